@@ -1,0 +1,5 @@
+//! Builds vgeo containers from meshes.
+
+mod mesh;
+
+pub use mesh::Mesh;

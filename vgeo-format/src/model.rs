@@ -1,0 +1,152 @@
+//! What a container stores, apart from how it is encoded.
+
+use glam::{DVec3, IVec3, Vec2, Vec3};
+
+/// The most triangles in a cluster.
+pub const MAX_CLUSTER_TRIANGLES: usize = 128;
+/// The most vertices in a cluster.
+pub const MAX_CLUSTER_VERTICES: usize = 256;
+/// The most clusters in a group, and in a page.
+pub const MAX_GROUP_CLUSTERS: usize = 4096;
+/// The most levels in a container.
+pub const MAX_LEVELS: usize = 64;
+/// No head is longer, so reading this many bytes opens any container.
+pub const MAX_HEAD_BYTES: usize = 8192;
+/// Positions and UVs lie less than this many grid steps from zero.
+pub const MAX_GRID_COORDINATE: i32 = 1 << 29;
+
+/// A vertex as stored. Attributes that the container's [`Layout`] lacks are zero.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Default, Debug)]
+pub struct Vertex {
+    /// Steps of the position grid from the object's origin.
+    pub position: [i32; 3],
+    /// Octahedral; see [`encode_normal`].
+    pub normal: [u8; 2],
+    /// The material slot. A triangle's slot is the least of its corners'.
+    pub slot: u16,
+    /// Steps of the UV grid.
+    pub uv: [i32; 2],
+    /// sRGB colour and linear alpha.
+    pub color: [u8; 4],
+}
+
+/// A container's grids, and the attributes that it has besides positions and normals.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+pub struct Layout {
+    /// One step of the position grid is 2 to this power, in object units.
+    pub position_exponent: i8,
+    /// One step of the UV grid is 2 to this power; `None` without UVs.
+    pub uv_exponent: Option<i8>,
+    /// Whether vertices have colours.
+    pub colors: bool,
+    /// Whether vertices have material slots.
+    pub slots: bool,
+}
+
+impl Layout {
+    /// One step of the position grid, in object units.
+    pub fn position_step(&self) -> f64 {
+        2f64.powi(self.position_exponent.into())
+    }
+
+    /// A grid point in object units.
+    pub fn position(&self, grid: [i32; 3]) -> DVec3 {
+        IVec3::from(grid).as_dvec3() * self.position_step()
+    }
+
+    /// A vertex's UV, if the container has UVs.
+    pub fn uv(&self, vertex: &Vertex) -> Option<Vec2> {
+        self.uv_exponent.map(|exponent| Vec2::from(vertex.uv.map(|steps| steps as f32)) * 2f32.powi(exponent.into()))
+    }
+}
+
+/// What a group is judged by: the error of its simplified version, and the sphere in which that error may lie.
+///
+/// Both are in object units. Toward the root errors grow and spheres nest, with the margin of [`Lod::enclosing`].
+#[derive(Clone, Copy, PartialEq, Default, Debug)]
+pub struct Lod {
+    /// The sphere's centre.
+    pub center: Vec3,
+    /// The sphere's radius.
+    pub radius: f32,
+    /// The distance from the source, were the group replaced by its simplified version.
+    pub error: f32,
+}
+
+impl Lod {
+    /// The error of the root group, which nothing replaces.
+    pub const ROOT_ERROR: f32 = 1e30;
+
+    /// A sphere around all `parts`, with an error above theirs. The margins exceed the rounding of an `f32`
+    /// projection, so the result is too coarse from any view in which one of the parts is.
+    pub fn enclosing(parts: impl Iterator<Item = Lod> + Clone) -> Lod {
+        let (min, max) = parts.clone().fold((Vec3::MAX, Vec3::MIN), |(min, max), part| {
+            (min.min(part.center - part.radius), max.max(part.center + part.radius))
+        });
+        let center = (min + max) * 0.5;
+        let (radius, error) = parts.fold((0f32, 0f32), |(radius, error), part| {
+            (radius.max(part.reach_from(center) as f32), error.max(part.error))
+        });
+        let margin = 2e-6 * (radius + center.abs().max_element());
+        Lod { center, radius: radius + margin, error: error * 1.0005 }
+    }
+
+    /// Whether this sphere holds `inner`'s, and this error is no less.
+    pub fn encloses(&self, inner: &Lod) -> bool {
+        self.error >= inner.error && inner.reach_from(self.center) <= f64::from(self.radius)
+    }
+
+    fn reach_from(&self, point: Vec3) -> f64 {
+        self.center.as_dvec3().distance(point.as_dvec3()) + f64::from(self.radius)
+    }
+}
+
+/// A box on the position grid, both corners included.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct GridBox {
+    /// The least corner.
+    pub min: IVec3,
+    /// The greatest corner.
+    pub max: IVec3,
+}
+
+impl GridBox {
+    /// The box that holds nothing.
+    pub const EMPTY: Self = Self { min: IVec3::MAX, max: IVec3::MIN };
+
+    /// The least box around `points`.
+    pub fn around(points: impl IntoIterator<Item = [i32; 3]>) -> Self {
+        points.into_iter().fold(Self::EMPTY, |all, point| all.union(Self { min: point.into(), max: point.into() }))
+    }
+
+    /// The least box around both.
+    pub fn union(self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    /// Whether `inner` lies within this box.
+    pub fn contains(self, inner: Self) -> bool {
+        self.union(inner) == self
+    }
+}
+
+/// Folds a direction onto an octahedron, 0 to 254 on each side, so that the axes are exact. Zero gives +Z.
+pub fn encode_normal(normal: Vec3) -> [u8; 2] {
+    let on_octahedron = normal / normal.abs().element_sum().max(f32::MIN_POSITIVE);
+    let upper = on_octahedron.truncate();
+    let folded = if normal.z < 0.0 { (1.0 - Vec2::new(upper.y, upper.x).abs()).copysign(upper) } else { upper };
+    (folded * 127.0 + 127.5).to_array().map(|side| side as u8)
+}
+
+/// The unit direction that [`encode_normal`] stored.
+pub fn decode_normal(stored: [u8; 2]) -> Vec3 {
+    unfold_normal(stored).as_vec3().normalize()
+}
+
+/// A stored normal as a point on the octahedron of radius 127.
+pub(crate) fn unfold_normal(stored: [u8; 2]) -> IVec3 {
+    let [x, y] = stored.map(|side| i32::from(side) - 127);
+    let z = 127 - x.abs() - y.abs();
+    let fold = z.min(0);
+    IVec3::new(if x < 0 { x - fold } else { x + fold }, if y < 0 { y - fold } else { y + fold }, z)
+}

@@ -1,0 +1,3 @@
+//! vgeo-viewer.
+
+fn main() {}
