@@ -1,0 +1,182 @@
+//! The scene manifest: which containers make a scene, and where each is placed.
+//!
+//! A manifest is untrusted, so [`Manifest::parse`] gives only one that passed [`Manifest::validate`].
+
+mod heads;
+mod json;
+mod validate;
+
+use std::collections::BTreeMap;
+
+use glam::{DAffine3, DVec3};
+use serde::{Deserialize, Serialize};
+
+pub use self::{
+    heads::{Heads, HeadsFile},
+    validate::ManifestError,
+};
+use crate::ContentId;
+
+/// A scene: geometries, their placements, and how to look at them first.
+#[derive(Clone, PartialEq, Default, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The authored first view.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub camera: Option<Camera>,
+    /// The direction toward the sun, of any length but zero.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sun: Option<[f64; 3]>,
+    /// The companion file that holds every geometry's head.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heads: Option<HeadsFile>,
+    /// The table that [`Geometry::materials`] indexes.
+    #[serde(default, deserialize_with = "json::at_most::<_, _, { Manifest::MAX_MATERIALS }>")]
+    pub materials: Vec<Material>,
+    /// The table that [`Instance::geometry`] indexes.
+    #[serde(deserialize_with = "json::at_most::<_, _, { Manifest::MAX_GEOMETRIES }>")]
+    pub geometries: Vec<Geometry>,
+    /// Every placement of a geometry.
+    #[serde(serialize_with = "json::rows", deserialize_with = "json::at_most::<_, _, { Manifest::MAX_INSTANCES }>")]
+    pub instances: Vec<Instance>,
+}
+
+impl Manifest {
+    /// The name of the manifest that a folder opens as.
+    pub const FILE_NAME: &str = "scene.json";
+    /// The version that is written, and the newest that is read.
+    pub const VERSION: u32 = 1;
+    /// The longest manifest, and the longest companion file.
+    pub const MAX_BYTES: u64 = 1 << 30;
+    /// The most geometries.
+    pub const MAX_GEOMETRIES: usize = 1 << 20;
+    /// The most instances.
+    pub const MAX_INSTANCES: usize = 1 << 23;
+    /// The most materials.
+    pub const MAX_MATERIALS: usize = 1 << 20;
+}
+
+/// One container.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Geometry {
+    /// The source mesh's name.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    /// A path below the manifest's folder, with `/` between its parts and no escapes.
+    pub file: String,
+    /// Where in the file the container starts.
+    #[serde(default, skip_serializing_if = "json::is_default")]
+    pub offset: u64,
+    /// The container's length in bytes.
+    pub length: u64,
+    /// The id that the container's head must have.
+    pub content_id: ContentId,
+    /// The least and the greatest corner, in object units.
+    pub bounds: [[f64; 3]; 2],
+    /// For each material slot, an index into [`Manifest::materials`]. A slot past the end has the default material.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub materials: Vec<u32>,
+}
+
+/// One placement of a geometry.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Instance {
+    /// An index into [`Manifest::geometries`].
+    pub geometry: u32,
+    /// World from object, column by column: the X, Y and Z axes, then the translation.
+    pub matrix: [f64; 12],
+    /// The source node's name.
+    #[serde(default)]
+    pub node: String,
+}
+
+impl Instance {
+    /// A placement of `geometry` by the source node named `node`.
+    pub fn new(geometry: u32, world_from_object: DAffine3, node: impl Into<String>) -> Self {
+        Self { geometry, matrix: world_from_object.to_cols_array(), node: node.into() }
+    }
+
+    /// The matrix as a transform.
+    pub fn world_from_object(&self) -> DAffine3 {
+        DAffine3::from_cols_array(&self.matrix)
+    }
+
+    /// Whether the matrix reverses handedness.
+    pub fn is_mirrored(&self) -> bool {
+        self.world_from_object().matrix3.determinant() < 0.0
+    }
+
+    /// The least and the greatest corner, in the world, of the box around `geometry`'s bounds as placed here.
+    pub fn world_bounds(&self, geometry: &Geometry) -> [DVec3; 2] {
+        let [min, max] = geometry.bounds.map(DVec3::from);
+        let transform = self.world_from_object();
+        let center = transform.transform_point3((min + max) * 0.5);
+        let reach = transform.matrix3.abs() * (max - min) * 0.5;
+        [center - reach, center + reach]
+    }
+}
+
+/// How a surface looks.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Material {
+    /// The source material's name.
+    pub name: String,
+    /// Linear red, green, blue and alpha.
+    pub base_color: [f32; 4],
+    /// Whether back faces are drawn too.
+    #[serde(skip_serializing_if = "json::is_default")]
+    pub double_sided: bool,
+    /// What alpha means.
+    #[serde(skip_serializing_if = "json::is_default")]
+    pub alpha_mode: AlphaMode,
+    /// Under [`AlphaMode::Mask`], the least alpha that is drawn.
+    pub alpha_cutoff: f32,
+    /// Image URIs as the source gave them, by role, such as `base_color` or `normal`. vgeo never opens them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub images: BTreeMap<String, String>,
+}
+
+impl Default for Material {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            base_color: [1.0; 4],
+            double_sided: false,
+            alpha_mode: AlphaMode::Opaque,
+            alpha_cutoff: 0.5,
+            images: BTreeMap::new(),
+        }
+    }
+}
+
+/// What a material's alpha means, as in glTF.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AlphaMode {
+    /// Nothing.
+    #[default]
+    Opaque,
+    /// The surface is absent where alpha is under the cutoff.
+    Mask,
+    /// The surface is translucent.
+    Blend,
+}
+
+/// A view of the scene, Y up.
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Camera {
+    /// Where the camera is.
+    pub eye: [f64; 3],
+    /// A point that it looks at.
+    pub at: [f64; 3],
+    /// The vertical field of view, in degrees.
+    #[serde(default = "Camera::default_fov")]
+    pub fov: f64,
+}
+
+impl Camera {
+    /// The field of view where none is given, in degrees.
+    pub const fn default_fov() -> f64 {
+        60.0
+    }
+}
