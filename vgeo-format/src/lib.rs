@@ -1,12 +1,44 @@
-//! The vgeo container format.
+//! The vgeo container format and scene manifest, and the byte sources that they stream from. No GPU, no C++.
+//!
+//! A container holds one mesh as a DAG of clusters. Its [`Head`] is enough to draw it coarsely; [`Container`] reads
+//! all of it and takes cuts on the CPU.
+//!
+//! ```no_run
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let container = vgeo_format::Container::parse(std::fs::read("statue.vgeo")?.into())?;
+//! container.verify()?;
+//! let cut = container.cut_within(0.001)?;
+//! println!("{} triangles are within a millimetre", cut.iter().map(|cluster| cluster.triangles.len()).sum::<usize>());
+//! # Ok(()) }
+//! ```
 
+mod codec;
+mod container;
 mod content_id;
+mod error;
+pub mod gpu;
+mod head;
+mod hierarchy;
 mod location;
 pub mod manifest;
 mod model;
+mod page;
+mod ply;
 pub mod source;
+mod verify;
+mod wire;
+mod writer;
 
+pub use codec::{EncodedGroup, GroupEncoder};
+pub use container::{ClusterId, Container};
 pub use content_id::ContentId;
+pub use error::FormatError;
+pub use gpu::Cluster;
+pub use head::{FORMAT_VERSION, Head, Level, MAGIC, MAX_PAGES};
+pub use hierarchy::{Extent, GroupRecord, MAX_BLOCK_BYTES, PageRecord, PieceRecord};
 pub use location::{Location, LocationError, Url};
 pub use manifest::{AlphaMode, Camera, Geometry, Heads, HeadsFile, Instance, Manifest, ManifestError, Material};
 pub use model::*;
+pub use page::PageDecoder;
+pub use ply::PlyExport;
+pub use writer::{DEFAULT_PAGE_BYTES, DagGroup, write_container};

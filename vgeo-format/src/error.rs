@@ -1,0 +1,32 @@
+//! Why stored bytes were refused.
+
+/// Why a container could not be read or written. The caller adds the file's name.
+#[derive(Clone, PartialEq, Eq, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FormatError {
+    /// The bytes do not start with this format's magic.
+    #[error("not a vgeo container (other products use the .vgeo extension for unrelated formats)")]
+    Foreign,
+    /// A later release wrote the container.
+    #[error("format version {0} is newer than version {v}, which this release reads; upgrade vgeo", v = crate::FORMAT_VERSION)]
+    NewerVersion(u32),
+    /// The bytes end early.
+    #[error("truncated: {found} of {expected} bytes are there")]
+    Truncated {
+        /// How many bytes there should be.
+        expected: u64,
+        /// How many there are.
+        found: u64,
+    },
+    /// The named part does not match its checksum.
+    #[error("{0} fails its checksum: the file is damaged or was replaced")]
+    Checksum(&'static str),
+    /// The bytes break the stated rule of the format.
+    #[error("malformed: {0}")]
+    Malformed(&'static str),
+}
+
+/// Passes if `holds`; `fault` says what is wrong otherwise.
+pub(crate) fn require(holds: bool, fault: &'static str) -> Result<(), FormatError> {
+    if holds { Ok(()) } else { Err(FormatError::Malformed(fault)) }
+}

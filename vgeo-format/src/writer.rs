@@ -1,0 +1,213 @@
+//! Lays a DAG out as a container: orders its groups, fills pages, cuts the hierarchy into pieces and writes the head.
+
+use std::{cmp::Reverse, ops::Range};
+
+use glam::Vec3;
+
+use crate::{
+    EncodedGroup, Extent, FormatError, GridBox, GroupRecord, Head, Layout, Level, Lod, MAX_GROUP_CLUSTERS,
+    MAX_HEAD_BYTES, MAX_LEVELS, PageRecord, PieceRecord, error::require, gpu::Link, head::HeadParts, page::put_group,
+};
+
+/// The default page size. A full group is a little larger, so only coarse levels share pages.
+pub const DEFAULT_PAGE_BYTES: u32 = 8 << 10;
+
+/// Every container of a scene pays for its root page before anything is drawn, so it is small...
+const ROOT_PAGE_BYTES: usize = 1024;
+/// ...unless it can hold the whole mesh, which then never needs a request.
+const WHOLE_IN_HEAD_BYTES: usize = 3072;
+/// The coarsest levels share a piece, up to this many groups.
+const COARSE_PIECE_GROUPS: usize = 32;
+/// A finer level is cut into pieces of this many groups...
+const PIECE_GROUPS: usize = 512;
+/// ...or more, where that would give more pieces than this for the head to list.
+const FULL_PIECES: usize = 48;
+
+/// A group of the DAG.
+#[derive(Clone, Debug)]
+pub struct DagGroup {
+    /// 0 for the source's own detail, and above that of every group that it was simplified from.
+    pub level: u8,
+    /// Encloses that of every group that it was simplified from.
+    pub lod: Lod,
+    /// For each cluster, the index of the group that it was simplified from.
+    pub finer: Vec<Option<u32>>,
+    /// Its clusters.
+    pub encoded: EncodedGroup,
+}
+
+/// Writes a container. `groups` may come in any order. The one group of the top level is the root: a single cluster,
+/// with the error [`Lod::ROOT_ERROR`]. A page holds as many groups as fit in `page_bytes`, and at least one.
+pub fn write_container(
+    layout: &Layout,
+    source_triangles: u64,
+    groups: Vec<DagGroup>,
+    page_bytes: u32,
+) -> Result<Vec<u8>, FormatError> {
+    check_dag(&groups)?;
+    let order = coarse_to_fine(&groups);
+    let pages = fill_pages(&groups, &order, page_bytes as usize);
+    let (records, stored) = encode_pages(&groups, &pages)?;
+    let (pieces, piece_bytes): (Vec<_>, Vec<_>) =
+        cut_pieces(&records).into_iter().map(|pages| encode_piece(&records[pages])).unzip();
+
+    let mut container = HeadParts {
+        source_triangles,
+        layout,
+        bounds: groups.iter().fold(GridBox::EMPTY, |all, group| all.union(group.encoded.bounds)),
+        levels: &level_table(&groups),
+        pieces: &pieces,
+        root: &records[0],
+        root_page: &stored[0],
+    }
+    .to_bytes();
+    require(container.len() <= MAX_HEAD_BYTES, "the root is too large for the head")?;
+    drop(groups);
+    container.reserve_exact(Head::parse(&container)?.container_bytes as usize - container.len());
+    for bytes in piece_bytes.into_iter().chain(stored.into_iter().skip(1)) {
+        container.extend(bytes);
+    }
+    Ok(container)
+}
+
+fn check_dag(groups: &[DagGroup]) -> Result<(), FormatError> {
+    require(!groups.is_empty(), "there is no group")?;
+    groups.iter().try_for_each(|group| {
+        require(usize::from(group.level) < MAX_LEVELS, "there are too many levels")?;
+        require(group.finer.len() == group.encoded.clusters as usize, "a cluster lacks its link")?;
+        require(group.finer.len() <= MAX_GROUP_CLUSTERS, "a group has too many clusters")?;
+        let is_finer = |&finer: &u32| groups.get(finer as usize).is_some_and(|finer| finer.level < group.level);
+        require(group.finer.iter().flatten().all(is_finer), "a link does not lead to a finer level")
+    })
+}
+
+/// The groups' indices by falling level, and within a level by place, so that neighbours' reads merge.
+fn coarse_to_fine(groups: &[DagGroup]) -> Vec<usize> {
+    fn sort_by_place(groups: &[DagGroup], indices: &mut [usize]) {
+        if indices.len() > 2 {
+            let centers = indices.iter().map(|&index| groups[index].lod.center);
+            let axis = (centers.clone().fold(Vec3::MIN, Vec3::max) - centers.fold(Vec3::MAX, Vec3::min)).max_position();
+            indices.sort_by(|&a, &b| groups[a].lod.center[axis].total_cmp(&groups[b].lod.center[axis]));
+            let (near, far) = indices.split_at_mut(indices.len() / 2);
+            sort_by_place(groups, near);
+            sort_by_place(groups, far);
+        }
+    }
+    let mut order: Vec<usize> = (0..groups.len()).collect();
+    order.sort_by_key(|&index| Reverse(groups[index].level));
+    for level in order.chunk_by_mut(|&a, &b| groups[a].level == groups[b].level) {
+        sort_by_place(groups, level);
+    }
+    order
+}
+
+fn fill_pages<'a>(groups: &[DagGroup], mut order: &'a [usize], page_bytes: usize) -> Vec<&'a [usize]> {
+    /// About what a group's record and link add to its clusters.
+    const OVERHEAD_BYTES: usize = 64;
+    let size = |index: &usize| groups[*index].encoded.bytes.len() + OVERHEAD_BYTES;
+    let whole = order.iter().map(size).sum::<usize>() <= WHOLE_IN_HEAD_BYTES.min(page_bytes);
+    let mut room = if whole { WHOLE_IN_HEAD_BYTES } else { ROOT_PAGE_BYTES.min(page_bytes) };
+    let mut pages = Vec::new();
+    while !order.is_empty() {
+        let (mut bytes, mut clusters) = (0, 0);
+        let fitting = order.iter().take_while(|index| {
+            bytes += size(index);
+            clusters += groups[**index].finer.len();
+            bytes <= room && clusters <= MAX_GROUP_CLUSTERS
+        });
+        let (page, rest) = order.split_at(fitting.count().max(1));
+        pages.push(page);
+        (order, room) = (rest, page_bytes);
+    }
+    pages
+}
+
+fn encode_pages(groups: &[DagGroup], pages: &[&[usize]]) -> Result<(Vec<PageRecord>, Vec<Vec<u8>>), FormatError> {
+    let mut links = vec![None; groups.len()];
+    for (page, members) in (0..).zip(pages) {
+        for (place, &index) in (0..).zip(*members) {
+            links[index] = Some(Link::new(&groups[index].lod, page, place));
+        }
+    }
+    let mut parents = vec![Vec::new(); pages.len()];
+    let (mut records, mut stored) = (Vec::new(), Vec::new());
+    for (index, members) in (0..).zip(pages) {
+        let members = members.iter().map(|&member| &groups[member]);
+        let (mut bytes, mut words) = (Vec::new(), 0);
+        for group in members.clone() {
+            let cluster_links = group.finer.iter().map(|finer| links[(*finer)? as usize]);
+            for link in cluster_links.clone().flatten().filter(|link| link.page != index) {
+                if parents[link.page as usize].last() != Some(&index) {
+                    parents[link.page as usize].push(index);
+                }
+            }
+            words += put_group(&mut bytes, index, &group.encoded, cluster_links)
+                .ok_or(FormatError::Malformed("a cluster is past the limits on triangles, vertices or coordinates"))?;
+        }
+        let describe = |DagGroup { level, lod, encoded, .. }: &DagGroup| GroupRecord {
+            level: *level,
+            clusters: encoded.clusters,
+            lod: *lod,
+            bounds: encoded.bounds,
+        };
+        records.push(PageRecord {
+            index,
+            extent: Extent::of(&bytes),
+            vram_bytes: 4 * words,
+            parents: std::mem::take(&mut parents[index as usize]),
+            groups: members.map(describe).collect(),
+        });
+        stored.push(bytes);
+    }
+    Ok((records, stored))
+}
+
+/// The pages of each piece.
+fn cut_pieces(pages: &[PageRecord]) -> Vec<Range<usize>> {
+    let groups_of = |pages: &[PageRecord]| pages.iter().map(|page| page.groups.len()).sum::<usize>();
+    let piece_groups = PIECE_GROUPS.max(groups_of(pages) / FULL_PIECES);
+    let mut pieces: Vec<Range<usize>> = Vec::new();
+    let mut start = 1;
+    for level in pages[1..].chunk_by(|a, b| a.groups[0].level == b.groups[0].level) {
+        let end = start + level.len();
+        match pieces.last_mut() {
+            Some(last) if groups_of(&pages[last.start..end]) <= COARSE_PIECE_GROUPS => last.end = end,
+            _ => {
+                let step = level.len().div_ceil(groups_of(level).div_ceil(piece_groups));
+                pieces.extend((start..end).step_by(step).map(|first| first..end.min(first + step)));
+            }
+        }
+        start = end;
+    }
+    pieces
+}
+
+fn encode_piece(pages: &[PageRecord]) -> (PieceRecord, Vec<u8>) {
+    let mut bytes = Vec::new();
+    for page in pages {
+        page.put(&mut bytes);
+    }
+    let groups = pages.iter().flat_map(|page| &page.groups);
+    let record = PieceRecord {
+        extent: Extent::of(&bytes),
+        pages: pages[0].index..pages[0].index + pages.len() as u32,
+        page_bytes: 0..pages.iter().map(|page| u64::from(page.extent.length)).sum(),
+        groups: groups.clone().count() as u32,
+        lod: Lod::enclosing(groups.clone().map(|group| group.lod)),
+        bounds: groups.fold(GridBox::EMPTY, |all, group| all.union(group.bounds)),
+    };
+    (record, bytes)
+}
+
+fn level_table(groups: &[DagGroup]) -> Vec<Level> {
+    let mut levels = vec![Level::default(); groups.iter().map(|group| usize::from(group.level) + 1).max().unwrap_or(0)];
+    for group in groups {
+        let level = &mut levels[usize::from(group.level)];
+        level.groups += 1;
+        level.clusters += group.encoded.clusters;
+        level.triangles += u64::from(group.encoded.triangles);
+        let errors = group.finer.iter().flatten().map(|&finer| groups[finer as usize].lod.error);
+        level.error = errors.fold(level.error, f32::max);
+    }
+    levels
+}
