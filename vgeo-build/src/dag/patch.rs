@@ -1,0 +1,243 @@
+//! A group's triangles as a small mesh of their own, so that no work on a group touches the whole mesh.
+
+use glam::{IVec3, Vec3A};
+use vgeo_format::{MAX_CLUSTER_TRIANGLES, MAX_CLUSTER_VERTICES, Vertex};
+
+use super::SMALL_PIECE;
+use crate::hash::hash_point;
+use crate::split::{Item, split};
+use crate::union_find::UnionFind;
+
+const NONE: u32 = u32::MAX;
+
+/// A group's surface. Vertices at one position are one *point*, named by the first of them.
+#[derive(Clone)]
+pub(crate) struct Patch {
+    pub vertices: Vec<Vertex>,
+    /// For each vertex, its point.
+    pub points: Vec<u32>,
+    /// For each vertex, whether another group uses its point.
+    pub locked: Vec<bool>,
+    pub triangles: Vec<[u32; 3]>,
+}
+
+/// A cluster waiting for its group.
+pub(super) struct Cluster {
+    pub vertices: Vec<Vertex>,
+    pub triangles: Vec<[u8; 3]>,
+    /// How many of the vertices, from the first, lie where another cluster may have one too.
+    pub rim: usize,
+    /// The group that it was simplified from.
+    pub finer: u32,
+}
+
+impl Cluster {
+    pub fn rim(&self) -> impl Iterator<Item = [i32; 3]> {
+        self.vertices[..self.rim].iter().map(|vertex| vertex.position)
+    }
+}
+
+/// Collects a [`Patch`], merging equal vertices.
+pub(crate) struct PatchBuilder {
+    patch: Patch,
+    /// Open-addressed, from a position to its point.
+    table: Vec<u32>,
+    /// For each vertex, another at the same point.
+    next: Vec<u32>,
+}
+
+impl PatchBuilder {
+    pub fn new(max_vertices: usize, triangles: usize) -> Self {
+        let expected = max_vertices.min(triangles);
+        let patch = Patch {
+            vertices: Vec::with_capacity(expected),
+            points: Vec::with_capacity(expected),
+            locked: Vec::with_capacity(expected),
+            triangles: Vec::with_capacity(triangles),
+        };
+        let table = vec![NONE; (max_vertices + max_vertices / 4 + 1).next_power_of_two()];
+        Self { patch, table, next: Vec::with_capacity(expected) }
+    }
+
+    pub fn vertex(&mut self, vertex: Vertex, locked: bool) -> u32 {
+        let Self { patch, table, next } = self;
+        let mask = table.len() - 1;
+        let mut slot = hash_point(vertex.position) as usize & mask;
+        while table[slot] != NONE && patch.vertices[table[slot] as usize].position != vertex.position {
+            slot = (slot + 1) & mask;
+        }
+        let new = patch.vertices.len() as u32;
+        if table[slot] == NONE {
+            table[slot] = new;
+            next.push(NONE);
+        } else {
+            let mut other = table[slot] as usize;
+            patch.locked[other] |= locked;
+            while patch.vertices[other] != vertex && next[other] != NONE {
+                other = next[other] as usize;
+            }
+            if patch.vertices[other] == vertex {
+                return other as u32;
+            }
+            next[other] = new;
+            next.push(NONE);
+        }
+        patch.vertices.push(vertex);
+        patch.points.push(table[slot]);
+        patch.locked.push(locked);
+        new
+    }
+
+    pub fn triangle(&mut self, corners: [u32; 3]) {
+        self.patch.triangles.push(corners);
+    }
+
+    pub fn finish(self) -> Patch {
+        let mut patch = self.patch;
+        for vertex in 0..patch.points.len() {
+            patch.locked[vertex] = patch.locked[patch.points[vertex] as usize];
+        }
+        patch
+    }
+}
+
+impl Patch {
+    /// Joins clusters. Their triangles keep their order.
+    pub(super) fn join(clusters: &[Cluster], is_shared: impl Fn([i32; 3]) -> bool) -> Self {
+        let vertices = clusters.iter().map(|cluster| cluster.vertices.len()).sum();
+        let mut patch = PatchBuilder::new(vertices, clusters.iter().map(|cluster| cluster.triangles.len()).sum());
+        let mut joined = [0; MAX_CLUSTER_VERTICES];
+        for cluster in clusters {
+            for (index, vertex) in cluster.vertices.iter().enumerate() {
+                joined[index] = patch.vertex(*vertex, index < cluster.rim && is_shared(vertex.position));
+            }
+            for triangle in &cluster.triangles {
+                patch.triangle(triangle.map(|corner| joined[usize::from(corner)]));
+            }
+        }
+        patch.finish()
+    }
+
+    /// A vertex's position in grid steps.
+    pub(super) fn position(&self, vertex: u32) -> Vec3A {
+        IVec3::from(self.vertices[vertex as usize].position).as_vec3a()
+    }
+
+    pub(super) fn points_of(&self, triangle: [u32; 3]) -> [u32; 3] {
+        triangle.map(|vertex| self.points[vertex as usize])
+    }
+
+    /// Labels each vertex with its connected piece, and counts the pieces.
+    pub(super) fn pieces(&self) -> (Vec<u32>, usize) {
+        let mut sets = UnionFind::default();
+        sets.reset(self.vertices.len());
+        self.triangles.iter().for_each(|&triangle| sets.join_triangle(self.points_of(triangle)));
+        let (mut labels, mut count) = (Vec::with_capacity(self.points.len()), 0);
+        for &point in &self.points {
+            // A root is its set's least member, so it is labelled before the others.
+            let label = labels.get(sets.root(point) as usize).copied().unwrap_or(count);
+            count += u32::from(label == count);
+            labels.push(label);
+        }
+        (labels, count as usize)
+    }
+
+    /// Orders the triangles cluster by cluster, and returns how many each has. Given a label for each vertex, it
+    /// keeps small pieces whole.
+    pub(super) fn split(&mut self, pieces: Option<&[u32]>) -> Vec<usize> {
+        // For each piece, how many triangles it has and one of them.
+        let mut summaries = vec![(0, [0; 3]); pieces.map_or(0, <[u32]>::len)];
+        if let Some(pieces) = pieces {
+            for &triangle in &self.triangles {
+                let summary = &mut summaries[pieces[triangle[0] as usize] as usize];
+                *summary = (summary.0 + 1, triangle);
+            }
+        }
+        let item = |(index, &triangle): (u32, &[u32; 3])| {
+            let summary = pieces.map(|pieces| summaries[pieces[triangle[0] as usize] as usize]);
+            let stand_in = summary.filter(|summary| summary.0 <= SMALL_PIECE).map_or(triangle, |summary| summary.1);
+            Item::at_centroid(stand_in.map(|vertex| self.vertices[vertex as usize].position), index)
+        };
+        let mut items: Vec<Item> = (0..).zip(&self.triangles).map(item).collect();
+
+        let mut counter = VertexCounter { seen_in: vec![0; self.vertices.len()], round: 0 };
+        let mut run = MAX_CLUSTER_TRIANGLES;
+        if self.vertices.len() > 2 * items.len() && counter.count(self, &items) > 2 * items.len() {
+            run = MAX_CLUSTER_VERTICES / 3;
+        }
+        split(&mut items, run);
+        let mut sizes = Vec::with_capacity(items.len().div_ceil(run));
+        for cluster in items.chunks_mut(run) {
+            if counter.count(self, cluster) <= MAX_CLUSTER_VERTICES {
+                sizes.push(cluster.len());
+            } else {
+                let half = cluster.len().div_ceil(2);
+                split(cluster, half);
+                sizes.extend([half, cluster.len() - half]);
+            }
+        }
+        self.triangles = items.iter().map(|item| self.triangles[item.index as usize]).collect();
+        sizes
+    }
+
+    /// The triangles, in runs of the given sizes.
+    pub(super) fn runs(&self, sizes: &[usize]) -> Vec<&[[u32; 3]]> {
+        let mut rest = self.triangles.as_slice();
+        sizes.iter().filter_map(|&size| rest.split_off(..size)).collect()
+    }
+
+    /// Copies out runs of triangles as clusters that were simplified from the group `finer`.
+    pub(super) fn clusters(&self, sizes: &[usize], finer: u32) -> Vec<Cluster> {
+        let runs = self.runs(sizes);
+        let mut on_rim = self.locked.clone();
+        let mut users = vec![NONE; self.vertices.len()];
+        for (cluster, run) in (0..).zip(&runs) {
+            for &vertex in run.as_flattened() {
+                let point = self.points[vertex as usize] as usize;
+                on_rim[point] |= (users[point] != NONE) & (users[point] != cluster);
+                users[point] = cluster;
+            }
+        }
+        users.fill(NONE);
+        let mut local = vec![0u8; self.vertices.len()];
+        let mut used = [0; MAX_CLUSTER_VERTICES + 1];
+        let copy_out = |(cluster, run): (u32, &[[u32; 3]])| {
+            let mut count = 0;
+            for &vertex in run.as_flattened() {
+                used[count] = vertex as usize;
+                count += usize::from(std::mem::replace(&mut users[vertex as usize], cluster) != cluster);
+            }
+            let is_rim = |vertex: usize| usize::from(on_rim[self.points[vertex] as usize]);
+            let rim = used[..count].iter().map(|&vertex| is_rim(vertex)).sum();
+            let mut vertices = vec![Vertex::default(); count];
+            let mut cursors = [rim, 0];
+            for &vertex in &used[..count] {
+                let cursor = &mut cursors[is_rim(vertex)];
+                (vertices[*cursor], local[vertex]) = (self.vertices[vertex], *cursor as u8);
+                *cursor += 1;
+            }
+            let triangles = run.iter().map(|triangle| triangle.map(|vertex| local[vertex as usize])).collect();
+            Cluster { vertices, triangles, rim, finer }
+        };
+        (0..).zip(runs).map(copy_out).collect()
+    }
+}
+
+struct VertexCounter {
+    seen_in: Vec<u32>,
+    round: u32,
+}
+
+impl VertexCounter {
+    /// How many different vertices these triangles use.
+    fn count(&mut self, patch: &Patch, triangles: &[Item]) -> usize {
+        self.round += 1;
+        let mut count = 0;
+        for item in triangles {
+            for vertex in patch.triangles[item.index as usize] {
+                count += usize::from(std::mem::replace(&mut self.seen_in[vertex as usize], self.round) != self.round);
+            }
+        }
+        count
+    }
+}

@@ -1,0 +1,166 @@
+//! Chooses the power-of-two grids on which positions and UVs are stored.
+
+use glam::{DVec3, Vec2, Vec3};
+use rayon::prelude::*;
+use vgeo_format::MAX_GRID_COORDINATE;
+
+use super::{TASK, validate::is_usable};
+use crate::{BuildError, BuildOptions, Mesh};
+
+/// Half of the format's range, which leaves room for enlarged pieces.
+const MAX_STEPS: f64 = (MAX_GRID_COORDINATE / 2) as f64;
+/// Keeps a step, and errors of a fraction of one, within a normal `f32`.
+const MIN_STEP: f64 = 1e-30;
+/// How many triangles a median edge is taken from.
+const SAMPLES: usize = 4096;
+/// The default weld distance, as a share of the precision. Welding moves a vertex twice this at most.
+const WELD_SHARE: f64 = 1.0 / 32.0;
+
+/// A grid anchored at zero.
+#[derive(Clone, Copy)]
+pub(crate) struct Grid {
+    pub exponent: i8,
+    pub steps_per_unit: f64,
+}
+
+impl Grid {
+    /// The coarsest grid whose step is no more than `step`.
+    fn at_most(step: f64) -> Self {
+        let exponent = step.log2().floor().clamp(-110.0, 60.0) as i8;
+        Self { exponent, steps_per_unit: 2f64.powi(-i32::from(exponent)) }
+    }
+
+    /// The nearest grid point.
+    pub fn snap<const N: usize>(&self, point: [f32; N]) -> [i32; N] {
+        point.map(|value| round(f64::from(value) * self.steps_per_unit))
+    }
+}
+
+/// Rounds by adding a number so large that the sum has no fraction; `f64::round` is a library call on baseline x86.
+pub(crate) fn round(value: f64) -> i32 {
+    (value + (3u64 << 51) as f64).to_bits() as i32
+}
+
+/// How far vertices may move, and the grid that follows from it.
+#[derive(Clone, Copy)]
+pub(crate) struct Tolerances {
+    pub precision: f64,
+    pub weld: f64,
+    pub grid: Grid,
+}
+
+impl Tolerances {
+    pub fn new(mesh: &Mesh, options: &BuildOptions) -> Result<Self, BuildError> {
+        let extent = Extent::of(mesh, &mesh.positions);
+        let precision = options.precision.unwrap_or_else(|| extent.default_precision(mesh));
+        if !(precision.is_finite() && precision > 0.0) {
+            return Err(BuildError::BadOption { option: "precision", value: precision });
+        }
+        let weld = options.weld.unwrap_or(precision * WELD_SHARE);
+        if !(weld.is_finite() && weld >= 0.0) {
+            return Err(BuildError::BadOption { option: "weld distance", value: weld });
+        }
+        // A weld distance too large to fit within the precision is a wish to move vertices further.
+        let for_weld = if weld < 0.45 * precision { weld.max(precision * WELD_SHARE) } else { precision * WELD_SHARE };
+        let for_grid = precision - 2.0 * for_weld;
+        let grid = Grid::at_most(for_grid / 0.75f64.sqrt());
+        if extent.reach() * grid.steps_per_unit > MAX_STEPS || precision < MIN_STEP {
+            let finest = extent.finest_precision() * precision / for_grid;
+            return Err(BuildError::PrecisionTooFine { precision, reach: extent.reach(), finest });
+        }
+        Ok(Self { precision, weld, grid })
+    }
+}
+
+/// The farthest that [`build`](crate::build) moves a vertex unless told otherwise: 1/64 of the median edge or 1/32768
+/// of the bounding diagonal, whichever is less, but no less than [`finest_precision`].
+///
+/// The grid follows from the options alone, so meshes built with one precision share a grid.
+pub fn default_precision(mesh: &Mesh) -> f64 {
+    Extent::of(mesh, &mesh.positions).default_precision(mesh)
+}
+
+/// A precision that is about the finest whose grid reaches from the origin to every vertex of `mesh`.
+pub fn finest_precision(mesh: &Mesh) -> f64 {
+    Extent::of(mesh, &mesh.positions).finest_precision()
+}
+
+/// A grid fine enough for 1/32 of the median edge and for a texel of an 8192² image, if the UVs' range allows.
+pub(super) fn uv_grid(mesh: &Mesh) -> Option<Grid> {
+    (!mesh.uvs.is_empty()).then(|| {
+        let step = median_edge(mesh, &mesh.uvs).map_or(f64::MAX, |edge| edge / 32.0).min(1.0 / 8192.0);
+        Grid::at_most(step.max(2.0 * Extent::of(mesh, &mesh.uvs).reach() / MAX_STEPS))
+    })
+}
+
+/// A position or a UV.
+trait Point: Copy + Sync {
+    fn widen(self) -> Vec3;
+}
+
+impl Point for [f32; 3] {
+    fn widen(self) -> Vec3 {
+        self.into()
+    }
+}
+
+impl Point for [f32; 2] {
+    fn widen(self) -> Vec3 {
+        Vec2::from(self).extend(0.0)
+    }
+}
+
+/// The box around the values that triangles use. It passes over faults, as the mesh may not be validated yet.
+struct Extent {
+    min: DVec3,
+    max: DVec3,
+}
+
+impl Extent {
+    fn of(mesh: &Mesh, values: &[impl Point]) -> Self {
+        let empty = (Vec3::MAX, Vec3::MIN);
+        let union = |a: (Vec3, Vec3), b: (Vec3, Vec3)| (a.0.min(b.0), a.1.max(b.1));
+        let (min, max) = (mesh.triangles.par_chunks(TASK))
+            .map(|triangles| {
+                let used = triangles.as_flattened().iter().filter_map(|&vertex| values.get(vertex as usize));
+                used.fold(empty, |all, value| union(all, (value.widen(), value.widen())))
+            })
+            .reduce(|| empty, union);
+        let usable = [min, max].iter().flat_map(Vec3::to_array).all(is_usable);
+        if usable { Self { min: min.into(), max: max.into() } } else { Self { min: DVec3::ZERO, max: DVec3::ZERO } }
+    }
+
+    fn reach(&self) -> f64 {
+        self.min.abs().max(self.max.abs()).max_element()
+    }
+
+    fn finest_precision(&self) -> f64 {
+        (2.0 * self.reach() / MAX_STEPS).max(MIN_STEP)
+    }
+
+    fn default_precision(&self, mesh: &Mesh) -> f64 {
+        let by_edge = median_edge(mesh, &mesh.positions).map_or(f64::MAX, |edge| edge / 64.0);
+        by_edge.min(self.min.distance(self.max) / 32768.0).max(self.finest_precision())
+    }
+}
+
+/// Up to [`SAMPLES`] indices below `count`, spread by the golden ratio so as not to fall in step with a mesh's rows.
+pub(super) fn sample_indices(count: usize) -> impl Iterator<Item = usize> {
+    (0..count.min(SAMPLES)).map(move |sample| {
+        let fraction = u64::from((sample as u32).wrapping_mul(0x9E37_79B9));
+        if count <= SAMPLES { sample } else { ((fraction * count as u64) >> 32) as usize }
+    })
+}
+
+/// The median of the edges that have a length.
+fn median_edge(mesh: &Mesh, values: &[impl Point]) -> Option<f64> {
+    let at = |vertex: u32| values.get(vertex as usize).map(|value| value.widen().as_dvec3());
+    let mut lengths: Vec<f64> = sample_indices(mesh.triangles.len())
+        .map(|triangle| mesh.triangles[triangle])
+        .flat_map(|[a, b, c]| [(a, b), (b, c), (c, a)])
+        .filter_map(|(from, to)| Some(at(from)?.distance(at(to)?)))
+        .filter(|length| length.is_normal())
+        .collect();
+    let middle = lengths.len().checked_sub(1)? / 2;
+    Some(*lengths.select_nth_unstable_by(middle, f64::total_cmp).1)
+}

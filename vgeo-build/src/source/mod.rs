@@ -1,0 +1,176 @@
+//! Prepares a mesh for the DAG: checked, welded, given normals, and split into the groups of level 0.
+
+pub(crate) mod grid;
+mod normals;
+mod validate;
+mod weld;
+
+use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
+
+use glam::Vec3A;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use vgeo_format::{Layout, Vertex, encode_normal};
+
+use crate::dag::{GROUP_TRIANGLES, Patch, PatchBuilder, SMALL_PIECE};
+use crate::split::{Item, split};
+use crate::union_find::UnionFind;
+use crate::{BuildError, BuildOptions, Mesh};
+use grid::{Grid, Tolerances};
+
+/// The fewest vertices or triangles that are worth handing to another thread.
+const TASK: usize = 1 << 13;
+const UNOWNED: u32 = u32::MAX;
+const SHARED: u32 = u32::MAX - 1;
+
+/// A valid mesh, and what the first level needs to know about it.
+pub(crate) struct Source {
+    pub tolerances: Tolerances,
+    mesh: Mesh,
+    uv_grid: Option<Grid>,
+    /// For each vertex, the vertex that names its point.
+    points: Vec<u32>,
+    /// Computed normals, three a triangle; empty if the mesh has all its own.
+    corner_normals: Vec<AtomicU16>,
+    /// The triangles that are not degenerate, group by group.
+    order: Vec<u32>,
+    /// For each point, the one group that uses it, or [`SHARED`].
+    owners: Vec<AtomicU32>,
+}
+
+impl Source {
+    pub fn new(mut mesh: Mesh, options: &BuildOptions) -> Result<Self, BuildError> {
+        validate::validate(&mesh)?;
+        if mesh.slots.par_iter().with_min_len(TASK).all(|&slot| slot == 0) {
+            mesh.slots = Vec::new();
+        }
+        let tolerances = Tolerances::new(&mesh, options)?;
+        let (points, uv_grid) = (weld::weld(&mesh, &tolerances), grid::uv_grid(&mesh));
+        let mut source =
+            Self { tolerances, mesh, uv_grid, points, corner_normals: vec![], order: vec![], owners: vec![] };
+        if (0..source.points.len()).into_par_iter().with_min_len(TASK).any(|at| source.given_normal(at).is_none()) {
+            source.corner_normals = normals::corner_normals(&source);
+        }
+        source.order = source.spatial_order();
+        if source.order.is_empty() {
+            return Err(BuildError::AllDegenerate { precision: tolerances.precision, weld: tolerances.weld });
+        }
+        source.owners = source.find_owners();
+        Ok(source)
+    }
+
+    pub fn layout(&self) -> Layout {
+        Layout {
+            position_exponent: self.tolerances.grid.exponent,
+            uv_exponent: self.uv_grid.map(|grid| grid.exponent),
+            colors: !self.mesh.colors.is_empty(),
+            slots: !self.mesh.slots.is_empty(),
+        }
+    }
+
+    pub fn group_count(&self) -> usize {
+        self.order.len().div_ceil(GROUP_TRIANGLES)
+    }
+
+    /// One group of level 0, with the points that it shares locked.
+    pub fn patch(&self, group: usize) -> Patch {
+        let triangles = &self.order[group * GROUP_TRIANGLES..self.order.len().min((group + 1) * GROUP_TRIANGLES)];
+        let mut patch = PatchBuilder::new(triangles.len() * 3, triangles.len());
+        let mut known = FxHashMap::with_capacity_and_hasher(triangles.len(), Default::default());
+        for &triangle in triangles {
+            let triangle = triangle as usize;
+            let slot = self.mesh.slots.get(triangle).copied().unwrap_or(0);
+            let corners = [0, 1, 2].map(|corner| {
+                let vertex = self.mesh.triangles[triangle][corner];
+                let computed = self.corner_normals.get(triangle * 3 + corner).map_or(0, |normal| normal.load(Relaxed));
+                let key = u64::from(vertex) | u64::from(computed) << 32 | u64::from(slot) << 48;
+                *known.entry(key).or_insert_with(|| {
+                    let point = self.points[vertex as usize];
+                    let locked = self.owners[point as usize].load(Relaxed) == SHARED;
+                    patch.vertex(self.vertex(vertex as usize, computed, slot), locked)
+                })
+            });
+            patch.triangle(corners);
+        }
+        patch.finish()
+    }
+
+    fn vertex(&self, vertex: usize, computed_normal: u16, slot: u16) -> Vertex {
+        Vertex {
+            position: self.position(self.points[vertex]),
+            normal: self
+                .given_normal(vertex)
+                .map_or(computed_normal.to_le_bytes(), |given| encode_normal(given.into())),
+            slot,
+            uv: self.uv_grid.map_or([0; 2], |grid| grid.snap(self.mesh.uvs[vertex])),
+            color: self.mesh.colors.get(vertex).copied().unwrap_or_default(),
+        }
+    }
+
+    fn given_normal(&self, vertex: usize) -> Option<[f32; 3]> {
+        self.mesh.normals.get(vertex).copied().filter(|normal| normal.iter().any(|part| part.is_normal()))
+    }
+
+    fn position(&self, point: u32) -> [i32; 3] {
+        self.tolerances.grid.snap(self.mesh.positions[point as usize])
+    }
+
+    /// A vertex before snapping, in grid steps, where products of lengths neither overflow nor vanish.
+    fn in_steps(&self, vertex: u32) -> Vec3A {
+        Vec3A::from(self.mesh.positions[vertex as usize]) * self.tolerances.grid.steps_per_unit as f32
+    }
+
+    /// A triangle's points, if they are three.
+    fn points_of(&self, vertices: [u32; 3]) -> Option<[u32; 3]> {
+        let [a, b, c] = vertices.map(|vertex| self.points[vertex as usize]);
+        (a != b && b != c && c != a).then_some([a, b, c])
+    }
+
+    /// Splits the triangles into groups. All those of a small piece stand at one place, so that it stays whole.
+    fn spatial_order(&self) -> Vec<u32> {
+        const DEGENERATE: u32 = u32::MAX;
+        let triangles = &self.mesh.triangles;
+        let pieces = UnionFind { parents: atomics(self.points.len(), |point| point) };
+        let all_points = triangles.par_iter().with_min_len(TASK).filter_map(|&vertices| self.points_of(vertices));
+        all_points.clone().for_each(|points| pieces.join_triangle(points));
+        let sizes = atomics(self.points.len(), |_| 0);
+        let is_small = |piece: u32| sizes[piece as usize].load(Relaxed) as usize <= SMALL_PIECE;
+        // Counting stops once a piece is large, or all threads would fight over one counter.
+        all_points.map(|points| pieces.root(points[0])).filter(|&piece| is_small(piece)).for_each(|piece| {
+            sizes[piece as usize].fetch_add(1, Relaxed);
+        });
+
+        let item = |(index, &vertices): (usize, &[u32; 3])| {
+            let Some(points) = self.points_of(vertices) else { return Item { at: [0; 3], index: DEGENERATE } };
+            let piece = pieces.root(points[0]);
+            let corners = if is_small(piece) { [piece; 3] } else { points };
+            Item::at_centroid(corners.map(|point| self.position(point)), index as u32)
+        };
+        let mut items: Vec<Item> = triangles.par_iter().enumerate().with_min_len(TASK).map(item).collect();
+        drop((pieces, sizes));
+        if items.par_iter().with_min_len(TASK).any(|item| item.index == DEGENERATE) {
+            items.retain(|item| item.index != DEGENERATE);
+        }
+        split(&mut items, GROUP_TRIANGLES);
+        items.par_iter().with_min_len(TASK).map(|item| item.index).collect()
+    }
+
+    fn find_owners(&self) -> Vec<AtomicU32> {
+        let owners = atomics(self.points.len(), |_| UNOWNED);
+        self.order.par_chunks(GROUP_TRIANGLES).enumerate().for_each(|(group, triangles)| {
+            let group = group as u32;
+            for vertex in triangles.iter().flat_map(|&triangle| self.mesh.triangles[triangle as usize]) {
+                let owner = &owners[self.points[vertex as usize] as usize];
+                if owner.load(Relaxed) != group && owner.compare_exchange(UNOWNED, group, Relaxed, Relaxed).is_err() {
+                    owner.store(SHARED, Relaxed);
+                }
+            }
+        });
+        owners
+    }
+}
+
+/// Filled in parallel, since first touching the memory is most of the cost.
+fn atomics(count: usize, value: impl Fn(u32) -> u32 + Sync) -> Vec<AtomicU32> {
+    (0..count).into_par_iter().with_min_len(8 * TASK).map(|index| AtomicU32::new(value(index as u32))).collect()
+}
