@@ -24,6 +24,7 @@ pub mod manifest;
 mod model;
 mod page;
 mod ply;
+mod scene;
 pub mod source;
 mod verify;
 mod wire;
@@ -41,4 +42,5 @@ pub use manifest::{AlphaMode, Camera, Geometry, Heads, HeadsFile, Instance, Mani
 pub use model::*;
 pub use page::PageDecoder;
 pub use ply::PlyExport;
+pub use scene::{ContainerSource, Opened, Scene, SceneChoice, SceneError, SceneIndex, SceneLoader};
 pub use writer::{DEFAULT_PAGE_BYTES, DagGroup, write_container};

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use glam::{DAffine3, DVec3};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::json::without_bom;
 pub use self::{
     heads::{Heads, HeadsFile},
     validate::ManifestError,

@@ -1,14 +1,38 @@
 //! Where bytes come from: an object-safe, non-blocking reader of ranges.
+//!
+//! A [`Storage`] opens a [`Location`](crate::Location) as a [`ByteSource`]. Features: `http` reads URLs on native
+//! targets (browsers always can), and `mmap` adds `MappedSource`.
 
-use std::{
-    ops::Range,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+mod file;
+#[cfg(any(feature = "http", target_arch = "wasm32"))]
+mod http;
+#[cfg(feature = "mmap")]
+mod mapped;
+mod memory;
+mod pinned;
+mod reply;
+mod storage;
+mod transport;
+mod window;
+
+use std::ops::Range;
 
 pub use bytes::Bytes;
+
+#[cfg(all(feature = "http", not(target_arch = "wasm32")))]
+pub use self::http::HttpOptions;
+#[cfg(feature = "mmap")]
+pub use self::mapped::MappedSource;
+pub use self::{
+    memory::MemorySource,
+    reply::{Reply, Ticket},
+    storage::Storage,
+    window::Window,
+};
+pub(crate) use self::{
+    reply::Pending,
+    transport::{Delivery, Failure, FailureKind},
+};
 
 /// Something that ranges of bytes can be read from without waiting.
 pub trait ByteSource: Send + Sync {
@@ -16,7 +40,30 @@ pub trait ByteSource: Send + Sync {
     fn name(&self) -> &str;
 
     /// Starts reading `range` and returns at once. A range that runs past the end gives the bytes up to the end.
+    ///
+    /// The answer may come before this returns, so hold no lock that the reply takes.
     fn read(&self, range: Range<u64>, reply: Reply);
+}
+
+impl dyn ByteSource + '_ {
+    /// Starts reading `range`, and gives the answer on any executor. Dropping the future cancels the read.
+    pub fn read_async(&self, range: Range<u64>) -> impl Future<Output = Result<Fetched, SourceError>> + use<> {
+        let name = self.name().to_owned();
+        let answer = Reply::to_future(|reply| self.read(range, reply));
+        async { answer.await.unwrap_or_else(|| Err(SourceError::new(name, "the read was abandoned"))) }
+    }
+
+    /// Reads `range` and waits for it. This is for tools, not for a frame.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn read_blocking(&self, range: Range<u64>) -> Result<Fetched, SourceError> {
+        futures_lite::future::block_on(self.read_async(range))
+    }
+
+    /// Reads the whole source and waits for it. This is for tools, not for a frame.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn read_all_blocking(&self) -> Result<Bytes, SourceError> {
+        Ok(self.read_blocking(0..u64::MAX)?.bytes)
+    }
 }
 
 /// The answer to a read.
@@ -38,36 +85,15 @@ pub struct SourceError {
     pub cause: String,
 }
 
-/// Takes the answer to one read, on any thread.
-pub struct Reply {
-    deliver: Box<dyn FnOnce(Result<Fetched, SourceError>) + Send>,
-    cancelled: Arc<AtomicBool>,
-}
-
-/// Keeps a read wanted: dropping it cancels the read.
-#[must_use = "dropping a ticket cancels its read"]
-pub struct Ticket(Arc<AtomicBool>);
-
-impl Reply {
-    /// A reply that passes the answer to `deliver`, and its ticket.
-    pub fn new(deliver: impl FnOnce(Result<Fetched, SourceError>) + Send + 'static) -> (Self, Ticket) {
-        let cancelled = Arc::new(AtomicBool::new(false));
-        (Self { deliver: Box::new(deliver), cancelled: cancelled.clone() }, Ticket(cancelled))
-    }
-
-    /// Whether the ticket was dropped, so that the source may give up.
-    pub fn is_cancelled(&self) -> bool {
-        self.cancelled.load(Ordering::Relaxed)
-    }
-
-    /// Delivers the answer.
-    pub fn send(self, answer: Result<Fetched, SourceError>) {
-        (self.deliver)(answer);
+impl SourceError {
+    /// An error of the source called `name`.
+    pub fn new(name: impl ToString, cause: impl ToString) -> Self {
+        Self { name: name.to_string(), cause: cause.to_string() }
     }
 }
 
-impl Drop for Ticket {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
+/// The part of `range` that a source of `length` bytes has.
+fn clamp(range: &Range<u64>, length: u64) -> Range<u64> {
+    let start = range.start.min(length);
+    start..range.end.clamp(start, length)
 }
