@@ -8,9 +8,13 @@
 
 pub mod accuracy;
 mod build;
+#[cfg(feature = "import")]
+pub mod convert;
 mod dag;
 mod error;
 mod hash;
+#[cfg(feature = "import")]
+pub mod import;
 mod mesh;
 pub mod samples;
 mod source;

@@ -1,0 +1,41 @@
+//! Vertex colours as a [`Mesh`](crate::Mesh) holds them.
+
+use std::sync::LazyLock;
+
+pub(super) const WHITE: [u8; 4] = [255; 4];
+
+/// A channel of 0 to 1 as a byte.
+pub(super) fn to_byte(channel: f32) -> u8 {
+    (channel * 255.0 + 0.5) as u8
+}
+
+/// Linear RGBA as sRGB with linear alpha.
+pub(super) fn from_linear([red, green, blue, alpha]: [f32; 4]) -> [u8; 4] {
+    static SRGB: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let encode = |linear: f32| match linear {
+            ..0.003_130_8 => linear * 12.92,
+            _ => 1.055 * linear.powf(1.0 / 2.4) - 0.055,
+        };
+        (0..=u16::MAX).map(|step| to_byte(encode(f32::from(step) / 65535.0))).collect()
+    });
+    let encode = |linear: f32| SRGB[usize::from((linear * 65535.0 + 0.5) as u16)];
+    [encode(red), encode(green), encode(blue), to_byte(alpha)]
+}
+
+/// sRGB colours from a file that does not say whether they run to 1 or to 255. The brightest decides, for all
+/// together; for alpha apart, since files mix the two.
+pub(super) fn from_unknown_range(colors: &[[f32; 4]]) -> Vec<[u8; 4]> {
+    let scale = |channels: std::ops::Range<usize>| {
+        let in_bytes = colors.iter().any(|color| color[channels.clone()].iter().any(|&channel| channel >= 2.0));
+        if in_bytes { 1.0 / 255.0 } else { 1.0 }
+    };
+    let (rgb, alpha) = (scale(0..3), scale(3..4));
+    // NaN stands for a channel that the file left out.
+    let byte = |channel: f32| if channel.is_nan() { 255 } else { to_byte(channel) };
+    colors.iter().map(|&[r, g, b, a]| [r * rgb, g * rgb, b * rgb, a * alpha].map(byte)).collect()
+}
+
+/// A material's channel, which a file may give out of range.
+pub(super) fn clamped(channel: f32) -> f32 {
+    channel.clamp(0.0, 1.0)
+}

@@ -1,0 +1,216 @@
+//! Accessors: typed, strided and perhaps sparse arrays in buffer views.
+
+use bytes::Bytes;
+
+use super::{
+    buffers::Buffers,
+    json::{self, Whole},
+};
+use crate::import::error::{MAX_MESH_ELEMENTS, Result, check_limit, malformed, require};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Component {
+    I8,
+    U8,
+    I16,
+    U16,
+    U32,
+    F32,
+}
+
+impl Component {
+    fn new(code: Whole) -> Result<Self> {
+        Ok(match code.0 {
+            5120 => Self::I8,
+            5121 => Self::U8,
+            5122 => Self::I16,
+            5123 => Self::U16,
+            5125 => Self::U32,
+            5126 => Self::F32,
+            other => return Err(malformed!("{other} is not a component type")),
+        })
+    }
+
+    fn bytes(self) -> u64 {
+        match self {
+            Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 => 2,
+            Self::U32 | Self::F32 => 4,
+        }
+    }
+}
+
+/// What an integer component is divided by, where it is normalised.
+pub(super) fn normalizing_divisor(accessor: &json::Accessor) -> Option<f32> {
+    match Component::new(accessor.component_type).ok().filter(|_| accessor.normalized)? {
+        Component::I8 => Some(127.0),
+        Component::U8 => Some(255.0),
+        Component::I16 => Some(32767.0),
+        Component::U16 => Some(65535.0),
+        Component::U32 | Component::F32 => None,
+    }
+}
+
+/// Elements of one type at even steps in a view.
+#[derive(Clone, Copy)]
+struct Array {
+    view: Whole,
+    offset: u64,
+    count: u64,
+    stride: u64,
+    component: Component,
+    width: u64,
+}
+
+impl Array {
+    fn packed(view: Whole, offset: Whole, count: Whole, component: Component, width: u64) -> Self {
+        Self { view, offset: offset.0, count: count.0, stride: width * component.bytes(), component, width }
+    }
+
+    fn end(&self) -> u64 {
+        self.offset
+            + self.count.checked_sub(1).map_or(0, |last| last * self.stride + self.width * self.component.bytes())
+    }
+
+    fn bytes(&self, buffers: &Buffers) -> Result<Bytes> {
+        buffers.read(self.view, self.offset..self.end())
+    }
+
+    /// The chosen elements, or all.
+    fn read<T: Value, const N: usize>(&self, buffers: &Buffers, chosen: Option<&[u32]>) -> Result<Vec<[T; N]>> {
+        let (bytes, stride) = (self.bytes(buffers)?, self.stride as usize);
+        macro_rules! read {
+            ($stored:ty, $convert:expr) => {{
+                let element = |index: usize| {
+                    let components = bytes[index * stride..][..N * size_of::<$stored>()].as_chunks().0;
+                    std::array::from_fn(|at| $convert(<$stored>::from_le_bytes(components[at]).into()))
+                };
+                match chosen {
+                    Some(chosen) => chosen.iter().map(|&index| element(index as usize)).collect(),
+                    None => (0..self.count as usize).map(element).collect(),
+                }
+            }};
+        }
+        Ok(match self.component {
+            Component::I8 => read!(i8, T::from_integer),
+            Component::U8 => read!(u8, T::from_integer),
+            Component::I16 => read!(i16, T::from_integer),
+            Component::U16 => read!(u16, T::from_integer),
+            Component::U32 => read!(u32, T::from_integer),
+            Component::F32 => read!(f32, T::from_float),
+        })
+    }
+}
+
+trait Value: Copy + Default {
+    fn from_integer(stored: i64) -> Self;
+    fn from_float(stored: f32) -> Self;
+}
+
+impl Value for f32 {
+    fn from_integer(stored: i64) -> Self {
+        stored as f32
+    }
+
+    fn from_float(stored: f32) -> Self {
+        stored
+    }
+}
+
+impl Value for u32 {
+    fn from_integer(stored: i64) -> Self {
+        stored as u32
+    }
+
+    fn from_float(stored: f32) -> Self {
+        stored as u32
+    }
+}
+
+/// An accessor whose every byte is known to lie within its buffer.
+pub(super) struct Accessor<'a> {
+    buffers: &'a Buffers,
+    pub count: u64,
+    divisor: Option<f32>,
+    /// Without it, elements are zero.
+    dense: Option<Array>,
+    /// Indices of elements, and what replaces them.
+    sparse: Option<[Array; 2]>,
+}
+
+impl<'a> Accessor<'a> {
+    /// The accessor at `index`, whose elements must have `width` components, 1 to 4.
+    pub fn new(accessors: &[json::Accessor], buffers: &'a Buffers, index: Whole, width: u64) -> Result<Self> {
+        Self::checked(index.of(accessors, "accessor")?, buffers, width)
+            .map_err(|error| error.at(format_args!("accessor {}", index.0)))
+    }
+
+    fn checked(json: &json::Accessor, buffers: &'a Buffers, width: u64) -> Result<Self> {
+        let component = Component::new(json.component_type)?;
+        let kind = ["SCALAR", "VEC2", "VEC3", "VEC4"][width as usize - 1];
+        require!(json.kind == kind, "its type is {:?}, not {kind}", json.kind);
+        require!(width > 1 || component != Component::F32, "indices are integers, and these are floats");
+
+        let mut dense =
+            json.buffer_view.map(|view| Array::packed(view, json.byte_offset, json.count, component, width));
+        if let Some(array) = &mut dense {
+            let stride = buffers.view(array.view)?.byte_stride.0;
+            require!(stride == 0 || (array.stride..=256).contains(&stride), "a stride of {stride} does not suit it");
+            array.stride = array.stride.max(stride);
+        }
+        let mut sparse = None;
+        if let Some(json::Sparse { count, indices, values }) = json.sparse.as_deref() {
+            let index = Component::new(indices.component_type)?;
+            sparse = Some([
+                Array::packed(indices.buffer_view, indices.byte_offset, *count, index, 1),
+                Array::packed(values.buffer_view, values.byte_offset, *count, component, width),
+            ]);
+        }
+        for array in dense.iter().chain(sparse.iter().flatten()) {
+            buffers
+                .check(array.view, array.end())
+                .map_err(|error| error.at(format_args!("{} elements", array.count)))?;
+        }
+        check_limit("elements", json.count.0, 3 * MAX_MESH_ELEMENTS)?;
+        Ok(Self { buffers, count: json.count.0, divisor: normalizing_divisor(json), dense, sparse })
+    }
+
+    /// Whether the file stores any of its elements.
+    pub fn is_stored(&self) -> bool {
+        self.dense.is_some() || self.sparse.is_some()
+    }
+
+    /// All elements, or the `chosen`, which are in range and ascend. `N` is the width.
+    pub fn floats<const N: usize>(&self, chosen: Option<&[u32]>) -> Result<Vec<[f32; N]>> {
+        let mut values = self.read(chosen)?;
+        normalize(values.as_flattened_mut(), self.divisor);
+        Ok(values)
+    }
+
+    pub fn indices(&self) -> Result<Vec<u32>> {
+        Ok(self.read::<u32, 1>(None)?.into_flattened())
+    }
+
+    fn read<T: Value, const N: usize>(&self, chosen: Option<&[u32]>) -> Result<Vec<[T; N]>> {
+        let mut values = match &self.dense {
+            Some(array) => array.read(self.buffers, chosen)?,
+            None => vec![[T::default(); N]; chosen.map_or(self.count as usize, <[u32]>::len)],
+        };
+        if let Some([indices, replacements]) = &self.sparse {
+            let indices = indices.read::<u32, 1>(self.buffers, None)?;
+            for ([index], value) in indices.into_iter().zip(replacements.read(self.buffers, None)?) {
+                require!(u64::from(index) < self.count, "a sparse accessor of {} replaces element {index}", self.count);
+                if let Ok(at) = chosen.map_or(Ok(index as usize), |chosen| chosen.binary_search(&index)) {
+                    values[at] = value;
+                }
+            }
+        }
+        Ok(values)
+    }
+}
+
+pub(super) fn normalize(values: &mut [f32], divisor: Option<f32>) {
+    if let Some(divisor) = divisor {
+        values.iter_mut().for_each(|value| *value = (*value / divisor).max(-1.0));
+    }
+}

@@ -1,0 +1,111 @@
+//! Buffers and their views. Only the range that is asked for is mapped, and only while it is used.
+
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use bytes::Bytes;
+
+use super::{
+    compressed::{self, ViewCache},
+    json::{View, Whole},
+};
+use crate::import::{
+    error::{Result, malformed, require},
+    file,
+};
+
+pub(super) enum Buffer {
+    File(PathBuf, Range<u64>),
+    Memory(Bytes),
+    /// Why it cannot be read. That is an error only for a primitive that needs it.
+    Unreadable(String),
+}
+
+impl Buffer {
+    pub fn open(source: &Path, uri: &str) -> Self {
+        if let Ok(url) = data_url::DataUrl::process(uri) {
+            return match url.decode_to_vec() {
+                Ok((bytes, _)) => Self::Memory(bytes.into()),
+                Err(error) => Self::Unreadable(format!("its data URI is damaged: {error}")),
+            };
+        }
+        let name = percent_encoding::percent_decode_str(uri).decode_utf8_lossy();
+        let opened = file::beside(source, &name, "bin").and_then(|path| Ok((file::length(&path)?, path)));
+        match opened {
+            Ok((length, path)) => Self::File(path, 0..length),
+            Err(error) => Self::Unreadable(format!("{:?}: {error}", name.chars().take(200).collect::<String>())),
+        }
+    }
+
+    fn check(&self, end: u64) -> Result<()> {
+        let (length, name) = match self {
+            Self::File(path, range) => (range.end - range.start, path.file_name().unwrap_or_default()),
+            Self::Memory(bytes) => (bytes.len() as u64, "the data URI".as_ref()),
+            Self::Unreadable(cause) => return Err(malformed!("{cause}")),
+        };
+        require!(end <= length, "{} is cut short: {end} bytes are needed, and it has {length}", name.display());
+        Ok(())
+    }
+}
+
+pub(super) struct Buffers {
+    pub buffers: Vec<Buffer>,
+    pub views: Vec<View>,
+    /// For each compressed view that many primitives share, its key in the cache.
+    pub cache_keys: Vec<Option<usize>>,
+    pub cache: Arc<ViewCache>,
+}
+
+impl Buffers {
+    pub fn view(&self, index: Whole) -> Result<&View> {
+        index.of(&self.views, "buffer view")
+    }
+
+    /// Checks, without reading them, that a view has `end` bytes.
+    pub fn check(&self, index: Whole, end: u64) -> Result<()> {
+        let view = self.view(index)?;
+        let check = || {
+            let (buffer, stored, length) = match view.meshopt() {
+                Some(meshopt) => {
+                    (meshopt.buffer, meshopt.byte_offset.0 + meshopt.byte_length.0, compressed::check(meshopt)?)
+                }
+                None => (view.buffer, view.byte_offset.0 + view.byte_length.0, view.byte_length.0),
+            };
+            require!(end <= length, "{end} bytes are needed, and it has {length}");
+            buffer
+                .of(&self.buffers, "buffer")?
+                .check(stored)
+                .map_err(|error| error.at(format_args!("buffer {}", buffer.0)))
+        };
+        check().map_err(|error| error.at(format_args!("buffer view {}", index.0)))
+    }
+
+    /// Bytes of a view, decompressed.
+    pub fn read(&self, index: Whole, range: Range<u64>) -> Result<Bytes> {
+        self.check(index, range.end)?;
+        let view = self.view(index)?;
+        let Some(meshopt) = view.meshopt() else {
+            return self.stored(view.buffer, view.byte_offset.0 + range.start, range.end - range.start);
+        };
+        let decode = || {
+            let stored = self.stored(meshopt.buffer, meshopt.byte_offset.0, meshopt.byte_length.0)?;
+            compressed::decode(meshopt, &stored).map_err(|error| error.at(format_args!("buffer view {}", index.0)))
+        };
+        let decoded = match self.cache_keys[index.0 as usize] {
+            Some(key) => self.cache.get_or_decode(key, decode)?,
+            None => decode()?,
+        };
+        Ok(decoded.slice(range.start as usize..range.end as usize))
+    }
+
+    fn stored(&self, buffer: Whole, start: u64, length: u64) -> Result<Bytes> {
+        match buffer.of(&self.buffers, "buffer")? {
+            Buffer::File(path, within) => file::read_range(path, within.start + start..within.start + start + length),
+            Buffer::Memory(bytes) => Ok(bytes.slice(start as usize..(start + length) as usize)),
+            Buffer::Unreadable(cause) => Err(malformed!("{cause}")),
+        }
+    }
+}

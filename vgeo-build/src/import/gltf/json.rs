@@ -1,0 +1,156 @@
+//! The part of glTF's JSON that bears on geometry, and the extensions that do.
+//!
+//! Nothing else is looked at, so a file is never refused for a fault in its animations or samplers.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::import::error::{Result, malformed};
+
+/// A count, an offset or an index. glTF lets `3` be written `3.0`. It is at most 2^53, so sums of a few, and products
+/// with a stride, cannot overflow.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Default, Deserialize)]
+#[serde(try_from = "f64")]
+pub(super) struct Whole(pub u64);
+
+impl TryFrom<f64> for Whole {
+    type Error = String;
+
+    fn try_from(number: f64) -> std::result::Result<Self, String> {
+        let whole = (number as u64).min(1 << 53);
+        if whole as f64 == number { Ok(Self(whole)) } else { Err(format!("{number} is not a count or an index")) }
+    }
+}
+
+impl Whole {
+    /// The entry of `list` that this indexes.
+    pub fn of<'a, T>(self, list: &'a [T], what: &str) -> Result<&'a T> {
+        let entry = usize::try_from(self.0).ok().and_then(|index| list.get(index));
+        entry.ok_or_else(|| malformed!("there is no {what} {}: the file has {}", self.0, list.len()))
+    }
+}
+
+/// Declares structs whose keys are in camel case and may all be absent.
+macro_rules! objects {
+    ($($name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* })*) => {$(
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        pub(super) struct $name { $($(#[$meta])* pub $field: $type,)* }
+    )*};
+}
+
+objects! {
+    Document {
+        asset: Asset,
+        extensions_required: Vec<String>,
+        extensions: DocumentExtensions,
+        scene: Whole,
+        scenes: Vec<Scene>,
+        nodes: Vec<Node>,
+        meshes: Vec<Mesh>,
+        accessors: Vec<Accessor>,
+        buffer_views: Vec<View>,
+        buffers: Vec<Buffer>,
+        materials: Vec<Material>,
+        textures: Vec<Texture>,
+        images: Vec<Image>,
+        cameras: Vec<Camera>,
+    }
+    Asset { version: String, }
+    DocumentExtensions { #[serde(rename = "KHR_lights_punctual")] lights: Lights, }
+    Lights { lights: Vec<Light>, }
+    Light { #[serde(rename = "type")] kind: String, }
+    Camera { perspective: Perspective, }
+    Perspective { yfov: Option<f64>, }
+    Scene { nodes: Vec<Whole>, }
+
+    Node {
+        name: Option<String>,
+        children: Vec<Whole>,
+        mesh: Option<Whole>,
+        camera: Option<Whole>,
+        skin: Option<Whole>,
+        matrix: Option<Box<[f64; 16]>>,
+        translation: [f64; 3],
+        rotation: Option<[f64; 4]>,
+        scale: Option<[f64; 3]>,
+        extensions: Option<Box<NodeExtensions>>,
+    }
+    NodeExtensions {
+        #[serde(rename = "EXT_mesh_gpu_instancing")] instancing: Option<Instancing>,
+        #[serde(rename = "KHR_lights_punctual")] light: Option<NodeLight>,
+        #[serde(rename = "KHR_node_visibility")] visibility: Visibility,
+    }
+    Instancing { attributes: BTreeMap<String, Whole>, }
+    NodeLight { light: Whole, }
+    Visibility { visible: Option<bool>, }
+
+    Mesh { name: Option<String>, primitives: Vec<Primitive>, }
+    Primitive {
+        attributes: BTreeMap<String, Whole>,
+        indices: Option<Whole>,
+        material: Option<Whole>,
+        mode: Option<Whole>,
+        targets: Vec<serde::de::IgnoredAny>,
+        extensions: PrimitiveExtensions,
+    }
+    PrimitiveExtensions { #[serde(rename = "KHR_draco_mesh_compression")] draco: Option<Draco>, }
+    Draco { buffer_view: Whole, attributes: BTreeMap<String, Whole>, }
+
+    Accessor {
+        buffer_view: Option<Whole>,
+        byte_offset: Whole,
+        component_type: Whole,
+        normalized: bool,
+        count: Whole,
+        #[serde(rename = "type")] kind: String,
+        sparse: Option<Box<Sparse>>,
+    }
+    Sparse { count: Whole, indices: SparseList, values: SparseList, }
+    SparseList { buffer_view: Whole, byte_offset: Whole, component_type: Whole, }
+    View { buffer: Whole, byte_offset: Whole, byte_length: Whole, byte_stride: Whole, extensions: ViewExtensions, }
+    ViewExtensions {
+        #[serde(rename = "EXT_meshopt_compression")] ext_meshopt: Option<Box<Meshopt>>,
+        #[serde(rename = "KHR_meshopt_compression")] khr_meshopt: Option<Box<Meshopt>>,
+    }
+    Meshopt {
+        buffer: Whole,
+        byte_offset: Whole,
+        byte_length: Whole,
+        byte_stride: Whole,
+        count: Whole,
+        mode: String,
+        filter: Option<String>,
+    }
+    Buffer { uri: Option<String>, }
+
+    Material {
+        name: Option<String>,
+        pbr_metallic_roughness: Pbr,
+        normal_texture: Option<TextureUse>,
+        occlusion_texture: Option<TextureUse>,
+        emissive_texture: Option<TextureUse>,
+        alpha_mode: String,
+        alpha_cutoff: Option<f32>,
+        double_sided: bool,
+        extensions: MaterialExtensions,
+    }
+    MaterialExtensions { #[serde(rename = "KHR_materials_pbrSpecularGlossiness")] specular_glossiness: Option<Pbr>, }
+    Pbr {
+        #[serde(alias = "diffuseFactor")] base_color_factor: Vec<f32>,
+        #[serde(alias = "diffuseTexture")] base_color_texture: Option<TextureUse>,
+        metallic_roughness_texture: Option<TextureUse>,
+    }
+    TextureUse { index: f64, tex_coord: Whole, extensions: TextureUseExtensions, }
+    TextureUseExtensions { #[serde(rename = "KHR_texture_transform")] transform: TextureTransform, }
+    TextureTransform { offset: [f32; 2], rotation: f32, scale: Option<[f32; 2]>, tex_coord: Option<Whole>, }
+    Texture { source: Option<f64>, extensions: BTreeMap<String, serde_json::Value>, }
+    Image { uri: Option<String>, }
+}
+
+impl View {
+    pub fn meshopt(&self) -> Option<&Meshopt> {
+        self.extensions.khr_meshopt.as_deref().or(self.extensions.ext_meshopt.as_deref())
+    }
+}

@@ -1,0 +1,60 @@
+//! Materials. Images are named, never opened.
+
+use glam::{Affine2, Vec2};
+use vgeo_format::{AlphaMode, Material};
+
+use super::json::{self, Document, TextureUse};
+use crate::import::color;
+
+/// A material, and the texture coordinates that go with it.
+pub(super) struct Look {
+    pub material: Material,
+    pub uv_set: u64,
+    /// A container has one set of UVs, so the first texture's transform is applied to them. Quantised files need it
+    /// to restore their range.
+    pub uv_transform: Affine2,
+}
+
+impl Look {
+    pub fn new(document: &Document, index: usize, file_name: &str) -> Self {
+        let json: &json::Material = &document.materials[index];
+        let pbr = json.extensions.specular_glossiness.as_ref().unwrap_or(&json.pbr_metallic_roughness);
+        let textures = [
+            ("base_color", &pbr.base_color_texture),
+            ("normal", &json.normal_texture),
+            ("metallic_roughness", &pbr.metallic_roughness_texture),
+            ("emissive", &json.emissive_texture),
+            ("occlusion", &json.occlusion_texture),
+        ];
+        let mut textures = textures.into_iter().filter_map(|(role, texture)| Some((role, texture.as_ref()?)));
+        let image = |(role, texture): (&str, _)| Some((role.into(), image_uri(document, texture, file_name)?));
+        let material = Material {
+            name: json.name.clone().unwrap_or_else(|| format!("material {index}")),
+            base_color: std::array::from_fn(|at| pbr.base_color_factor.get(at).copied().map_or(1.0, color::clamped)),
+            double_sided: json.double_sided,
+            alpha_mode: match json.alpha_mode.as_str() {
+                "MASK" => AlphaMode::Mask,
+                "BLEND" => AlphaMode::Blend,
+                _ => AlphaMode::Opaque,
+            },
+            alpha_cutoff: json.alpha_cutoff.unwrap_or(0.5).clamp(0.0, 2.0),
+            images: textures.clone().filter_map(image).collect(),
+        };
+        let absent = TextureUse::default();
+        let first = textures.next().map_or(&absent, |(_, texture)| texture);
+        let json::TextureTransform { offset, rotation, scale, tex_coord } = first.extensions.transform;
+        let uv_transform =
+            Affine2::from_scale_angle_translation(scale.map_or(Vec2::ONE, Vec2::from), -rotation, offset.into());
+        Self { material, uv_set: tex_coord.unwrap_or(first.tex_coord).0, uv_transform }
+    }
+}
+
+/// An image within the file is named by a JSON pointer into it.
+fn image_uri(document: &Document, texture: &TextureUse, file_name: &str) -> Option<String> {
+    let index = |number: f64| usize::try_from(number as i64).ok();
+    let texture = document.textures.get(index(texture.index)?)?;
+    let source =
+        index(texture.source.or_else(|| texture.extensions.values().find_map(|other| other["source"].as_f64()))?)?;
+    let uri = document.images.get(source)?.uri.as_ref().filter(|uri| !uri.starts_with("data:"));
+    Some(uri.cloned().unwrap_or_else(|| format!("{file_name}#/images/{source}")))
+}

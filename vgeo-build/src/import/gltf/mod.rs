@@ -1,0 +1,191 @@
+//! glTF 2.0, as JSON or GLB. The survey reads the JSON and checks every range; a primitive's bytes are read when it
+//! is loaded.
+
+mod accessor;
+mod buffers;
+mod compressed;
+mod json;
+mod look;
+mod nodes;
+mod primitive;
+
+use std::{mem::take, ops::Range, path::Path, sync::Arc};
+
+pub(super) use compressed::ViewCache;
+
+use self::{
+    accessor::Accessor,
+    buffers::{Buffer, Buffers},
+    json::{Document, Whole},
+    look::Look,
+};
+use super::{
+    error::{ImportError, Result, malformed, require},
+    file, text,
+};
+use crate::convert::{Failure, Model, Plan};
+
+/// The beginnings of the names of extensions that are read, or that have no bearing on geometry.
+const KNOWN_EXTENSIONS: &[&str] = &[
+    "KHR_mesh_quantization",
+    "KHR_meshopt_compression",
+    "EXT_meshopt_compression",
+    "KHR_draco_mesh_compression",
+    "EXT_mesh_gpu_instancing",
+    "KHR_node_",
+    "KHR_materials_",
+    "EXT_materials_",
+    "ADOBE_materials_",
+    "KHR_texture_",
+    "EXT_texture_",
+    "MSFT_texture_",
+    "MSFT_packing_",
+    "KHR_techniques_",
+    "KHR_lights_",
+    "EXT_lights_",
+    "KHR_animation_",
+    "KHR_audio",
+    "KHR_interactivity",
+    "KHR_physics_",
+    "KHR_xmp",
+    "EXT_mesh_features",
+    "EXT_instance_features",
+    "EXT_structural_metadata",
+];
+
+/// What loading a primitive needs of its file.
+struct Gltf {
+    meshes: Vec<json::Mesh>,
+    accessors: Vec<json::Accessor>,
+    buffers: Buffers,
+    looks: Vec<Look>,
+}
+
+pub(super) fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<Plan> {
+    let (mut document, binary_chunk) = parse(path)?;
+    let gltf = Arc::new(Gltf::new(path, &mut document, binary_chunk, cache));
+    let scene = nodes::flatten(&document, &gltf)?;
+    let mut plan = Plan { camera: scene.camera, sun: scene.sun, ..Plan::default() };
+    let (mut skipped, mut morphed) = (0, 0);
+
+    for (mesh, placements) in scene.placements.into_iter().enumerate().filter(|(_, placed)| !placed.is_empty()) {
+        let json::Mesh { name, primitives } = &gltf.meshes[mesh];
+        let label = name.as_ref().map(|name| format!(" {name:?}")).unwrap_or_default();
+        let mut parts = Vec::new();
+        for (index, primitive) in primitives.iter().enumerate() {
+            let source = format!("{}: mesh {mesh}{label}, primitive {index}", path.display());
+            let shared = gltf.clone();
+            let load = move || shared.load(&shared.meshes[mesh].primitives[index]);
+            match primitive.is_surface().then(|| super::part(source.clone(), gltf.size(primitive)?, load)) {
+                None | Some(Err(ImportError::NoTriangles(_))) => skipped += 1,
+                Some(Err(error)) => plan.failures.push(Failure::new(source, error)),
+                Some(Ok(part)) => parts.push(part),
+            }
+            morphed += usize::from(!primitive.targets.is_empty());
+        }
+        if !parts.is_empty() {
+            let name = name.clone().unwrap_or_else(|| format!("{} {mesh}", super::stem(path)));
+            plan.models.push(Model { name, parts, placements });
+        }
+    }
+
+    let note = |what: &str, count: usize| (count > 0).then(|| format!("{what}: {count}"));
+    let skipped = note("primitives of points or lines skipped", skipped);
+    if plan.models.is_empty() && plan.failures.is_empty() {
+        return Err(ImportError::NoTriangles(skipped.or_else(|| Some("the scene places no mesh".into()))));
+    }
+    let ignored = [skipped, note("skins ignored", scene.skinned), note("primitives whose morphs are ignored", morphed)];
+    plan.notes.extend(ignored.into_iter().flatten());
+    Ok(plan)
+}
+
+/// The JSON, and where a GLB has its binary chunk.
+fn parse(path: &Path) -> Result<(Document, Option<Range<u64>>)> {
+    let bytes = file::read(path)?;
+    let (text, binary_chunk) = if bytes.starts_with(b"glTF") {
+        let (text, binary_chunk) = split_glb(&bytes)?;
+        (bytes.slice(text), binary_chunk)
+    } else {
+        (text::without_bom(bytes), None)
+    };
+    // Some writers pad a GLB's JSON with zeros, and some write names in a code page.
+    let text = String::from_utf8_lossy(&text);
+    let document: Document = serde_json::from_str(text.trim_end_matches('\0'))
+        .map_err(|error| malformed!("not readable as glTF 2.0: {error}"))?;
+    require!(!document.asset.version.is_empty(), "not a glTF file: it has no asset version");
+    if document.asset.version.split('.').next() != Some("2") {
+        return Err(other_version(document.asset.version.escape_debug()));
+    }
+    let is_known = |name: &&String| KNOWN_EXTENSIONS.iter().any(|known| name.starts_with(known));
+    match document.extensions_required.iter().find(|name| !is_known(name)) {
+        Some(name) => {
+            Err(ImportError::Unsupported(format!("it requires the extension {name:?}, which vgeo does not read")))
+        }
+        None => Ok((document, binary_chunk)),
+    }
+}
+
+fn other_version(version: impl std::fmt::Display) -> ImportError {
+    ImportError::Unsupported(format!("it is glTF version {version}, and vgeo reads version 2"))
+}
+
+fn split_glb(bytes: &[u8]) -> Result<(Range<usize>, Option<Range<u64>>)> {
+    let word = |at: usize| bytes.get(at..).and_then(<[u8]>::first_chunk).map(|word| u32::from_le_bytes(*word));
+    let cut_short = || malformed!("the file is cut short");
+    match word(4).ok_or_else(cut_short)? {
+        2 => {}
+        other => return Err(other_version(other)),
+    }
+    let (declared, length) = (word(8).ok_or_else(cut_short)? as usize, bytes.len());
+    require!(declared <= length, "the file is cut short: its header counts {declared} bytes, and it has {length}");
+    let end = word(12)
+        .map(|length| (length as usize).saturating_add(20))
+        .filter(|&end| end <= length)
+        .ok_or_else(cut_short)?;
+    require!(&bytes[16..20] == b"JSON", "its first chunk is not JSON");
+    let binary_length = word(end).filter(|_| word(end + 4) == Some(u32::from_le_bytes(*b"BIN\0")));
+    let start = end as u64 + 8;
+    Ok((20..end, binary_length.map(|binary| start..(start + u64::from(binary)).min(length as u64))))
+}
+
+impl Gltf {
+    fn new(path: &Path, document: &mut Document, binary_chunk: Option<Range<u64>>, cache: &Arc<ViewCache>) -> Self {
+        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+        let looks = (0..document.materials.len()).map(|index| Look::new(document, index, &file_name)).collect();
+        let open = |(index, buffer): (usize, json::Buffer)| match (buffer.uri, &binary_chunk) {
+            (Some(uri), _) => Buffer::open(path, &uri),
+            (None, Some(chunk)) if index == 0 => Buffer::File(path.into(), chunk.clone()),
+            (None, _) => Buffer::Unreadable("it has no data".into()),
+        };
+        let buffers = take(&mut document.buffers).into_iter().enumerate().map(open).collect();
+        let buffers =
+            Buffers { buffers, views: take(&mut document.buffer_views), cache_keys: Vec::new(), cache: cache.clone() };
+        let mut gltf =
+            Self { meshes: take(&mut document.meshes), accessors: take(&mut document.accessors), buffers, looks };
+        gltf.buffers.cache_keys = gltf.register_shared_views(document);
+        gltf
+    }
+
+    /// Has the cache keep the compressed views that more than a few accessors are read from.
+    fn register_shared_views(&self, document: &Document) -> Vec<Option<usize>> {
+        let primitives = self.meshes.iter().flat_map(|mesh| &mesh.primitives);
+        let instancing = document.nodes.iter().filter_map(|node| node.extensions.as_ref()?.instancing.as_ref());
+        let used = primitives.flat_map(|primitive| primitive.attributes.values().chain(&primitive.indices));
+        let mut reads = vec![0usize; self.buffers.views.len()];
+        for accessor in used.chain(instancing.flat_map(|instancing| instancing.attributes.values())) {
+            let view = self.accessors.get(accessor.0 as usize).and_then(|accessor| accessor.buffer_view);
+            if let Some(reads) = view.and_then(|view| reads.get_mut(view.0 as usize)) {
+                *reads += 1;
+            }
+        }
+        let key = |(index, view): (usize, &json::View)| {
+            let length = compressed::check(view.meshopt().filter(|_| reads[index] > 4)?).ok()?;
+            self.buffers.check(Whole(index as u64), length).ok().map(|()| self.buffers.cache.register(length))
+        };
+        self.buffers.views.iter().enumerate().map(key).collect()
+    }
+
+    fn accessor(&self, index: Whole, width: u64) -> Result<Accessor<'_>> {
+        Accessor::new(&self.accessors, &self.buffers, index, width)
+    }
+}

@@ -1,0 +1,167 @@
+//! One primitive: its size without reading it, and its mesh, from accessors or from Draco.
+
+use draco_core::{DecodeLimits, DecoderBuffer, MeshDecoder};
+use glam::{Affine2, Vec2};
+
+use super::{
+    Gltf,
+    accessor::{self, Accessor},
+    json::{Draco, Primitive},
+};
+use crate::{
+    Mesh,
+    convert::{Loaded, Size},
+    import::{
+        color,
+        error::{Result, malformed, require},
+        strip_triangles,
+    },
+};
+
+const TRIANGLES: u64 = 4;
+const STRIP: u64 = 5;
+const FAN: u64 = 6;
+
+impl Primitive {
+    fn mode(&self) -> u64 {
+        self.mode.map_or(TRIANGLES, |mode| mode.0)
+    }
+
+    /// Whether it is other than points or lines. One without positions is not drawn either.
+    pub fn is_surface(&self) -> bool {
+        self.mode() >= TRIANGLES && self.attributes.contains_key("POSITION")
+    }
+}
+
+/// Where a primitive's attributes are read from.
+struct Attributes<'a> {
+    gltf: &'a Gltf,
+    primitive: &'a Primitive,
+    draco: Option<(&'a Draco, &'a draco_core::Mesh)>,
+    /// The vertices to read, if not all.
+    chosen: Option<Vec<u32>>,
+    count: u64,
+}
+
+impl Attributes<'_> {
+    /// An attribute of `N` components; empty if the primitive lacks it.
+    fn read<const N: usize>(&self, name: &str) -> Result<Vec<[f32; N]>> {
+        let Some(&index) = self.primitive.attributes.get(name) else { return Ok(Vec::new()) };
+        let read = || {
+            if let Some((mesh, id)) = self.draco.and_then(|(json, mesh)| Some((mesh, json.attributes.get(name)?.0))) {
+                let attribute = u32::try_from(id).ok().and_then(|id| mesh.attribute_by_unique_id(id));
+                let attribute = attribute.ok_or_else(|| malformed!("the Draco data has no attribute {id}"))?;
+                let mut values = attribute.read_f32s(mesh.num_points(), N);
+                if attribute.data_type() != draco_core::DataType::Float32 {
+                    accessor::normalize(
+                        &mut values,
+                        accessor::normalizing_divisor(index.of(&self.gltf.accessors, "accessor")?),
+                    );
+                }
+                return Ok(values.as_chunks().0.to_vec());
+            }
+            let accessor = self.gltf.accessor(index, N as u64)?;
+            require!(accessor.count == self.count, "it has {} elements, and POSITION {}", accessor.count, self.count);
+            accessor.floats(self.chosen.as_deref())
+        };
+        read().map_err(|error| error.at(name))
+    }
+
+    fn colors(&self) -> Result<Vec<[u8; 4]>> {
+        let accessor = self.primitive.attributes.get("COLOR_0").map(|index| index.of(&self.gltf.accessors, "accessor"));
+        Ok(if accessor.transpose()?.is_some_and(|accessor| accessor.kind == "VEC3") {
+            self.read("COLOR_0")?.into_iter().map(|[r, g, b]| color::from_linear([r, g, b, 1.0])).collect()
+        } else {
+            self.read("COLOR_0")?.into_iter().map(color::from_linear).collect()
+        })
+    }
+}
+
+impl Gltf {
+    fn positions_and_indices(&self, primitive: &Primitive) -> Result<(Accessor<'_>, Option<Accessor<'_>>)> {
+        let positions = self.accessor(primitive.attributes["POSITION"], 3).map_err(|error| error.at("POSITION"))?;
+        let indices = primitive.indices.map(|index| self.accessor(index, 1)).transpose();
+        Ok((positions, indices.map_err(|error| error.at("indices"))?))
+    }
+
+    /// The size of a primitive that [is a surface](Primitive::is_surface).
+    pub(super) fn size(&self, primitive: &Primitive) -> Result<Size> {
+        let (positions, indices) = self.positions_and_indices(primitive)?;
+        let corners = indices.as_ref().unwrap_or(&positions).count;
+        let stored = positions.is_stored() && indices.is_none_or(|indices| indices.is_stored());
+        require!(stored || primitive.extensions.draco.is_some(), "its accessors have no data");
+        let triangles = match primitive.mode() {
+            TRIANGLES => {
+                require!(corners.is_multiple_of(3), "{corners} corners do not make whole triangles");
+                corners / 3
+            }
+            STRIP | FAN => corners.saturating_sub(2),
+            other => return Err(malformed!("{other} is not a primitive mode")),
+        };
+        Ok(Size { triangles, vertices: positions.count.min(corners) })
+    }
+
+    pub(super) fn load(&self, primitive: &Primitive) -> Result<Loaded> {
+        let (positions, indices) = self.positions_and_indices(primitive)?;
+        let mut attributes = Attributes { gltf: self, primitive, draco: None, chosen: None, count: positions.count };
+        let decoded;
+        let triangles = if let Some(draco) = &primitive.extensions.draco {
+            decoded = self.decode_draco(draco, self.size(primitive)?)?;
+            (attributes.draco, attributes.count) = (Some((draco, &decoded)), decoded.num_points() as u64);
+            decoded.faces().iter().map(|face| face.map(|point| point.0)).collect()
+        } else {
+            let mut corners =
+                indices.map_or_else(|| Ok((0..positions.count as u32).collect()), |indices| indices.indices())?;
+            attributes.chosen = choose_vertices(&mut corners, positions.count)?;
+            match primitive.mode() {
+                STRIP => strip_triangles(&corners).collect(),
+                FAN => corners.array_windows().skip(1).map(|&[b, c]| [b, c, corners[0]]).collect(),
+                _ => corners.as_chunks().0.to_vec(),
+            }
+        };
+
+        let look = primitive.material.map(|index| index.of(&self.looks, "material")).transpose()?;
+        let mut uvs = attributes.read(&format!("TEXCOORD_{}", look.map_or(0, |look| look.uv_set)))?;
+        if let Some(look) = look.filter(|look| look.uv_transform != Affine2::IDENTITY) {
+            uvs.iter_mut().for_each(|uv| *uv = look.uv_transform.transform_point2(Vec2::from(*uv)).into());
+        }
+        let (positions, normals) = (attributes.read("POSITION")?, attributes.read("NORMAL")?);
+        let mesh = Mesh { positions, normals, uvs, colors: attributes.colors()?, triangles, slots: Vec::new() };
+        Ok(Loaded {
+            mesh,
+            materials: look.map(|look| look.material.clone()).into_iter().collect(),
+            ..Loaded::default()
+        })
+    }
+
+    fn decode_draco(&self, draco: &Draco, declared: Size) -> Result<draco_core::Mesh> {
+        let stored = self.buffers.read(draco.buffer_view, 0..self.buffers.view(draco.buffer_view)?.byte_length.0)?;
+        // Exporters' counts are a little off at times. Far more than declared would break the memory budget.
+        let faces = 3 * declared.triangles + 1024;
+        let limits = DecodeLimits::default()
+            .with_max_faces(faces)
+            .with_max_points(3 * faces)
+            .with_max_decoded_bytes(1024 * faces);
+        let mut mesh = draco_core::Mesh::new();
+        MeshDecoder::new()
+            .decode(&mut DecoderBuffer::new(&stored).with_limits(limits), &mut mesh)
+            .map_err(|error| malformed!("its Draco data cannot be decoded: {error}"))?;
+        Ok(mesh)
+    }
+}
+
+/// Checks the indices. Many primitives may index one large accessor; to read all of it for each would be quadratic,
+/// so then this returns the vertices that are used, and has `corners` index those.
+fn choose_vertices(corners: &mut [u32], count: u64) -> Result<Option<Vec<u32>>> {
+    if let Some(at) = corners.iter().position(|&vertex| u64::from(vertex) >= count) {
+        return Err(malformed!("index {at} is {}, but there are only {count} vertices", corners[at]));
+    }
+    if count <= corners.len() as u64 {
+        return Ok(None);
+    }
+    let mut chosen = corners.to_vec();
+    chosen.sort_unstable();
+    chosen.dedup();
+    corners.iter_mut().for_each(|vertex| *vertex = chosen.partition_point(|other| other < vertex) as u32);
+    Ok(Some(chosen))
+}

@@ -1,0 +1,147 @@
+//! Reads glTF, GLB, OBJ, PLY and STL files into a [`Plan`].
+//!
+//! Importing only surveys: it learns what a file holds and how large that is. The geometry is read when the
+//! conversion comes to it, a part at a time.
+
+mod color;
+mod corners;
+mod error;
+mod file;
+mod gltf;
+mod obj;
+mod ply;
+mod polygon;
+mod stl;
+mod text;
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use glam::DAffine3;
+use rayon::prelude::*;
+
+pub use self::error::{ImportError, MAX_INSTANCES, MAX_MATERIALS, MAX_MESH_ELEMENTS, MAX_POLYGON_CORNERS};
+use self::{
+    error::{Result, check_limit},
+    gltf::ViewCache,
+};
+use crate::convert::{Failure, Loaded, Model, Part, Placement, Plan, Size};
+
+#[derive(Clone, Copy)]
+enum Format {
+    Gltf,
+    Obj,
+    Ply,
+    Stl,
+}
+
+impl Format {
+    fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "gltf" | "glb" => Some(Self::Gltf),
+            "obj" => Some(Self::Obj),
+            "ply" => Some(Self::Ply),
+            "stl" => Some(Self::Stl),
+            _ => None,
+        }
+    }
+}
+
+/// Whether `path` is named as a file that [`import`] reads.
+pub fn is_mesh_file(path: &Path) -> bool {
+    Format::of(path).is_some()
+}
+
+/// Plans one scene from files, and from the mesh files in and below folders, on the current thread pool.
+///
+/// What cannot be read is among the plan's failures. With `merge`, the primitives of each mesh of one file become one
+/// part; of several files, everything does.
+pub fn import(inputs: &[impl AsRef<Path>], merge: bool) -> Plan {
+    let mut plan = Plan::default();
+    let mut files = Vec::new();
+    for input in inputs {
+        list_files(input.as_ref(), &mut files, &mut plan.failures);
+    }
+    let mut seen = HashSet::new();
+    files.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+
+    let cache = Arc::new(ViewCache::default());
+    let surveys: Vec<Result<Plan>> = files.par_iter().map(|path| survey(path, &cache)).collect();
+    for (path, survey) in files.iter().zip(surveys) {
+        match survey {
+            Ok(mut more) => {
+                more.notes.iter_mut().for_each(|note| *note = format!("{}: {note}", path.display()));
+                plan.extend(more);
+            }
+            Err(error) => plan.failures.push(Failure::new(path.display(), error)),
+        }
+    }
+    plan.shared_bytes += cache.capacity();
+    match (merge, files.len()) {
+        (false, _) => {}
+        (true, 1) => plan.merge_parts(),
+        (true, _) => plan.merge_all("merged"),
+    }
+    plan
+}
+
+fn list_files(input: &Path, files: &mut Vec<PathBuf>, failures: &mut Vec<Failure>) {
+    if !input.is_dir() {
+        return files.push(input.into());
+    }
+    let before = files.len() + failures.len();
+    // Hidden files are not meshes, whatever they are called: macOS leaves a `._x.obj` beside each `x.obj`.
+    let shown =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    for entry in walkdir::WalkDir::new(input).sort_by_file_name().into_iter().filter_entry(shown) {
+        match entry {
+            Ok(entry) if is_mesh_file(entry.path()) && !entry.path().is_dir() => files.push(entry.into_path()),
+            Ok(_) => {}
+            Err(error) => failures.push(Failure::new(input.display(), error)),
+        }
+    }
+    if files.len() + failures.len() == before {
+        failures.push(Failure::new(input.display(), "the folder holds no glTF, GLB, OBJ, PLY or STL file"));
+    }
+}
+
+fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<Plan> {
+    let length = file::length(path)?;
+    let format = Format::of(path).ok_or(ImportError::UnknownFormat)?;
+    error::require!(length > 0, "the file is empty");
+    let mut plan = Plan::default();
+    let (source, owned) = (path.display().to_string(), path.to_owned());
+    let part = match format {
+        Format::Gltf => return gltf::survey(path, cache),
+        Format::Obj => {
+            let obj = obj::Obj::survey(path, &mut plan.notes)?;
+            part(source, obj.size(), move || obj.load())
+        }
+        Format::Ply => part(source, ply::survey(path)?, move || ply::load(&owned)),
+        Format::Stl => part(source, stl::survey(path)?, move || stl::load(&owned)),
+    }?;
+    let placement = Placement { node: stem(path), world_from_object: DAffine3::IDENTITY };
+    plan.models.push(Model { name: stem(path), parts: vec![part], placements: vec![placement] });
+    Ok(plan)
+}
+
+fn part(source: String, size: Size, load: impl Fn() -> Result<Loaded> + Send + Sync + 'static) -> Result<Part> {
+    check_limit("triangles in one mesh", size.triangles, MAX_MESH_ELEMENTS)?;
+    check_limit("vertices in one mesh", size.vertices, MAX_MESH_ELEMENTS)?;
+    if size.triangles == 0 {
+        return Err(ImportError::NoTriangles(None));
+    }
+    Ok(Part::new(source, size, move || Ok(load()?)))
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into()
+}
+
+/// The triangles of a strip, all wound like the first.
+fn strip_triangles(strip: &[u32]) -> impl Iterator<Item = [u32; 3]> {
+    strip.array_windows().enumerate().map(|(at, &[a, b, c])| if at % 2 == 0 { [a, b, c] } else { [a, c, b] })
+}

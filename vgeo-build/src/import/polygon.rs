@@ -1,0 +1,66 @@
+//! Polygons to triangles. A polygon of n corners always gives n − 2, wound as it is, and every one of its edges is an
+//! edge of a triangle, so a closed mesh stays closed.
+
+use glam::DVec3;
+
+use super::error::{MAX_POLYGON_CORNERS, Result, check_limit};
+
+/// Scratch memory for triangulating one polygon after another.
+#[derive(Default)]
+pub(super) struct Triangulator {
+    points: Vec<DVec3>,
+    triangles: Vec<[usize; 3]>,
+}
+
+impl Triangulator {
+    /// The triangles of the polygon with these corners, as indices of corners.
+    pub fn triangulate(&mut self, corners: impl ExactSizeIterator<Item = [f64; 3]>) -> Result<&[[usize; 3]]> {
+        let count = corners.len();
+        if count <= 3 {
+            return Ok(if count == 3 { &[[0, 1, 2]] } else { &[] });
+        }
+        check_limit("corners of one polygon", count as u64, MAX_POLYGON_CORNERS)?;
+        self.points.clear();
+        self.points.extend(corners.map(DVec3::from));
+        let points = &self.points;
+        let area = |[a, b, c]: [usize; 3]| (points[b] - points[a]).cross(points[c] - points[a]);
+        let fan = (2..count).map(|corner| [0, corner - 1, corner]);
+        let normal: DVec3 = fan.clone().map(area).sum();
+
+        self.triangles.clear();
+        if !normal.is_finite() || normal == DVec3::ZERO || fan.clone().all(|triangle| area(triangle).dot(normal) > 0.0)
+        {
+            self.triangles.extend(fan);
+        } else if count == 4 {
+            self.triangles.extend([[1, 2, 3], [1, 3, 0]]);
+        } else {
+            self.clip_ears(normal);
+        }
+        Ok(&self.triangles)
+    }
+
+    fn clip_ears(&mut self, normal: DVec3) {
+        let Self { points, triangles } = self;
+        // Dropping an axis, unlike turning the polygon, keeps corners in line that were in line.
+        let dropped = normal.abs().max_position();
+        let flat = points.iter().map(|&point| point - points[0]).map(|p| [p[(dropped + 1) % 3], p[(dropped + 2) % 3]]);
+        let mut indices: Vec<usize> = Vec::new();
+        earcut::Earcut::new().earcut(flat, &[], &mut indices);
+        triangles.extend(indices.as_chunks().0);
+        let area = |&[a, b, c]: &[usize; 3]| (points[b] - points[a]).cross(points[c] - points[a]).dot(normal);
+        if triangles.iter().map(area).sum::<f64>() < 0.0 {
+            triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
+        }
+
+        // Ear clipping passes over corners on a straight edge, which the neighbouring polygon may use. Slivers join
+        // them in again.
+        let count = points.len();
+        indices.sort_unstable();
+        indices.dedup();
+        let wrapped = indices.first().map(|first| first + count);
+        for (&from, to) in indices.iter().zip(indices.iter().skip(1).copied().chain(wrapped)) {
+            triangles.extend((from + 1..to).map(|skipped| [from, skipped % count, (skipped + 1) % count]));
+        }
+        triangles.resize(count - 2, [0; 3]);
+    }
+}

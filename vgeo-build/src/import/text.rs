@@ -1,0 +1,210 @@
+//! Lines, words and numbers of the text formats, read in place and in chunks that threads share.
+//!
+//! Text is taken as bytes: all that matters in it is ASCII, and names may be in any code page. Lines are not counted
+//! while parsing; an error finds its line number afterwards.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use rayon::prelude::*;
+
+use super::error::{ImportError, Result, malformed};
+
+const CHUNK_BYTES: usize = 1 << 20;
+
+/// The text without its byte order mark, and in UTF-8 if that said otherwise.
+pub(super) fn without_bom(bytes: Bytes) -> Bytes {
+    match encoding_rs::Encoding::for_bom(&bytes) {
+        None => bytes,
+        Some((encoding, mark)) if encoding == encoding_rs::UTF_8 => bytes.slice(mark..),
+        Some((encoding, _)) => encoding.decode(&bytes).0.into_owned().into(),
+    }
+}
+
+/// Cuts `text[start..]` into runs of whole lines, never after a line that a backslash continues.
+pub(super) fn chunks(text: &[u8], mut start: usize) -> Vec<Range<usize>> {
+    let mut chunks = Vec::new();
+    while start < text.len() {
+        let least = (start + CHUNK_BYTES).min(text.len());
+        let end = memchr::memchr2_iter(b'\n', b'\r', &text[least..])
+            .map(|at| least + at)
+            .find(|&at| !matches!(text[at - 1], b'\r' | b'\n') && !is_continued(&text[..at]))
+            .unwrap_or(text.len());
+        chunks.push(start..end);
+        start = end;
+    }
+    chunks
+}
+
+/// Maps `items` in parallel. Of several errors it returns the first in order, whatever the threads did.
+pub(super) fn try_map<T: Send, U: Send>(
+    items: impl IntoParallelIterator<Item = T>,
+    map: impl Fn(T) -> Result<U> + Sync + Send,
+) -> Result<Vec<U>> {
+    items.into_par_iter().map(map).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// Moves `more` to the end of `all`.
+pub(super) fn append<T>(all: &mut Vec<T>, mut more: Vec<T>) {
+    if all.is_empty() { *all = more } else { all.append(&mut more) }
+}
+
+pub(super) fn is_continued(line: &[u8]) -> bool {
+    line.iter().rfind(|&&byte| !matches!(byte, b' ' | b'\t')) == Some(&b'\\')
+}
+
+/// The lines of a text that are not blank, from their first word on. LF, CRLF and CR all end a line.
+#[derive(Clone)]
+pub(super) struct Lines<'a> {
+    text: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { text, at: 0 }
+    }
+
+    /// Where the last line ended.
+    pub fn position(&self) -> usize {
+        self.at
+    }
+
+    /// `line`, the last one returned, with those that trailing backslashes join to it.
+    pub fn with_continuations(&mut self, line: &'a [u8]) -> &'a [u8] {
+        let start = self.at - line.len();
+        while is_continued(&self.text[start..self.at]) && self.next().is_some() {}
+        &self.text[start..self.at]
+    }
+}
+
+impl<'a> Iterator for Lines<'a> {
+    type Item = &'a [u8];
+
+    #[inline]
+    fn next(&mut self) -> Option<&'a [u8]> {
+        let start = self.at + self.text[self.at..].iter().position(|&byte| byte > b' ')?;
+        let rest = &self.text[start..];
+        let length = memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+        self.at = start + length;
+        Some(&rest[..length])
+    }
+}
+
+/// Adds to an error the number of `line`, which is a slice of `text`.
+#[cold]
+pub(super) fn on_line(text: &[u8], line: &[u8], error: ImportError) -> ImportError {
+    let before = &text[..line.as_ptr().addr() - text.as_ptr().addr()];
+    let ends = |end| memchr::memchr_iter(end, before).count();
+    error.at(format_args!("line {}", ends(b'\n').max(ends(b'\r')) + 1))
+}
+
+/// The start of a word, fit for a message.
+pub(super) fn quoted(word: &[u8]) -> String {
+    format!("{:?}", String::from_utf8_lossy(&word[..word.len().min(40)]))
+}
+
+/// What is left of a line, as words. A `#` ends them.
+#[derive(Clone, Copy)]
+pub(super) struct Words<'a>(pub &'a [u8]);
+
+#[inline]
+fn is_gap(byte: u8) -> bool {
+    byte <= b' ' || byte == b'\\'
+}
+
+impl Words<'_> {
+    /// Skips to the next word, and says whether there is one.
+    #[inline]
+    pub fn has_more(&mut self) -> bool {
+        while let [first, rest @ ..] = self.0 {
+            if !is_gap(*first) {
+                return *first != b'#';
+            }
+            self.0 = rest;
+        }
+        false
+    }
+
+    #[inline]
+    pub fn at_word_end(&self) -> bool {
+        self.0.first().is_none_or(|&byte| is_gap(byte) || byte == b'#')
+    }
+
+    /// Takes `byte` if it comes next.
+    #[inline]
+    pub fn take_byte(&mut self, byte: u8) -> bool {
+        self.0.strip_prefix(&[byte]).map(|rest| self.0 = rest).is_some()
+    }
+
+    /// Takes a sign and at most 18 digits, if they come next.
+    #[inline]
+    pub fn take_integer(&mut self) -> Option<i64> {
+        let negative = self.take_byte(b'-');
+        if !negative {
+            self.take_byte(b'+');
+        }
+        let (mut value, mut digits) = (0i64, 0);
+        while let [digit @ b'0'..=b'9', rest @ ..] = self.0 {
+            value = value.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
+            digits += 1;
+            self.0 = rest;
+        }
+        (1..=18).contains(&digits).then(|| if negative { -value } else { value })
+    }
+
+    /// The next word as a number, which may be NaN or infinite.
+    #[inline]
+    pub fn number(&mut self) -> Result<f64> {
+        self.has_more();
+        if let Ok((value, length)) = fast_float2::parse_partial(self.0) {
+            let rest = Words(&self.0[length..]);
+            // `-1.#IND` is not -1 and a comment.
+            if rest.at_word_end() && !rest.0.starts_with(b"#IN") && !rest.0.starts_with(b"#QNAN") {
+                *self = rest;
+                return Ok(value);
+            }
+        }
+        self.unusual_number()
+    }
+
+    #[cold]
+    fn unusual_number(&mut self) -> Result<f64> {
+        let word = self.next().ok_or_else(|| malformed!("a number is missing"))?;
+        // Microsoft's C libraries spell NaN and infinity in their own ways.
+        if [&b"1.#"[..], b"nan("].iter().any(|spelling| memchr::memmem::find(word, spelling).is_some()) {
+            return Ok(f64::NAN);
+        }
+        let hint = if word.contains(&b',') { "; write decimals with a point, and spaces between numbers" } else { "" };
+        Err(malformed!("{} is not a number{hint}", quoted(word)))
+    }
+
+    #[inline]
+    pub fn finite_number(&mut self) -> Result<f64> {
+        let mut before = *self;
+        let value = self.number()?;
+        if value.is_finite() {
+            return Ok(value);
+        }
+        Err(malformed!("{} is not a finite number", quoted(before.next().unwrap_or_default())))
+    }
+
+    #[inline]
+    pub fn point(&mut self) -> Result<[f64; 3]> {
+        Ok([self.finite_number()?, self.finite_number()?, self.finite_number()?])
+    }
+}
+
+impl<'a> Iterator for Words<'a> {
+    type Item = &'a [u8];
+
+    #[inline]
+    fn next(&mut self) -> Option<&'a [u8]> {
+        if !self.has_more() {
+            return None;
+        }
+        let (word, rest) = self.0.split_at(self.0.iter().position(|&byte| is_gap(byte)).unwrap_or(self.0.len()));
+        self.0 = rest;
+        Some(word)
+    }
+}
