@@ -1,9 +1,36 @@
-//! From a [`Plan`] to a folder of containers with a scene.
+//! From a [`Plan`] to a folder of containers with a report and a scene.
+//!
+//! ```no_run
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! use vgeo_build::{convert, import};
+//!
+//! let plan = import::import(&["statue.glb"], false);
+//! let converted = convert::convert(plan, "statue".as_ref(), &Default::default(), |progress| {
+//!     eprintln!("{} of {} triangles", progress.triangles_done, progress.triangles);
+//! })?;
+//! println!("{} geometries failed", converted.report.failures.len());
+//! # Ok(()) }
+//! ```
 
+mod camera;
+mod error;
+mod folder;
+mod job;
+mod journal;
 mod loaded;
 mod materials;
 mod merge;
+mod options;
+mod pipeline;
 mod plan;
+mod report;
+mod scene;
+mod schedule;
 
+pub use error::ConvertError;
 pub use loaded::Loaded;
+pub use options::{ConvertOptions, Shard, Up, default_memory};
+pub use pipeline::{Converted, Progress, convert, largest_stretch};
 pub use plan::{Failure, LoadError, Model, Part, Placement, Plan, Size};
+pub use report::{GeometryReport, InstanceReport, Report};
+pub use scene::{Exclusion, SceneOptions, SceneSummary, write_scene};

@@ -1,0 +1,214 @@
+//! The conversion: take a share of the plan, agree on each model's frame, build, and write the report and the scene.
+
+use std::{convert::Infallible, fs, path::Path};
+
+use glam::{DAffine3, DVec3};
+use vgeo_format::{Camera, ContentId, Manifest};
+use xxhash_rust::xxh3::Xxh3;
+
+use super::{
+    ConvertError, ConvertOptions, Failure, GeometryReport, InstanceReport, Model, Part, Plan, Report, SceneOptions,
+    SceneSummary, Shard,
+    folder::{self, Folder},
+    job::{Frame, Stored, Workshop, job_memory, load_memory},
+    journal::Journal,
+    scene,
+    schedule::Budget,
+};
+use crate::BuildOptions;
+
+/// How far a conversion has come. Triangles are the plan's estimates.
+#[derive(Clone, Copy, Default, Debug)]
+pub struct Progress<'a> {
+    /// The geometries to convert.
+    pub geometries: usize,
+    /// Those that are built, were up to date, or failed.
+    pub geometries_done: usize,
+    /// Their triangles.
+    pub triangles: u64,
+    /// The triangles of those that are done.
+    pub triangles_done: u64,
+    /// What has failed since the last call.
+    pub failures: &'a [Failure],
+}
+
+/// What a conversion wrote.
+#[derive(Debug)]
+pub struct Converted {
+    /// The report. If it has failures, the scene lacks those parts.
+    pub report: Report,
+    /// How many of its geometries an earlier run had built.
+    pub up_to_date: usize,
+    /// The scene, which a shard does not write.
+    pub scene: Option<SceneSummary>,
+}
+
+/// What starting a geometry costs, in triangles.
+const JOB_OVERHEAD: u64 = 500;
+
+/// A part, with its model's index and its own among all parts.
+struct Job<'a> {
+    index: usize,
+    model: usize,
+    part: &'a Part,
+}
+
+/// Converts `plan` into `folder`, on the current thread pool. `on_progress` is called on this thread.
+///
+/// A part that fails does not stop the others. An error leaves the folder's report and scene as they were.
+pub fn convert(
+    plan: Plan,
+    folder: &Path,
+    options: &ConvertOptions,
+    mut on_progress: impl FnMut(Progress),
+) -> Result<Converted, ConvertError> {
+    let jobs = share(&plan, options.shard.unwrap_or(Shard::WHOLE));
+    let triangles = jobs.iter().map(|job| job.part.size.triangles).fold(0, u64::saturating_add);
+    let mut progress = Progress { geometries: jobs.len(), triangles, ..Progress::default() };
+    on_progress(Progress { failures: &plan.failures, ..progress });
+    if plan.models.is_empty() {
+        return Err(ConvertError::NothingConverted(plan.failures));
+    }
+
+    let writer = options.shard.map_or("all".into(), |shard| shard.number().to_string());
+    let folder = Folder::new(folder, &writer);
+    let report_path = folder.path.join(Report::file_name(options.shard));
+    let scene_path = options.shard.is_none().then(|| folder.path.join(Manifest::FILE_NAME));
+    fs::create_dir_all(&folder.path).map_err(ConvertError::io(&folder.path))?;
+    scene_path.iter().chain([&report_path]).try_for_each(|path| folder::check_replaceable(path))?;
+    let workshop = Workshop::new(&folder, Journal::open(&folder, &writer)?);
+    folder.remove_partial_files()?;
+
+    let budget = Budget { memory: options.memory, shared: plan.shared_bytes };
+    let frames = agree_on_frames(&plan.models, &jobs, budget);
+    let build_options: Vec<_> = plan.models.iter().map(|model| in_object_units(&options.build, model)).collect();
+    let mut report = empty_report(&plan, options);
+    let (mut failures, mut up_to_date) = (Vec::new(), 0);
+    budget.run(
+        jobs.iter().map(|job| job_memory(job.part.size)).zip(0..),
+        |job, reservation| {
+            let Job { model, part, .. } = jobs[job];
+            workshop.make(&plan.models[model], part, frames[model], &build_options[model], reservation)
+        },
+        |job, result| {
+            let job = &jobs[job];
+            let failed = match result {
+                Ok(stored) => {
+                    let mut stored = stored?;
+                    up_to_date += usize::from(stored.up_to_date);
+                    let failed = std::mem::take(&mut stored.failures);
+                    report.geometries.push(describe(job, &plan.models[job.model], stored, options.world_from_source()));
+                    failed
+                }
+                Err(cause) => vec![Failure::new(&job.part.source, cause)],
+            };
+            progress.geometries_done += 1;
+            progress.triangles_done = progress.triangles_done.saturating_add(job.part.size.triangles);
+            on_progress(Progress { failures: &failed, ..progress });
+            failures.extend(failed.into_iter().map(|failure| (job.index, failure)));
+            Ok(())
+        },
+    )?;
+    failures.sort_by_key(|&(index, _)| index);
+    report.failures.extend(failures.into_iter().map(|(_, failure)| failure));
+    report.geometries.sort_by_key(|geometry| geometry.index);
+    drop(plan);
+
+    if report.geometries.is_empty() && options.shard.is_none() {
+        return Err(ConvertError::NothingConverted(report.failures));
+    }
+    let scene = scene_path
+        .map(|path| scene::reduce(&[(&report_path, &report)], &SceneOptions::default(), &path))
+        .transpose()?;
+    let json = serde_json::to_vec(&report).map_err(|error| ConvertError::io(&report_path)(error.into()))?;
+    folder.write_sealed(&report_path, &json)?;
+    let scene = scene.map(|scene| scene.write(&folder)).transpose()?;
+    Ok(Converted { report, up_to_date, scene })
+}
+
+fn share(plan: &Plan, shard: Shard) -> Vec<Job<'_>> {
+    let parts = plan.models.iter().enumerate().flat_map(|(at, model)| model.parts.iter().map(move |part| (at, part)));
+    let weights: Vec<u64> = parts.clone().map(|(_, part)| part.size.triangles.saturating_add(JOB_OVERHEAD)).collect();
+    let owned = shard.owns(&weights);
+    parts.enumerate().map(|(index, (model, part))| Job { index, model, part }).filter(|job| owned[job.index]).collect()
+}
+
+/// The frame of each model that has several parts, and one of them among `jobs`. All its parts are loaded for this,
+/// and dropped again: reading is cheap beside building, and they may not fit in memory together. A part that fails
+/// here fails again when it is built, and is reported then.
+fn agree_on_frames(models: &[Model], jobs: &[Job], budget: Budget) -> Vec<Option<Frame>> {
+    let mut wanted: Vec<usize> = jobs.iter().map(|job| job.model).filter(|&at| models[at].parts.len() > 1).collect();
+    wanted.dedup();
+    let parts: Vec<_> = wanted.iter().flat_map(|&at| models[at].parts.iter().map(move |part| (at, part))).collect();
+    let mut frames: Vec<Option<Frame>> = vec![None; models.len()];
+    let Ok(()) = budget.run(
+        parts.iter().map(|(_, part)| load_memory(part.size)).zip(0..),
+        |job, _| Frame::of(parts[job].1),
+        |job, frame| {
+            let all = &mut frames[parts[job].0];
+            *all = all.iter().copied().chain(frame).reduce(Frame::union);
+            Ok::<_, Infallible>(())
+        },
+    );
+    frames
+}
+
+/// The options with their distances shrunk by the most that any placement stretches the model.
+fn in_object_units(options: &BuildOptions, model: &Model) -> BuildOptions {
+    let stretches = model.placements.iter().map(|placement| largest_stretch(&placement.world_from_object));
+    let stretch = stretches.filter(|stretch| stretch.is_normal()).reduce(f64::max).unwrap_or(1.0);
+    let mut options = *options;
+    for distance in [&mut options.precision, &mut options.weld].into_iter().flatten() {
+        *distance /= stretch;
+    }
+    options
+}
+
+/// The most that `transform` lengthens any distance; under shear, a little more.
+pub fn largest_stretch(transform: &DAffine3) -> f64 {
+    // The largest row sum of MᵀM bounds its eigenvalues, and is exact where the axes are at right angles.
+    ((transform.matrix3.transpose() * transform.matrix3).abs() * DVec3::ONE).max_element().sqrt()
+}
+
+fn empty_report(plan: &Plan, options: &ConvertOptions) -> Report {
+    // Paths are left out: shards on different machines may know the sources by different ones.
+    let mut hash = Xxh3::new();
+    hash.update(format!("{:?} {:?} {}", options.build, options.up, options.scale).as_bytes());
+    for model in &plan.models {
+        hash.update(model.name.as_bytes());
+        model.parts.iter().for_each(|part| hash.update(bytemuck::bytes_of(&[part.size.triangles, part.size.vertices])));
+        hash.update(&(model.placements.len() as u64).to_le_bytes());
+    }
+    let world_from_source = options.world_from_source();
+    let point = |point: [f64; 3]| world_from_source.transform_point3(point.into()).into();
+    Report {
+        format: Report::FORMAT.into(),
+        version: Report::VERSION,
+        conversion: ContentId(hash.digest128()),
+        shard: options.shard,
+        camera: plan.camera.map(|camera| Camera { eye: point(camera.eye), at: point(camera.at), fov: camera.fov }),
+        sun: plan.sun.map(|sun| (world_from_source.transform_vector3(sun.into()) / options.scale.abs()).into()),
+        notes: plan.notes.clone(),
+        failures: plan.failures.clone(),
+        geometries: Vec::new(),
+    }
+}
+
+fn describe(job: &Job, model: &Model, stored: Stored, world_from_source: DAffine3) -> GeometryReport {
+    let model_from_container = DAffine3::from_translation(stored.origin);
+    let instances = model.placements.iter().map(|placement| InstanceReport {
+        node: placement.node.clone(),
+        matrix: (world_from_source * placement.world_from_object * model_from_container).to_cols_array(),
+    });
+    GeometryReport {
+        index: job.index,
+        name: model.name.clone(),
+        source: job.part.source.clone(),
+        file: stored.file,
+        content_id: stored.content_id,
+        origin: stored.origin.into(),
+        build: stored.report,
+        materials: stored.materials,
+        instances: instances.collect(),
+    }
+}

@@ -1,0 +1,102 @@
+//! `build.json`: what a conversion, or one shard of it, built.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use vgeo_format::{Camera, ContentId, Material};
+
+use super::{ConvertError, Failure, Shard};
+use crate::BuildReport;
+
+/// All that a scene is made from, and the figures of each build.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    /// [`Report::FORMAT`].
+    pub format: String,
+    /// [`Report::VERSION`].
+    pub version: u32,
+    /// A hash of the plan and the options, which the shards of one conversion share.
+    pub conversion: ContentId,
+    /// Which share of the conversion this is, if not all.
+    pub shard: Option<Shard>,
+    /// The source's first camera.
+    pub camera: Option<Camera>,
+    /// The direction toward the source's first directional light.
+    pub sun: Option<[f64; 3]>,
+    /// What was left out on purpose.
+    pub notes: Vec<String>,
+    /// What is missing, and why.
+    pub failures: Vec<Failure>,
+    /// The containers, in the source's order.
+    pub geometries: Vec<GeometryReport>,
+}
+
+/// One container and its instances.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GeometryReport {
+    /// Its place among the geometries of all shards.
+    pub index: usize,
+    /// The source mesh's name.
+    pub name: String,
+    /// The source file, and the place in it.
+    pub source: String,
+    /// The container's file, beside the report.
+    pub file: String,
+    /// The container's id.
+    pub content_id: ContentId,
+    /// What was subtracted from the source's coordinates. The instances' matrices add it again.
+    pub origin: [f64; 3],
+    /// The builder's figures, in object units.
+    #[serde(flatten)]
+    pub build: BuildReport,
+    /// A material for each slot.
+    pub materials: Vec<Material>,
+    /// Where it stands.
+    pub instances: Vec<InstanceReport>,
+}
+
+/// One placement of a container.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct InstanceReport {
+    /// The source node's name.
+    pub node: String,
+    /// World from object, column by column: the X, Y and Z axes, then the translation.
+    pub matrix: [f64; 12],
+}
+
+impl Report {
+    /// What tells a report from other JSON.
+    pub const FORMAT: &str = "vgeo-build";
+    /// The version that is written, and the newest that is read.
+    pub const VERSION: u32 = 1;
+
+    /// `build.json`, or `build.K.json` for a shard.
+    pub fn file_name(shard: Option<Shard>) -> String {
+        shard.map_or("build.json".into(), |shard| format!("build.{}.json", shard.number()))
+    }
+
+    /// Reads a report.
+    pub fn read(path: &Path) -> Result<Self, ConvertError> {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Stamp {
+            format: String,
+            version: u32,
+        }
+
+        let text = std::fs::read_to_string(path).map_err(ConvertError::io(path))?;
+        let text = text.trim_start_matches('\u{feff}');
+        let error = match serde_json::from_str::<Self>(text) {
+            Ok(report) if report.format == Self::FORMAT && report.version == Self::VERSION => return Ok(report),
+            other => other.err().map(|error| error.to_string()).unwrap_or_default(),
+        };
+        let cause = match serde_json::from_str::<Stamp>(text) {
+            Ok(Stamp { format, .. }) if format != Self::FORMAT => "not a build report of vgeo-convert".into(),
+            Ok(Stamp { version, .. }) if version != Self::VERSION => {
+                format!("the build report has version {version}, and this vgeo reads version {}", Self::VERSION)
+            }
+            _ => format!("not a readable build report: {error}"),
+        };
+        Err(ConvertError::no_scene(path, cause))
+    }
+}

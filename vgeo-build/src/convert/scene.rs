@@ -1,0 +1,285 @@
+//! Reduces build reports to a manifest and its file of heads.
+//!
+//! A report says what was built, not what is there now, so each container's head is read from its file.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, btree_map::Entry},
+    fs::{self, File},
+    io::Read,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
+
+use rayon::prelude::*;
+use vgeo_format::{AlphaMode, Camera, Geometry, Head, HeadsFile, Instance, MAX_HEAD_BYTES, Manifest};
+
+use super::{
+    ConvertError, Failure, GeometryReport, InstanceReport, LoadError, Report, Shard, camera, folder::Folder,
+    materials::MaterialTable,
+};
+
+/// What to change on the way from reports to a scene.
+#[derive(Clone, Default, Debug)]
+pub struct SceneOptions {
+    /// Replaces the source's camera.
+    pub camera: Option<Camera>,
+    /// Replaces the source's direction toward the sun.
+    pub sun: Option<[f64; 3]>,
+    /// Leaves out the instances whose node, whose mesh, or all of whose materials have a name that one of these matches.
+    pub exclude: Vec<Exclusion>,
+}
+
+/// A glob for whole names, with `*`, `?` and `[...]`. It also matches a name that is spelled just like it.
+#[derive(Clone, Debug)]
+pub struct Exclusion(glob::Pattern);
+
+impl FromStr for Exclusion {
+    type Err = glob::PatternError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        glob::Pattern::new(text).map(Self)
+    }
+}
+
+/// What a written scene holds.
+#[derive(Clone, Default, Debug)]
+pub struct SceneSummary {
+    /// The manifest.
+    pub path: PathBuf,
+    /// Its geometries.
+    pub containers: usize,
+    /// Their bytes.
+    pub bytes: u64,
+    /// Their triangles, as read from the source.
+    pub source_triangles: u64,
+    /// Its instances.
+    pub instances: usize,
+    /// The instances left out.
+    pub excluded: usize,
+    /// The exclusions that left nothing out.
+    pub idle_exclusions: Vec<String>,
+    /// The names of the blended materials, which are drawn opaque.
+    pub blended_materials: Vec<String>,
+    /// Whether any material has images or is not opaque.
+    pub has_textures_or_transparency: bool,
+    /// What the reports say that the conversion could not build.
+    pub failures: Vec<Failure>,
+}
+
+/// Writes the scene of the reports at `reports` to `path`, whose folder must hold the containers, at any depth.
+///
+/// The reports are those of whole conversions, or of all their shards, in any order. Nothing is written if a shard is
+/// missing, or a container is missing, cut short or not the one reported; the error names each.
+pub fn write_scene(
+    reports: &[impl AsRef<Path> + Sync],
+    options: &SceneOptions,
+    path: &Path,
+) -> Result<SceneSummary, ConvertError> {
+    let read: Vec<_> = reports.par_iter().map(|path| Report::read(path.as_ref())).collect();
+    let read = read.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let reports: Vec<_> = reports.iter().map(AsRef::as_ref).zip(&read).collect();
+    reduce(&reports, options, path)?.write(&Folder::around(path, "scene"))
+}
+
+/// A scene that is ready to be written.
+pub(super) struct Scene {
+    json: Vec<u8>,
+    heads: (HeadsFile, Vec<u8>),
+    summary: SceneSummary,
+}
+
+impl Scene {
+    pub fn write(self, folder: &Folder) -> Result<SceneSummary, ConvertError> {
+        super::folder::check_replaceable(&self.summary.path)?;
+        let (entry, heads) = &self.heads;
+        folder.store(&entry.file, heads, |found| found.get(..8) == heads.get(..8))?;
+        folder.write_sealed(&self.summary.path, &self.json)?;
+        Ok(self.summary)
+    }
+}
+
+/// A geometry that goes into the scene.
+struct Listed<'a> {
+    geometry: &'a GeometryReport,
+    /// From the manifest's folder.
+    file: String,
+    instances: Vec<&'a InstanceReport>,
+}
+
+pub(super) fn reduce(reports: &[(&Path, &Report)], options: &SceneOptions, path: &Path) -> Result<Scene, ConvertError> {
+    check_shards(reports)?;
+    let folder = Folder::around(path, "").path;
+    let mut summary = SceneSummary { path: path.into(), ..SceneSummary::default() };
+    let mut listed = list_geometries(reports, &folder)?;
+    exclude(&mut listed, &options.exclude, &mut summary);
+    if listed.is_empty() {
+        let cause = if summary.excluded > 0 { "every instance is excluded" } else { "the reports list no geometry" };
+        return Err(ConvertError::no_scene(path, cause));
+    }
+    let heads = probe_all(&listed, &folder)?;
+
+    let (mut manifest, mut materials) = (Manifest::default(), MaterialTable::default());
+    for (Listed { geometry, file, instances }, (head, _)) in listed.into_iter().zip(&heads) {
+        let index = manifest.geometries.len() as u32;
+        let place = |instance: &InstanceReport| Instance {
+            geometry: index,
+            matrix: instance.matrix,
+            node: instance.node.clone(),
+        };
+        manifest.instances.extend(instances.into_iter().map(place));
+        manifest.geometries.push(Geometry {
+            name: geometry.name.clone(),
+            file,
+            offset: 0,
+            length: head.container_bytes,
+            content_id: head.content_id,
+            bounds: [head.bounds.min, head.bounds.max].map(|corner| head.layout.position(corner.into()).into()),
+            materials: geometry.materials.iter().map(|material| materials.index_of(material)).collect(),
+        });
+    }
+    manifest.materials = materials.into_materials();
+    let triangles: Vec<u64> = heads.iter().map(|(head, _)| head.source_triangles).collect();
+    let authored = options.camera.or_else(|| reports.iter().find_map(|(_, report)| report.camera));
+    manifest.camera = Some(authored.unwrap_or_else(|| camera::looking_at_the_geometry(&manifest, &triangles)));
+    manifest.sun = options.sun.or_else(|| reports.iter().find_map(|(_, report)| report.sun));
+    let heads = HeadsFile::pack(heads.iter().map(|(_, bytes)| bytes));
+    manifest.heads = Some(heads.0.clone());
+
+    summary.describe(&manifest, &triangles, reports);
+    let json = manifest.to_json().map_err(|error| ConvertError::no_scene(path, error))?;
+    Ok(Scene { json, heads, summary })
+}
+
+impl SceneSummary {
+    fn describe(&mut self, manifest: &Manifest, triangles: &[u64], reports: &[(&Path, &Report)]) {
+        let Manifest { geometries, instances, materials, .. } = manifest;
+        (self.containers, self.instances) = (geometries.len(), instances.len());
+        self.bytes = geometries.iter().map(|geometry| geometry.length).sum();
+        self.source_triangles = triangles.iter().copied().fold(0, u64::saturating_add);
+        let blended = materials.iter().filter(|material| material.alpha_mode == AlphaMode::Blend);
+        self.blended_materials = Vec::from_iter(BTreeSet::from_iter(blended.map(|material| material.name.clone())));
+        self.has_textures_or_transparency =
+            materials.iter().any(|material| !material.images.is_empty() || material.alpha_mode != AlphaMode::Opaque);
+        // Every shard reports the files that could not be planned.
+        let mut seen = BTreeSet::new();
+        let failures = reports.iter().flat_map(|(_, report)| &report.failures);
+        self.failures = failures.filter(|failure| seen.insert((&failure.source, &failure.cause))).cloned().collect();
+    }
+}
+
+fn check_shards(reports: &[(&Path, &Report)]) -> Result<(), ConvertError> {
+    let mut conversions = BTreeMap::new();
+    for &(path, report) in reports {
+        let shard = report.shard.unwrap_or(Shard::WHOLE);
+        conversions
+            .entry((report.conversion, shard.count()))
+            .or_insert((path, BTreeSet::new()))
+            .1
+            .insert(shard.share());
+    }
+    let others = if conversions.len() > 1 { " (the other reports are of other sources or options)" } else { "" };
+    let incomplete = conversions.iter().filter_map(|(&(_, count), (path, given))| {
+        let missing: Vec<_> =
+            (1..=count).filter(|share| !given.contains(share)).map(|k| format!("{k}/{count}")).collect();
+        let cause =
+            format!("this conversion has {count} shards, and no report is given for {}{others}", missing.join(", "));
+        (!missing.is_empty()).then(|| Failure::new(path.display(), cause))
+    });
+    let incomplete: Vec<_> = incomplete.collect();
+    if incomplete.is_empty() { Ok(()) } else { Err(ConvertError::NoScene(incomplete)) }
+}
+
+/// Each geometry once, in the order that one run would have given.
+fn list_geometries<'a>(reports: &[(&Path, &'a Report)], folder: &Path) -> Result<Vec<Listed<'a>>, ConvertError> {
+    let canonical = |folder: &Path| fs::canonicalize(folder).map_err(ConvertError::io(folder));
+    let root = canonical(folder)?;
+    let (mut listed, mut ranks) = (BTreeMap::new(), BTreeMap::new());
+    for &(path, report) in reports {
+        let own = canonical(&Folder::around(path, "").path)?;
+        let below = own.strip_prefix(&root).map_err(|_| {
+            let cause = format!("its containers are not in or below {}, where the scene would be", folder.display());
+            ConvertError::no_scene(path, cause)
+        })?;
+        let prefix: String = below.iter().map(|name| format!("{}/", name.display())).collect();
+        let next_rank = ranks.len();
+        let rank = *ranks.entry(report.conversion).or_insert(next_rank);
+        for geometry in &report.geometries {
+            match listed.entry((rank, geometry.index)) {
+                Entry::Vacant(entry) => {
+                    let file = format!("{prefix}{}", geometry.file);
+                    entry.insert(Listed { geometry, file, instances: geometry.instances.iter().collect() });
+                }
+                Entry::Occupied(entry) => {
+                    let other: &Listed = entry.get();
+                    if (other.geometry.content_id, &other.geometry.instances)
+                        != (geometry.content_id, &geometry.instances)
+                    {
+                        let cause =
+                            format!("another report has a different build of {:?}; one is stale", geometry.name);
+                        return Err(ConvertError::no_scene(path, cause));
+                    }
+                }
+            }
+        }
+    }
+    Ok(listed.into_values().collect())
+}
+
+fn exclude(listed: &mut Vec<Listed>, exclusions: &[Exclusion], summary: &mut SceneSummary) {
+    let matching = |name: &str| -> Vec<usize> {
+        let matches = |Exclusion(glob): &Exclusion| glob.matches(name) || glob.as_str() == name;
+        (0..exclusions.len()).filter(|&at| matches(&exclusions[at])).collect()
+    };
+    let mut used = BTreeSet::new();
+    listed.retain_mut(|Listed { geometry, instances, .. }| {
+        // An instance cannot lose only some of its slots.
+        let by_material: Vec<_> = geometry.materials.iter().map(|material| matching(&material.name)).collect();
+        let mut whole = matching(&geometry.name);
+        if by_material.iter().all(|matches| !matches.is_empty()) {
+            whole.extend(by_material.concat());
+        }
+        instances.retain(|instance| {
+            let by_node = matching(&instance.node);
+            let kept = whole.is_empty() && by_node.is_empty();
+            used.extend(by_node);
+            summary.excluded += usize::from(!kept);
+            kept
+        });
+        used.extend(whole);
+        !instances.is_empty()
+    });
+    let idle = exclusions.iter().enumerate().filter(|(at, _)| !used.contains(at));
+    summary.idle_exclusions = idle.map(|(_, Exclusion(glob))| glob.to_string()).collect();
+}
+
+/// Each container's head, parsed and as bytes.
+fn probe_all(listed: &[Listed], folder: &Path) -> Result<Vec<(Head, Vec<u8>)>, ConvertError> {
+    let probed = listed.par_iter().map(|Listed { geometry, file, .. }| {
+        let path = folder.join(file);
+        probe(&path, geometry)
+            .map_err(|cause| Failure::new(format_args!("{} (mesh {:?})", path.display(), geometry.name), cause))
+    });
+    let (heads, faults): (Vec<_>, Vec<_>) = probed.partition_map(|probed| match probed {
+        Ok(head) => rayon::iter::Either::Left(head),
+        Err(fault) => rayon::iter::Either::Right(fault),
+    });
+    if faults.is_empty() { Ok(heads) } else { Err(ConvertError::NoScene(faults)) }
+}
+
+fn probe(path: &Path, reported: &GeometryReport) -> Result<(Head, Vec<u8>), LoadError> {
+    if !path.try_exists()? || !path.is_file() {
+        return Err("missing; the conversion is unfinished, or was not copied whole".into());
+    }
+    let file = File::open(path)?;
+    let mut start = Vec::with_capacity(MAX_HEAD_BYTES);
+    (&file).take(MAX_HEAD_BYTES as u64).read_to_end(&mut start)?;
+    let head = Head::parse(&start)?;
+    if head.content_id != reported.content_id {
+        return Err(
+            format!("rebuilt or replaced since the report was written: its id is now {}", head.content_id).into()
+        );
+    }
+    head.check_length(file.metadata()?.len())?;
+    let bytes = start[..head.head_bytes as usize].to_vec();
+    Ok((head, bytes))
+}
