@@ -1,0 +1,142 @@
+//! Converts mesh files into a folder of containers with a scene.
+
+use std::{
+    path::PathBuf,
+    process::ExitCode,
+    time::{Duration, Instant},
+};
+
+use anyhow::Context;
+use bytesize::ByteSize;
+use clap::Parser;
+use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
+use vgeo_build::{
+    BuildOptions,
+    convert::{self, ConvertError, ConvertOptions, Converted, Report, Shard, Up},
+    import,
+};
+use vgeo_tools::{
+    args,
+    cli::{self, counted, message},
+    summary::{self, MOST_LISTED},
+};
+
+/// Converts glTF, GLB, OBJ, PLY and STL files into one scene of vgeo containers.
+#[derive(Parser)]
+#[command(name = "vgeo-convert", version, after_help = EXAMPLES)]
+struct Arguments {
+    /// Mesh files, or folders of them
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The folder for the containers, build.json and scene.json; a rerun skips what is done
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// The axis that points up in the input
+    #[arg(long, value_name = "y|z", default_value = "y")]
+    up: Up,
+    /// Scales the scene, such as by 0.001 from millimetres to metres
+    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = args::positive, allow_negative_numbers = true)]
+    scale: f64,
+    /// Welds the primitives of each glTF mesh, or all of several files, into one container
+    #[arg(long)]
+    merge: bool,
+    /// The size at which a page is full
+    #[arg(long, value_name = "SIZE", value_parser = page_size)]
+    page_size: Option<u32>,
+    /// Joins vertices on open borders that are this close, in the input's units [default: chosen for each mesh]
+    #[arg(long, value_name = "DISTANCE", value_parser = args::not_negative, allow_negative_numbers = true)]
+    weld: Option<f64>,
+    /// The farthest that a vertex may move, in the input's units [default: chosen for each mesh]
+    #[arg(long, value_name = "DISTANCE", value_parser = args::positive, allow_negative_numbers = true)]
+    precision: Option<f64>,
+    /// The number of threads [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// The memory to work within, such as 8GiB [default: half of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = args::size)]
+    memory: Option<u64>,
+    /// Does share K of N, counted from 0 or from 1, and writes build.K.json for vgeo-scene to join
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+}
+
+const EXAMPLES: &str = "Examples:
+  vgeo-convert statue.glb -o statue
+  vgeo-convert tiles -o site --up z --merge";
+
+fn page_size(text: &str) -> Result<u32, String> {
+    let bytes = u32::try_from(args::size(text)?).ok().filter(|bytes| (256..=1 << 20).contains(bytes));
+    bytes.ok_or_else(|| "expected a size from 256B to 1MiB".into())
+}
+
+fn main() -> ExitCode {
+    cli::exit(run(Arguments::parse()))
+}
+
+fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
+    let Arguments { inputs, output, up, scale, merge, page_size, weld, precision, jobs, memory, shard } = arguments;
+    let start = Instant::now();
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from));
+    threads.build_global().context("cannot start the threads")?;
+    let build = BuildOptions { page_bytes: page_size.unwrap_or(vgeo_format::DEFAULT_PAGE_BYTES), precision, weld };
+    let options = ConvertOptions { build, up, scale, memory: memory.unwrap_or_else(convert::default_memory), shard };
+
+    let plan = import::import(&inputs, merge);
+    plan.notes.iter().take(MOST_LISTED).for_each(|note| message(format_args!("note: {note}")));
+    if plan.notes.len() > MOST_LISTED {
+        message(format_args!("note: {} has {} more", Report::file_name(shard), plan.notes.len() - MOST_LISTED));
+    }
+
+    let bar = progress_bar()?;
+    let converted = convert::convert(plan, &output, &options, |progress| {
+        progress.failures.iter().for_each(|failure| bar.suspend(|| message(format_args!("error: {failure}"))));
+        bar.set_length(progress.triangles);
+        bar.set_position(progress.triangles_done);
+    });
+    bar.finish_and_clear();
+    match converted {
+        // Each failure has been named.
+        Err(ConvertError::NothingConverted(failures)) if !failures.is_empty() => Ok(ExitCode::FAILURE),
+        converted => summarise(&converted?, &output.join(Report::file_name(shard)), start.elapsed()),
+    }
+}
+
+/// A bar that shows only on a terminal.
+fn progress_bar() -> anyhow::Result<ProgressBar> {
+    // Meshes end in bursts, so the mean since the start is a better guide than the latest rate.
+    let pace = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+        let rate = state.pos() as f64 / state.elapsed().as_secs_f64();
+        let left = state.len().unwrap_or(0).saturating_sub(state.pos()) as f64 / rate;
+        if let Ok(left) = Duration::try_from_secs_f64(left) {
+            write!(out, ", {} a second, {:#} left", HumanCount(rate as u64), indicatif::HumanDuration(left)).ok();
+        }
+    };
+    let style =
+        ProgressStyle::with_template("{spinner} {elapsed} {wide_bar} {human_pos} of {human_len} triangles{pace}")?;
+    let bar = ProgressBar::no_length().with_style(style.with_key("pace", pace));
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(200));
+    }
+    Ok(bar)
+}
+
+fn summarise(converted: &Converted, report_path: &std::path::Path, time: Duration) -> anyhow::Result<ExitCode> {
+    let Converted { report, up_to_date, scene } = converted;
+    let containers = report.geometries.len();
+    let headline = match scene {
+        Some(scene) => {
+            if scene.has_textures_or_transparency {
+                message("note: UVs and materials are kept, but the viewer does not draw textures or transparency");
+            }
+            summary::name_blended_materials(scene);
+            summary::headline(scene)
+        }
+        None => {
+            let bytes = ByteSize(report.geometries.iter().map(|geometry| geometry.build.bytes).sum());
+            format!("{}: {}, {bytes}", report_path.display(), counted(containers as u64, "container"))
+        }
+    };
+    let (built, failed, seconds) = (containers - up_to_date, report.failures.len(), time.as_secs_f64());
+    cli::print(format_args!("{headline}\n{built} built, {up_to_date} up to date, {failed} failed, in {seconds:.2} s"))?;
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

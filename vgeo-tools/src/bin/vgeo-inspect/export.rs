@@ -1,0 +1,59 @@
+//! A scene's surface as one PLY file.
+
+use std::{fs::File, path::Path};
+
+use anyhow::{Context, ensure};
+use bytesize::ByteSize;
+use vgeo_build::convert::{default_memory, largest_stretch};
+use vgeo_format::{Cluster, Container, Head, PlyExport, Scene};
+
+use crate::read;
+
+/// What an exported triangle takes in memory: its indices, and half a vertex.
+const TRIANGLE_BYTES: u64 = 24;
+
+/// Writes each instance's coarsest cut within `error` in the world, and returns how many triangles that took.
+pub fn export(scene: &Scene, heads: &[Head], error: f64, path: &Path) -> anyhow::Result<u64> {
+    let within = |instance: &vgeo_format::Instance| match error {
+        0.0 => 0.0,
+        _ => (error / largest_stretch(&instance.world_from_object())).min(1e29) as f32,
+    };
+    // No cut has fewer triangles than the finest level that is too coarse, nor than the root.
+    let least_triangles = scene.manifest.instances.iter().map(|instance| {
+        let levels = &heads[instance.geometry as usize].levels;
+        let too_coarse = levels.iter().find(|level| error == 0.0 || level.error > within(instance));
+        too_coarse.or(levels.last()).map_or(0, |level| level.triangles)
+    });
+    let needed = least_triangles.fold(0, u64::saturating_add).saturating_mul(TRIANGLE_BYTES);
+    ensure!(
+        needed <= default_memory(),
+        "{}: the export would take about {} of memory; give a larger --error",
+        path.display(),
+        ByteSize(needed)
+    );
+
+    let mut instances: Vec<_> = scene.manifest.instances.iter().collect();
+    instances.sort_by_key(|instance| instance.geometry);
+    let mut ply = PlyExport::default();
+    for instances in instances.chunk_by(|a, b| a.geometry == b.geometry) {
+        let source = &scene.containers[instances[0].geometry as usize];
+        let container: Container = read::whole(source)?;
+        for alike in instances.chunk_by(|a, b| within(a) == within(b)) {
+            let cut: Vec<Cluster> = container.cut_within(within(alike[0])).with_context(|| read::name(source))?;
+            alike.iter().for_each(|instance| ply.add(&container.head().layout, &cut, instance.world_from_object()));
+        }
+    }
+    write(&ply, path).with_context(|| path.display().to_string())?;
+    Ok(ply.triangles.len() as u64)
+}
+
+/// A file appears whole or not at all. A pipe or a device is simply written to.
+fn write(ply: &PlyExport, path: &Path) -> std::io::Result<()> {
+    if path.is_symlink() || (path.exists() && !path.is_file()) {
+        return ply.write(File::create(path)?);
+    }
+    let create = |path: &Path| File::create_new(path);
+    let partial = tempfile::Builder::new().prefix(".vgeo-partial-").make_in(path.parent().unwrap_or(path), create)?;
+    ply.write(partial.as_file())?;
+    partial.persist(path).map(drop).map_err(|error| error.error)
+}

@@ -1,0 +1,54 @@
+//! Describes, verifies and exports containers and scenes.
+
+mod export;
+mod facts;
+mod read;
+
+use std::{ffi::OsString, path::PathBuf, process::ExitCode};
+
+use clap::Parser;
+use vgeo_format::{Location, Scene, source::Storage};
+use vgeo_tools::{args, cli};
+
+/// Describes a vgeo container or scene, and on request verifies it or exports its surface.
+#[derive(Parser)]
+#[command(name = "vgeo-inspect", version, after_help = EXAMPLES)]
+struct Arguments {
+    /// A container, a scene manifest, or a folder that holds one, by path or URL
+    source: OsString,
+    /// Prints JSON
+    #[arg(long)]
+    json: bool,
+    /// Reads every page, and checks the checksums, the structure and the DAG
+    #[arg(long)]
+    verify: bool,
+    /// Writes every instance in world space as binary PLY
+    #[arg(long, value_name = "OUT.ply")]
+    export: Option<PathBuf>,
+    /// Exports the coarsest cut that is within this distance of the source, in world units [default: 0, full detail]
+    #[arg(long, value_name = "DISTANCE", requires = "export", value_parser = args::not_negative, allow_negative_numbers = true)]
+    error: Option<f64>,
+}
+
+const EXAMPLES: &str = "Examples:
+  vgeo-inspect statue --verify
+  vgeo-inspect http://localhost:8080/scene.json --export coarse.ply --error 0.01";
+
+fn main() -> ExitCode {
+    cli::exit(run(Arguments::parse()))
+}
+
+fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
+    let location = match arguments.source.to_str() {
+        Some(text) => text.parse()?,
+        None => Location::Path(arguments.source.into()),
+    };
+    let scene = Scene::open_blocking(&Storage::default(), &location)?;
+    let heads = read::each(&scene, if arguments.verify { read::verified_head } else { read::head })?;
+    let mut facts = facts::Facts::of(&scene, &heads, arguments.verify);
+    if let Some(path) = &arguments.export {
+        facts.exported_triangles = Some(export::export(&scene, &heads, arguments.error.unwrap_or(0.0), path)?);
+    }
+    cli::print(if arguments.json { serde_json::to_string_pretty(&facts)? } else { facts.to_string() })?;
+    Ok(ExitCode::SUCCESS)
+}

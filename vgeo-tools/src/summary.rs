@@ -1,0 +1,33 @@
+//! What `vgeo-convert` and `vgeo-scene` say of a scene that they wrote.
+
+use bytesize::ByteSize;
+use vgeo_build::convert::SceneSummary;
+
+use crate::cli::{counted, message, printable};
+
+/// Lists on standard error stop here; the report has them whole.
+pub const MOST_LISTED: usize = 20;
+
+/// One line for standard output.
+pub fn headline(scene: &SceneSummary) -> String {
+    let excluded = if scene.excluded > 0 { format!(" ({} excluded)", scene.excluded) } else { String::new() };
+    format!(
+        "{}: {}, {}{excluded}, {}, {}",
+        printable(&scene.path.to_string_lossy()),
+        counted(scene.containers as u64, "container"),
+        counted(scene.instances as u64, "instance"),
+        counted(scene.source_triangles, "source triangle"),
+        ByteSize(scene.bytes)
+    )
+}
+
+/// Names the blended materials, if there are any.
+pub fn name_blended_materials(scene: &SceneSummary) {
+    let names: Vec<_> = scene.blended_materials.iter().map(|name| format!("{name:?}")).collect();
+    if !names.is_empty() {
+        message(format_args!(
+            "note: these blended materials are drawn opaque; `vgeo-scene --exclude` leaves them out: {}",
+            names.join(", ")
+        ));
+    }
+}
