@@ -1,5 +1,6 @@
-//! What vgeo's command-line tools share.
+//! What vgeo's command-line tools share, and the server behind `vgeo-serve`.
 
 pub mod args;
 pub mod cli;
+pub mod serve;
 pub mod summary;

@@ -1,0 +1,168 @@
+//! The server behind `vgeo-serve`: one folder's scenes, by ranges, over HTTP/1.1 and cleartext HTTP/2.
+//!
+//! [`Server`] owns the connections and [`Site`] the answers. [`FaultyServer`] puts a slow and failing network between
+//! the two, for tests and benchmarks.
+
+mod access;
+mod body;
+mod faulty;
+mod range;
+mod site;
+
+use std::{
+    io,
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use anyhow::Context;
+use http_body_util::BodyExt;
+use hyper::{body::Incoming, service::service_fn};
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo},
+    server::conn::auto,
+};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    runtime::Runtime,
+};
+
+pub use self::{
+    access::AllowedOrigin,
+    body::{Body, full},
+    faulty::{Fault, FaultyServer},
+    site::Site,
+};
+
+/// A request, without the body that none of ours has.
+pub type Request = hyper::Request<()>;
+/// A response.
+pub type Response = hyper::Response<Body>;
+
+/// What to serve, and to whom.
+#[derive(Clone, Debug)]
+pub struct ServeOptions {
+    /// The folder whose scenes are served.
+    pub folder: PathBuf,
+    /// Where to listen; port 0 takes any free one.
+    pub address: SocketAddr,
+    /// The origins, besides localhost, whose pages may read the files.
+    pub allowed_origins: Vec<AllowedOrigin>,
+    /// A connection that makes no progress for a whole period of this length is closed.
+    pub stall_timeout: Duration,
+}
+
+impl ServeOptions {
+    /// `folder` on a free loopback port.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self {
+            folder: folder.into(),
+            address: (Ipv4Addr::LOCALHOST, 0).into(),
+            allowed_origins: Vec::new(),
+            stall_timeout: Duration::from_secs(30),
+        }
+    }
+}
+
+/// A server that runs on its own threads until it is dropped.
+pub struct Server {
+    address: SocketAddr,
+    connections: Arc<AtomicU64>,
+    runtime: Option<Runtime>,
+}
+
+impl Server {
+    /// Starts serving; connections are accepted from the moment that this returns.
+    pub fn start(options: &ServeOptions) -> anyhow::Result<Self> {
+        Self::start_with(options, |request, site| async move { Ok(site.respond(&request)) })
+    }
+
+    /// Starts a server whose requests go to `handle`, which may ask the site for its answer, on a Tokio runtime. An
+    /// error from it closes an HTTP/1.1 connection, and resets an HTTP/2 stream.
+    pub fn start_with<Answer: Future<Output = io::Result<Response>> + Send + 'static>(
+        options: &ServeOptions,
+        handle: impl Fn(Request, Arc<Site>) -> Answer + Send + Sync + 'static,
+    ) -> anyhow::Result<Self> {
+        let site = Arc::new(Site::new(options).with_context(|| options.folder.display().to_string())?);
+        // Files are read on these threads, which is fastest from the page cache; a cold disk needs a few of them.
+        let workers = std::thread::available_parallelism().map_or(4, usize::from).clamp(4, 16);
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+        let listener = runtime
+            .block_on(TcpListener::bind(options.address))
+            .with_context(|| format!("cannot listen on {}", options.address))?;
+        let address = listener.local_addr()?;
+
+        let connections = Arc::new(AtomicU64::new(0));
+        let (accepted, stall_timeout) = (connections.clone(), options.stall_timeout);
+        let handle = Arc::new(move |request| handle(request, site.clone()));
+        runtime.spawn(async move {
+            loop {
+                match listener.accept().await {
+                    Ok((stream, _)) => {
+                        accepted.fetch_add(1, Relaxed);
+                        tokio::spawn(serve_connection(stream, handle.clone(), stall_timeout));
+                    }
+                    // Most likely out of handles, until some connection ends.
+                    Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+                }
+            }
+        });
+        Ok(Self { address, connections, runtime: Some(runtime) })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The folder's URL from this machine, ending in `/`.
+    pub fn url(&self) -> String {
+        match self.address {
+            SocketAddr::V4(any) if any.ip().is_unspecified() => format!("http://127.0.0.1:{}/", any.port()),
+            SocketAddr::V6(any) if any.ip().is_unspecified() => format!("http://[::1]:{}/", any.port()),
+            address => format!("http://{address}/"),
+        }
+    }
+
+    /// How many connections it has accepted.
+    pub fn connections(&self) -> u64 {
+        self.connections.load(Relaxed)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+/// Progress is a whole request or a chunk of a response. So one rule covers a client that says nothing, one that
+/// trickles its headers, and one that does not read, in either protocol.
+async fn serve_connection<Answer: Future<Output = io::Result<Response>> + Send + 'static>(
+    stream: TcpStream,
+    handle: Arc<impl Fn(Request) -> Answer + Send + Sync + 'static>,
+    stall_timeout: Duration,
+) {
+    let progressed = Arc::new(AtomicBool::new(false));
+    let service = service_fn(|request: hyper::Request<Incoming>| {
+        progressed.store(true, Relaxed);
+        let (answer, progressed) = (handle(request.map(drop)), progressed.clone());
+        let note_progress = move |frame| {
+            progressed.store(true, Relaxed);
+            frame
+        };
+        async { io::Result::Ok(answer.await?.map(|body| body.map_frame(note_progress))) }
+    });
+    // Failing that, small responses are only slower.
+    let _ = stream.set_nodelay(true);
+    let builder = auto::Builder::new(TokioExecutor::new());
+    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
+    while tokio::time::timeout(stall_timeout, &mut connection).await.is_err() && progressed.swap(false, Relaxed) {}
+}

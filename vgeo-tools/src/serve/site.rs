@@ -1,0 +1,243 @@
+//! The answer to one request.
+//!
+//! People point a server at whatever folder is at hand, so only vgeo's own files exist for it: JSON is served only if
+//! it is a manifest, and scripts only if they are the viewer's.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use headers::{
+    ContentLength, ContentRange, ETag, HeaderMapExt, IfMatch, IfModifiedSince, IfNoneMatch, IfRange, IfUnmodifiedSince,
+    LastModified,
+};
+use hyper::{
+    HeaderMap, Method, StatusCode,
+    header::{self, HeaderName, HeaderValue},
+};
+use tokio::task::block_in_place;
+use vgeo_format::{HeadsFile, Location, Manifest, SceneIndex};
+
+use super::{
+    Request, Response, ServeOptions,
+    access::Access,
+    body::{file_range, full},
+    range::{self, Selection},
+};
+
+const PAGE: &str = "index.html";
+const METHODS: &str = "GET, HEAD, OPTIONS";
+const JSON: &str = "application/json";
+
+/// A folder as a web site.
+pub struct Site {
+    root: PathBuf,
+    access: Access,
+}
+
+impl Site {
+    pub(super) fn new(options: &ServeOptions) -> io::Result<Self> {
+        let root = options.folder.canonicalize()?;
+        if !root.is_dir() {
+            return Err(io::Error::other("not a folder; give the folder that holds the scene"));
+        }
+        Ok(Self { root, access: Access::new(options) })
+    }
+
+    /// The response to `request`.
+    pub fn respond(&self, request: &Request) -> Response {
+        let origin = match self.access.admit(request) {
+            Ok(origin) => origin,
+            Err(reason) => return explained(StatusCode::FORBIDDEN, reason),
+        };
+        let mut response = match *request.method() {
+            Method::GET | Method::HEAD => self.get(request).unwrap_or_else(|error| match error.kind() {
+                io::ErrorKind::PermissionDenied => explained(StatusCode::FORBIDDEN, "the file cannot be read"),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidFilename => {
+                    explained(StatusCode::NOT_FOUND, "no such scene, container or viewer file")
+                }
+                _ => explained(StatusCode::SERVICE_UNAVAILABLE, "the file cannot be read now"),
+            }),
+            Method::OPTIONS => preflight(request),
+            _ => with(explained(StatusCode::METHOD_NOT_ALLOWED, "this server only reads"), [(header::ALLOW, METHODS)]),
+        };
+        if request.method() == Method::HEAD {
+            *response.body_mut() = full("");
+        }
+        if let Some(origin) = origin {
+            response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
+            response =
+                with(response, [(header::ACCESS_CONTROL_EXPOSE_HEADERS, "Content-Range, Content-Encoding, ETag")]);
+        }
+        with(
+            response,
+            [
+                (header::VARY, "Origin"),
+                (header::CACHE_CONTROL, "no-cache"),
+                (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            ],
+        )
+    }
+
+    fn get(&self, request: &Request) -> io::Result<Response> {
+        let path = percent_encoding::percent_decode_str(request.uri().path()).decode_utf8().map_err(absent)?;
+        let relative = path.strip_prefix('/').ok_or(io::ErrorKind::NotFound)?;
+        let (folder, name) = relative.split_at(relative.rfind('/').map_or(0, |slash| slash + 1));
+        if name.is_empty() {
+            let accept = request.headers().get(header::ACCEPT).and_then(|accept| accept.to_str().ok());
+            let response = match self.find(&format!("{folder}{PAGE}")) {
+                Ok(page) if accept.is_some_and(|accept| accept.contains("text/html")) => file(request, &page),
+                _ => self.index(folder),
+            };
+            return Ok(with(response?, [(header::VARY, "Accept")]));
+        }
+        match self.find(relative) {
+            Ok(path) if path.is_dir() => add_slash(request),
+            Ok(path) => file(request, &path),
+            Err(_) if name == SceneIndex::FILE_NAME => self.index(folder),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The real path of something visible in the folder.
+    fn find(&self, relative: &str) -> io::Result<PathBuf> {
+        let named = Location::from(&*self.root).child(relative).map_err(absent)?;
+        let named = named.as_path().ok_or(io::ErrorKind::NotFound)?;
+        // Resolving costs a call for every part of the root too, so it is done only where there is a link.
+        let has_link = named.ancestors().take_while(|&path| path != self.root).any(Path::is_symlink);
+        let real = if has_link { named.canonicalize().map_err(absent)? } else { named.into() };
+        let below = real.strip_prefix(&self.root).map_err(absent)?;
+        if below.iter().any(|name| name.as_encoded_bytes().starts_with(b".")) {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        // Opening a pipe would block this thread for good.
+        let kind = fs::metadata(&real)?;
+        if kind.is_file() || kind.is_dir() { Ok(real) } else { Err(io::ErrorKind::NotFound.into()) }
+    }
+
+    fn index(&self, folder: &str) -> io::Result<Response> {
+        let folder = folder.strip_suffix('/').map_or(Ok(self.root.clone()), |folder| self.find(folder))?;
+        let text = serde_json::to_vec(&block_in_place(|| SceneIndex::of_folder(&folder))?)?;
+        Ok(complete(StatusCode::OK, JSON, text))
+    }
+}
+
+fn absent<E>(_: E) -> io::Error {
+    io::ErrorKind::NotFound.into()
+}
+
+fn content_type(path: &Path) -> Option<&'static str> {
+    let name = path.file_name()?.to_str()?.to_ascii_lowercase();
+    match name.rsplit_once('.')?.1 {
+        "vgeo" | HeadsFile::EXTENSION => Some("application/octet-stream"),
+        // A damaged scene.json is served too, so that the client can say what is wrong with it.
+        "json" if name == Manifest::FILE_NAME || name == SceneIndex::FILE_NAME => Some(JSON),
+        "json" if block_in_place(|| Manifest::is_manifest_file(path)) => Some(JSON),
+        "html" if name == PAGE => Some("text/html; charset=utf-8"),
+        "js" if name.starts_with("vgeo") => Some("text/javascript; charset=utf-8"),
+        "wasm" if name.starts_with("vgeo") => Some("application/wasm"),
+        _ => None,
+    }
+}
+
+fn file(request: &Request, path: &Path) -> io::Result<Response> {
+    let content_type = content_type(path).ok_or(io::ErrorKind::NotFound)?;
+    let file = File::open(path)?;
+    let metadata = file.metadata()?;
+    let (length, written) = (metadata.len(), metadata.modified()?);
+    let nanoseconds = written.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+    let tag: ETag = format!("\"{nanoseconds:x}-{length:x}\"").parse().map_err(io::Error::other)?;
+    // HTTP has no dates before 1970, and allows none in the future.
+    let modified = written.min(SystemTime::now()).max(UNIX_EPOCH);
+
+    let mut response = with(Response::new(full("")), [(header::ACCEPT_RANGES, "bytes")]);
+    response.headers_mut().typed_insert(tag.clone());
+    response.headers_mut().typed_insert(LastModified::from(modified));
+    if let Some(status) = unmet_precondition(request.headers(), &tag, modified) {
+        *response.status_mut() = status;
+        return Ok(response);
+    }
+    let is_current = !request.headers().contains_key(header::IF_RANGE)
+        || request
+            .headers()
+            .typed_get::<IfRange>()
+            .is_some_and(|held| !held.is_modified(Some(&tag), Some(&modified.into())));
+    let asked = request.headers().get(header::RANGE).filter(|_| is_current && request.method() == Method::GET);
+    let range = match asked.and_then(|asked| asked.to_str().ok()).map(|asked| range::select(asked, length)) {
+        None | Some(Selection::Whole) => 0..length,
+        Some(Selection::Part(range)) => {
+            *response.status_mut() = StatusCode::PARTIAL_CONTENT;
+            response.headers_mut().typed_insert(ContentRange::bytes(range.clone(), length).map_err(io::Error::other)?);
+            range
+        }
+        Some(Selection::Unsatisfiable) => {
+            *response.status_mut() = StatusCode::RANGE_NOT_SATISFIABLE;
+            response.headers_mut().typed_insert(ContentRange::unsatisfied_bytes(length));
+            return Ok(response);
+        }
+    };
+    response.headers_mut().typed_insert(ContentLength(range.end - range.start));
+    *response.body_mut() = file_range(file, range)?;
+    Ok(with(response, [(header::CONTENT_TYPE, content_type)]))
+}
+
+/// RFC 9110, section 13.2.2: a condition on the tag overrides its counterpart on the date.
+fn unmet_precondition(headers: &HeaderMap, tag: &ETag, modified: SystemTime) -> Option<StatusCode> {
+    let is_expected = match headers.typed_get::<IfMatch>() {
+        Some(tags) => tags.precondition_passes(tag),
+        None => headers.typed_get::<IfUnmodifiedSince>().is_none_or(|date| date.precondition_passes(modified)),
+    };
+    let is_news = match headers.typed_get::<IfNoneMatch>() {
+        Some(tags) => tags.precondition_passes(tag),
+        None => headers.typed_get::<IfModifiedSince>().is_none_or(|date| date.is_modified(modified)),
+    };
+    if is_expected { (!is_news).then_some(StatusCode::NOT_MODIFIED) } else { Some(StatusCode::PRECONDITION_FAILED) }
+}
+
+fn preflight(request: &Request) -> Response {
+    let mut response = Response::new(full(""));
+    *response.status_mut() = StatusCode::NO_CONTENT;
+    if let Some(asked) = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
+        response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_HEADERS, asked.clone());
+    }
+    with(
+        response,
+        [
+            (header::ALLOW, METHODS),
+            (header::ACCESS_CONTROL_ALLOW_METHODS, METHODS),
+            (header::ACCESS_CONTROL_MAX_AGE, "7200"),
+            (HeaderName::from_static("access-control-allow-private-network"), "true"),
+        ],
+    )
+}
+
+/// A folder's page finds its files only from a URL that ends in `/`.
+fn add_slash(request: &Request) -> io::Result<Response> {
+    let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
+    let target = HeaderValue::try_from(format!("{}/{query}", request.uri().path())).map_err(absent)?;
+    let mut response = explained(StatusCode::TEMPORARY_REDIRECT, "this is a folder");
+    response.headers_mut().insert(header::LOCATION, target);
+    Ok(response)
+}
+
+pub(super) fn explained(status: StatusCode, reason: &str) -> Response {
+    complete(status, "text/plain; charset=utf-8", format!("{reason}\n").into())
+}
+
+fn complete(status: StatusCode, content_type: &'static str, bytes: Vec<u8>) -> Response {
+    let length = ContentLength(bytes.len() as u64);
+    let mut response = with(Response::new(full(bytes)), [(header::CONTENT_TYPE, content_type)]);
+    response.headers_mut().typed_insert(length);
+    *response.status_mut() = status;
+    response
+}
+
+fn with<const COUNT: usize>(mut response: Response, headers: [(HeaderName, &'static str); COUNT]) -> Response {
+    for (name, value) in headers {
+        response.headers_mut().append(name, HeaderValue::from_static(value));
+    }
+    response
+}
