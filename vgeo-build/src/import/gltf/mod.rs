@@ -110,7 +110,7 @@ fn parse(path: &Path) -> Result<(Document, Option<Range<u64>>)> {
     };
     // Some writers pad a GLB's JSON with zeros, and some write names in a code page.
     let text = String::from_utf8_lossy(&text);
-    let document: Document = serde_json::from_str(text.trim_end_matches('\0'))
+    let document: Document = serde_json::from_str(text.trim_end_matches(char::is_control))
         .map_err(|error| malformed!("not readable as glTF 2.0: {error}"))?;
     require!(!document.asset.version.is_empty(), "not a glTF file: it has no asset version");
     if document.asset.version.split('.').next() != Some("2") {

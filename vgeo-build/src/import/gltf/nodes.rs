@@ -1,6 +1,6 @@
 //! The default scene's tree of nodes, flattened into placements, a camera and a sun.
 
-use glam::{DAffine3, DMat4, DQuat, DVec3, Vec3, Vec4};
+use glam::{DAffine3, DMat4, DVec3, DVec4, Vec3, Vec4};
 use vgeo_format::Camera;
 
 use super::{
@@ -66,8 +66,15 @@ fn parent_from_node(node: &Node) -> DAffine3 {
 }
 
 fn compose(scale: DVec3, rotation: [f64; 4], translation: DVec3) -> DAffine3 {
-    let rotation = if rotation == [0.0; 4] { DQuat::IDENTITY } else { DQuat::from_array(rotation).normalize() };
-    DAffine3::from_scale_rotation_translation(scale, rotation, translation)
+    // Rounding leaves a rotation a little off unit length, and is undone. One that is far off breaks glTF's rules;
+    // other readers put it into the usual formula as it is, so that is the shape which its author saw.
+    let rotation = DVec4::from(rotation);
+    let rotation = if (rotation.length() - 1.0).abs() < 0.02 { rotation.normalize() } else { rotation };
+    let turn = |axis: DVec3| {
+        let twice = 2.0 * rotation.truncate().cross(axis);
+        axis + rotation.w * twice + rotation.truncate().cross(twice)
+    };
+    DAffine3::from_cols(turn(DVec3::X) * scale.x, turn(DVec3::Y) * scale.y, turn(DVec3::Z) * scale.z, translation)
 }
 
 impl Flattened {
@@ -87,7 +94,8 @@ impl Flattened {
             let name = node.name.clone().unwrap_or_else(|| format!("node {}", index.0));
             for node_from_object in copies {
                 let world_from_object = world_from_node * node_from_object;
-                require!(world_from_object.is_finite(), "its transform is not finite");
+                let usable = world_from_object.to_cols_array().iter().all(|entry| entry.abs() <= 1e18);
+                require!(usable, "its transform holds a value that is not a number within ±1e18");
                 self.placements[mesh.0 as usize].push(Placement { node: name.clone(), world_from_object });
             }
             self.skinned += usize::from(node.skin.is_some());

@@ -1,0 +1,12 @@
+//! The importers and the conversion, tested on files that the tests write.
+
+mod corpus;
+mod gltf;
+mod mutation;
+mod obj;
+mod pipeline;
+mod ply;
+mod scene;
+mod stl;
+mod support;
+mod writers;

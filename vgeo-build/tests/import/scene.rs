@@ -1,0 +1,139 @@
+//! From reports to a manifest.
+
+use std::{fs, path::PathBuf};
+
+use glam::DVec3;
+use vgeo_build::{
+    convert::{ConvertOptions, Model, Plan, SceneOptions, write_scene},
+    samples,
+};
+use vgeo_format::{AlphaMode, Heads, Material};
+
+use super::support::*;
+
+fn village() -> Plan {
+    let model = |name: &str, rings: u32, material: &str, nodes: &[&str]| {
+        let alpha_mode = if material.contains("Fog") { AlphaMode::Blend } else { AlphaMode::Opaque };
+        let materials = vec![Material { name: material.into(), alpha_mode, ..Material::default() }];
+        let placements = nodes.iter().map(|node| placed(node, [rings.into(), 0.0, 0.0])).collect();
+        Model::generated(name, (16 * rings).into(), materials, placements, move || samples::torus(rings, 8))
+    };
+    plan([
+        model("wall", 10, "stone", &["north", "south", "gate [old]"]),
+        model("card", 4, "M_Fog_01", &["mist"]),
+        model("tower", 40, "stone", &["tower"]),
+        model("well", 20, "water", &["well"]),
+    ])
+}
+
+fn shard(scratch: &Scratch, shard: &str) -> PathBuf {
+    convert_into(
+        village(),
+        &scratch.path(""),
+        &ConvertOptions { shard: Some(shard.parse().unwrap()), ..Default::default() },
+    );
+    scratch.path(&format!("build.{}.json", shard.split('/').next().unwrap()))
+}
+
+#[test]
+fn shards_join_to_the_scene_of_one_run() {
+    let whole = Scratch::new();
+    convert_into(village(), &whole.path(""), &Default::default());
+    for shards in
+        [&["3/3", "1/3", "2/3"][..], &["0/2", "1/2"], &["0/1", "1/1"], &["1/6", "2/6", "3/6", "4/6", "5/6", "6/6"]]
+    {
+        let scratch = Scratch::new();
+        let reports: Vec<_> = shards.iter().map(|text| shard(&scratch, text)).collect();
+        assert!(!scratch.path("scene.json").exists());
+        write_scene(&reports, &SceneOptions::default(), &scratch.path("scene.json")).unwrap();
+        assert_eq!(fs::read(scratch.path("scene.json")).unwrap(), fs::read(whole.path("scene.json")).unwrap());
+    }
+}
+
+#[test]
+fn a_missing_shard_is_named() {
+    let scratch = Scratch::new();
+    let error =
+        write_scene(&[shard(&scratch, "2/3")], &SceneOptions::default(), &scratch.path("scene.json")).unwrap_err();
+    assert!(error.to_string().contains("no report is given for 1/3, 3/3"), "{error}");
+}
+
+#[test]
+fn the_probe_names_each_container_that_is_not_as_reported() {
+    let scratch = Scratch::new();
+    convert_into(village(), &scratch.path(""), &Default::default());
+    let before = manifest(&scratch.path(""));
+    let [wall, card, tower, well] = [0, 1, 2, 3].map(|at| scratch.path(&before.geometries[at].file));
+    fs::remove_file(wall).unwrap();
+    fs::copy(well, card).unwrap();
+    fs::File::options().write(true).open(tower).unwrap().set_len(before.geometries[2].length - 1).unwrap();
+
+    let error = write_scene(&[scratch.path("build.json")], &SceneOptions::default(), &scratch.path("scene.json"))
+        .unwrap_err()
+        .to_string();
+    let expected = ["\"wall\"): missing", "\"card\"): rebuilt", "\"tower\"): truncated"];
+    assert!(
+        error.lines().count() == 3 && error.lines().zip(expected).all(|(line, part)| line.contains(part)),
+        "{error}"
+    );
+    assert_eq!(manifest(&scratch.path("")), before);
+}
+
+#[test]
+fn exclusions_match_nodes_meshes_and_materials() {
+    let scratch = Scratch::new();
+    let summary = convert_into(village(), &scratch.path(""), &Default::default()).scene.unwrap();
+    assert_eq!((summary.blended_materials, manifest(&scratch.path("")).materials.len()), (vec!["M_Fog_01".into()], 3));
+
+    let exclude = |globs: &[&str]| {
+        let options =
+            SceneOptions { exclude: globs.iter().map(|glob| glob.parse().unwrap()).collect(), ..Default::default() };
+        write_scene(&[scratch.path("build.json")], &options, &scratch.path("scene.json"))
+    };
+    let summary = exclude(&["*Fog*", "[ns]orth", "t?wer", "gate [old]", "sout"]).unwrap();
+    assert_eq!(
+        (summary.excluded, summary.idle_exclusions, summary.blended_materials),
+        (4, vec!["sout".into()], vec![])
+    );
+    let manifest = manifest(&scratch.path(""));
+    let left = manifest.instances.iter().map(|instance| {
+        let geometry = &manifest.geometries[instance.geometry as usize];
+        [&instance.node, &geometry.name, &manifest.materials[geometry.materials[0] as usize].name]
+    });
+    assert_eq!(left.collect::<Vec<_>>(), [["south", "wall", "stone"], ["well", "well", "water"]]);
+    assert!(exclude(&["*"]).unwrap_err().to_string().contains("every instance is excluded"));
+}
+
+#[test]
+fn a_scene_above_several_conversions_finds_their_files_and_heads() {
+    let scratch = Scratch::new();
+    convert_into(village(), &scratch.path("a"), &Default::default());
+    convert_into(plan([model("rock", samples::rock(100, 1))]), &scratch.path("b/c"), &Default::default());
+    let reports = [scratch.path("a/build.json"), scratch.path("b/c/build.json")];
+    write_scene(&reports, &SceneOptions::default(), &scratch.path("scene.json")).unwrap();
+    let manifest = manifest(&scratch.path(""));
+    let heads =
+        Heads::unpack(fs::read(scratch.path(&manifest.heads.as_ref().unwrap().file)).unwrap().into(), &manifest);
+    assert_eq!(
+        containers(&scratch.path("")).iter().filter_map(|container| heads.get(container.head().content_id)).count(),
+        5
+    );
+
+    let error = write_scene(&reports, &SceneOptions::default(), &scratch.path("a/scene.json")).unwrap_err();
+    assert!(error.to_string().contains("not in or below"), "{error}");
+}
+
+#[test]
+fn the_default_camera_looks_at_the_detail_and_not_at_the_terrain() {
+    let (scratch, center) = (Scratch::new(), DVec3::new(30_000.0, 0.0, -20_000.0));
+    let mut terrain = samples::torus(20, 10);
+    terrain.positions.as_flattened_mut().iter_mut().for_each(|value| *value *= 50_000.0);
+    let mut statues = model("statue", samples::rock(1000, 1));
+    statues.placements = (-2..=2).map(|at| placed("", (center + DVec3::X * 4.0 * f64::from(at)).into())).collect();
+    convert_into(plan([model("terrain", terrain), statues]), &scratch.path(""), &Default::default());
+    let camera = manifest(&scratch.path("")).camera.unwrap();
+    assert!(
+        center.distance(camera.at.into()) < 5.0 && (8.0..40.0).contains(&center.distance(camera.eye.into())),
+        "{camera:?}"
+    );
+}
