@@ -19,6 +19,7 @@ mod mesh;
 pub mod samples;
 mod source;
 mod split;
+pub mod town;
 mod union_find;
 
 pub use build::{BuildOptions, BuildReport, Built, LevelReport, build, estimate_build_memory};

@@ -1,0 +1,160 @@
+//! A generated town with the counts of a very large production scene, for demos and benchmarks.
+//!
+//! At scale 1 it has 2,966 meshes of 1.36 billion triangles in all, the largest 32 million, placed as 17,424 instances
+//! of 10.75 billion triangles. Planning it takes milliseconds; each mesh is generated when it is asked for.
+
+mod buildings;
+mod layout;
+mod nature;
+mod ornament;
+mod sculpture;
+
+use std::fmt;
+
+use glam::DAffine3;
+use vgeo_format::{Camera, Material};
+
+use crate::Mesh;
+use layout::Entry;
+use sculpture::Sculpture;
+
+const MESHES: usize = 2966;
+const INSTANCES: usize = 17_424;
+const MIRRORED: usize = 2722;
+const SHEARED: usize = 391;
+const MOST_USES: usize = 381;
+const TRIANGLES: i64 = 1_360_000_000;
+const INSTANCED_TRIANGLES: i64 = 10_750_000_000;
+const LARGEST: i64 = 32_000_000;
+
+/// The plan of a town.
+#[derive(Debug)]
+pub struct Town {
+    /// Its meshes, each with its instances.
+    pub meshes: Vec<TownMesh>,
+    /// The authored view.
+    pub camera: Camera,
+    /// The direction toward the sun.
+    pub sun: [f64; 3],
+}
+
+/// One mesh of a [`Town`], not yet generated.
+pub struct TownMesh {
+    /// Its name, which no other has.
+    pub name: String,
+    /// Its material, whose colour multiplies the mesh's vertex colours.
+    pub material: Material,
+    /// Exactly how many triangles [`TownMesh::generate`] gives.
+    pub triangles: u64,
+    /// World from object, for each instance.
+    pub instances: Vec<DAffine3>,
+    sculpture: Sculpture,
+    seed: u64,
+}
+
+impl TownMesh {
+    /// Generates the mesh on the current rayon pool, the same each time.
+    pub fn generate(&self) -> Mesh {
+        self.sculpture.mesh(self.triangles, self.seed)
+    }
+}
+
+impl fmt::Debug for TownMesh {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TownMesh").field("name", &self.name).field("triangles", &self.triangles).finish_non_exhaustive()
+    }
+}
+
+/// A scale that is not above 0 and at most 1.
+#[derive(Debug, thiserror::Error)]
+#[error("the town's scale must be above 0 and at most 1, not {0}")]
+pub struct BadScale(f64);
+
+impl Town {
+    /// The seed of the town that demos and benchmarks use.
+    pub const SEED: u64 = 1;
+
+    /// Plans a town. `scale` multiplies every mesh's triangle count, down to the fewest that keep its shape; meshes
+    /// and instances are as many at any scale.
+    pub fn new(scale: f64, seed: u64) -> Result<Self, BadScale> {
+        if !(scale > 0.0 && scale <= 1.0) {
+            return Err(BadScale(scale));
+        }
+        let entries = layout::lay_out(seed);
+        let counts = full_triangle_counts(&entries);
+        let mesh = |(index, (entry, full)): (u64, (Entry, i64))| {
+            let (name, [red, green, blue], double_sided) = entry.finish;
+            let base_color = [red, green, blue, 1.0];
+            TownMesh {
+                name: entry.name,
+                material: Material { name: name.into(), base_color, double_sided, ..Material::default() },
+                triangles: (even(full as f64 * scale) as u64).max(entry.sculpture.least_triangles()),
+                instances: entry.placements.iter().map(|placement| placement.as_daffine3()).collect(),
+                sculpture: entry.sculpture,
+                seed: seed << 12 ^ index,
+            }
+        };
+        Ok(Self {
+            meshes: (0..).zip(entries.into_iter().zip(counts)).map(mesh).collect(),
+            camera: Camera { eye: [-5.5, 6.4, 18.5], at: [2.2, 5.0, -6.0], fov: 52.0 },
+            sun: [-0.55, 0.62, 0.56],
+        })
+    }
+}
+
+#[cfg(feature = "import")]
+impl Town {
+    /// The town as a plan, which [`convert`](crate::convert::convert) builds into a folder a mesh at a time.
+    ///
+    /// ```no_run
+    /// # use vgeo_build::{convert::convert, town::Town};
+    /// convert(Town::new(0.01, Town::SEED)?.into_plan(), "town".as_ref(), &Default::default(), |_| ())?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn into_plan(self) -> crate::convert::Plan {
+        use crate::convert::{Model, Placement, Plan};
+        let model = |mesh: TownMesh| {
+            let place = |&world_from_object: &DAffine3| Placement { node: mesh.name.clone(), world_from_object };
+            let (placements, materials) = (mesh.instances.iter().map(place).collect(), vec![mesh.material.clone()]);
+            Model::generated(mesh.name.clone(), mesh.triangles, materials, placements, move || mesh.generate())
+        };
+        let models = self.meshes.into_iter().map(model).collect();
+        Plan { models, camera: Some(self.camera), sun: Some(self.sun), ..Plan::default() }
+    }
+}
+
+fn even(count: f64) -> i64 {
+    (count / 2.0).round() as i64 * 2
+}
+
+/// Shares out the triangles by weight. Meshes that are placed once get one rate and the others another, which lets both
+/// totals be met: of triangles, and of instanced triangles.
+fn full_triangle_counts(entries: &[Entry]) -> Vec<i64> {
+    let uses = |index: usize| entries[index].placements.len() as i64;
+    let mut counts: Vec<i64> = entries.iter().map(|entry| entry.sculpture.least_triangles() as i64).collect();
+    counts[0] = LARGEST;
+    let (once, repeated): (Vec<usize>, Vec<usize>) =
+        (0..entries.len()).filter(|&index| entries[index].weight > 0.0).partition(|&index| uses(index) == 1);
+
+    // Only repeated meshes add to the difference between the totals, so they come first.
+    let mut share_out = |members: &[usize], total: i64, times: &dyn Fn(usize) -> i64| {
+        let missing = |counts: &[i64]| total - (0..counts.len()).map(|at| counts[at] * times(at)).sum::<i64>();
+        let weight: f64 = members.iter().map(|&index| entries[index].weight * times(index) as f64).sum();
+        let rate = missing(&counts) as f64 / weight;
+        for &index in members {
+            counts[index] += even(entries[index].weight * rate).min(LARGEST * 7 / 8);
+        }
+        // What rounding and the cap left over is spread among the meshes that count once.
+        let takers: Vec<usize> = members.iter().copied().filter(|&index| times(index) == 1).collect();
+        let takers: Vec<usize> = takers.into_iter().filter(|&index| counts[index] < LARGEST / 4).collect();
+        let mut left = missing(&counts);
+        for (done, &index) in takers.iter().enumerate() {
+            let share = even(left as f64 / (takers.len() - done) as f64);
+            counts[index] += share;
+            left -= share;
+        }
+    };
+    share_out(&repeated, INSTANCED_TRIANGLES - TRIANGLES, &|index| uses(index) - 1);
+    share_out(&once, TRIANGLES, &|_| 1);
+    counts
+}

@@ -1,0 +1,255 @@
+//! A shape that can be meshed with any number of triangles: surfaces as functions, sampled at one density.
+
+use std::f32::consts::TAU;
+
+use fastrand::Rng;
+use glam::{Affine3A, Vec2, Vec3};
+use rayon::prelude::*;
+
+use crate::Mesh;
+use crate::samples::noise::noise;
+use crate::samples::shapes::{append, cube_sphere, cuboid, random_direction, sheet};
+
+/// A position, and its colour as sRGB from 0 to 1.
+pub(super) type Painted = (Vec3, Vec3);
+
+/// Where a leaf is, which way it faces, and its colour.
+pub(super) struct Leaf {
+    pub at: Vec3,
+    pub facing: Vec3,
+    pub color: Vec3,
+}
+
+type Function<Input, Output> = Box<dyn Fn(Input) -> Output + Send + Sync>;
+
+enum Part {
+    Sheet { size: [f32; 2], least: [u32; 2], surface: Function<[f32; 2], Painted> },
+    Blob { radius: f32, surface: Function<Vec3, Painted> },
+    Leaves { count: u32, length: f32, place: Function<u64, Leaf> },
+    Block { min: Vec3, max: Vec3, color: Vec3 },
+}
+
+/// Parts in one mesh. Every part has an even number of triangles.
+#[derive(Default)]
+pub(super) struct Sculpture {
+    parts: Vec<Part>,
+    /// The depth of the pitting on sheets and blobs, in metres.
+    roughness: f32,
+}
+
+impl Sculpture {
+    pub fn rough(roughness: f32) -> Self {
+        Self { parts: Vec::new(), roughness }
+    }
+
+    /// Adds a surface over `u` (right) and `v` (up). `size` sets its share of cells each way, and `least` the fewest.
+    pub fn sheet(&mut self, size: [f32; 2], least: [u32; 2], at: impl Fn(f32, f32) -> Painted + Send + Sync + 'static) {
+        self.parts.push(Part::Sheet { size, least, surface: Box::new(move |[u, v]| at(u, v)) });
+    }
+
+    /// Adds a surface around the vertical through `foot`. `shape` maps an angle and `v` to radius and height.
+    pub fn lathe(
+        &mut self,
+        foot: Vec3,
+        size: [f32; 2],
+        least: [u32; 2],
+        shape: impl Fn(f32, f32) -> (Vec2, Vec3) + Send + Sync + 'static,
+    ) {
+        self.sheet(size, least, move |u, v| {
+            let angle = if u < 1.0 { u * TAU } else { 0.0 };
+            let ((sin, cos), (outline, color)) = (angle.sin_cos(), shape(angle, v));
+            (foot + Vec3::new(outline.x * sin, outline.y, outline.x * cos), color)
+        });
+    }
+
+    /// Adds a tube along the parabola from `path[0]` to `path[2]` that leans toward `path[1]`.
+    pub fn tube(&mut self, path: [Vec3; 3], radii: [f32; 2], color: Vec3) {
+        let [a, b, c] = path;
+        let side = (b - a).cross(c - b).try_normalize().unwrap_or_else(|| (c - a).normalize().any_orthonormal_vector());
+        self.sheet([TAU * radii[0], a.distance(b) + b.distance(c)], [4, 3], move |u, v| {
+            let (from, to) = (a.lerp(b, v), b.lerp(c, v));
+            let (sin, cos) = (u.fract() * TAU).sin_cos();
+            let outward = side * cos + (to - from).normalize().cross(side) * sin;
+            (from.lerp(to, v) + outward * (radii[0] + (radii[1] - radii[0]) * v), color)
+        });
+    }
+
+    /// Adds a closed surface over the unit directions.
+    pub fn blob(&mut self, radius: f32, at: impl Fn(Vec3) -> Painted + Send + Sync + 'static) {
+        self.parts.push(Part::Blob { radius, surface: Box::new(at) });
+    }
+
+    /// Adds loose leaves. Where triangles are short there are fewer and larger ones, with the same area in all.
+    pub fn leaves(&mut self, count: u32, length: f32, place: impl Fn(&mut Rng) -> Leaf + Send + Sync + 'static) {
+        self.parts.push(Part::Leaves { count, length, place: Box::new(move |seed| place(&mut Rng::with_seed(seed))) });
+    }
+
+    /// Adds a box of 12 triangles.
+    pub fn block(&mut self, min: [f32; 3], max: [f32; 3], color: Vec3) {
+        self.parts.push(Part::Block { min: min.into(), max: max.into(), color });
+    }
+
+    /// The fewest triangles that it can have.
+    pub fn least_triangles(&self) -> u64 {
+        self.triangles_at(0.0)
+    }
+
+    fn triangles_at(&self, density: f32) -> u64 {
+        let triangles = |part: &Part| {
+            let [a, b] = part.resolution(density).map(u64::from);
+            match part {
+                Part::Sheet { .. } => 2 * a * b,
+                Part::Blob { .. } | Part::Block { .. } => 12 * a * b,
+                Part::Leaves { .. } => a * leaf_triangles(b),
+            }
+        };
+        self.parts.iter().map(triangles).sum()
+    }
+
+    /// A mesh of exactly `triangles`, an even number that is no less than the fewest.
+    pub fn mesh(&self, triangles: u64, seed: u64) -> Mesh {
+        let (mut fits, mut too_dense) = (1e-6f32, 1e5f32);
+        for _ in 0..24 {
+            let density = (fits * too_dense).sqrt();
+            *if self.triangles_at(density) <= triangles { &mut fits } else { &mut too_dense } = density;
+        }
+        let mut mesh = Mesh::default();
+        for (index, part) in (0u64..).zip(&self.parts) {
+            let part = self.mesh_part(part, part.resolution(fits), seed << 8 ^ index);
+            if mesh.triangles.is_empty() { mesh = part } else { append(&mut mesh, &part, Affine3A::IDENTITY) }
+        }
+        top_up(&mut mesh, triangles as usize);
+        mesh
+    }
+
+    fn mesh_part(&self, part: &Part, [a, b]: [u32; 2], seed: u64) -> Mesh {
+        match part {
+            Part::Sheet { surface, .. } => {
+                self.paint(sheet(a, b, |u, v| Vec3::new(u, v, 0.0)), |at| surface([at.x, at.y]))
+            }
+            Part::Blob { surface, .. } => self.paint(cube_sphere(a, |direction| direction), surface),
+            Part::Leaves { count, length, place } => {
+                foliage(a, b, length * (*count as f32 / a as f32).sqrt(), seed, place)
+            }
+            Part::Block { min, max, color } => Mesh { colors: vec![bytes(*color); 8], ..cuboid(*min, *max) },
+        }
+    }
+
+    /// Maps a mesh of parameters through `surface`. Pitting depends on position alone, so seams stay closed.
+    fn paint(&self, mut mesh: Mesh, surface: impl Fn(Vec3) -> Painted + Sync) -> Mesh {
+        let place = |position: &mut [f32; 3]| {
+            let (mut at, color) = surface((*position).into());
+            if self.roughness > 0.0 {
+                at += self.roughness * (noise(at * 14.0, 1) + 0.2 * noise(at * 110.0, 2));
+            }
+            *position = at.into();
+            bytes(color)
+        };
+        mesh.colors = mesh.positions.par_iter_mut().with_min_len(2048).map(place).collect();
+        mesh
+    }
+}
+
+impl Part {
+    /// Columns and rows; or, for leaves, how many there are and the segments of each.
+    fn resolution(&self, density: f32) -> [u32; 2] {
+        match self {
+            // A multiple of four stays one, so that quarter points, where outlines have corners, stay vertices.
+            Self::Sheet { size, least, .. } => [0, 1].map(|way| {
+                let step = if least[way] % 4 == 0 { 4 } else { 1 };
+                ((size[way] * density).min(1e6) as u32 / step * step).max(least[way])
+            }),
+            Self::Blob { radius, .. } => [((1.5 * radius * density) as u32).max(2); 2],
+            Self::Block { .. } => [1; 2],
+            Self::Leaves { count, length, .. } => {
+                let triangles_each = (length * density).powi(2).min(1e4);
+                let segments = (triangles_each / 4.0) as u32 + 1;
+                let count = *count as f32 * triangles_each / leaf_triangles(segments.into()) as f32;
+                [(count as u32).max(160), segments]
+            }
+        }
+    }
+}
+
+fn leaf_triangles(segments: u64) -> u64 {
+    (4 * (segments - 1)).max(2)
+}
+
+fn bytes(color: Vec3) -> [u8; 4] {
+    color.extend(1.0).to_array().map(|channel| (channel * 255.0 + 0.5) as u8)
+}
+
+/// A pointed leaf of length 1 along Z, facing Y.
+fn leaf(segments: u32) -> Mesh {
+    let mut positions = vec![[0.0, 0.0, -0.5], [0.0, 0.0, 0.5]];
+    if segments == 1 {
+        positions.extend([[-0.3, 0.0, 0.0], [0.3, 0.0, 0.0]]);
+        return Mesh { positions, triangles: vec![[0, 2, 3], [2, 1, 3]], ..Mesh::default() };
+    }
+    let mut triangles = vec![[0, 2, 3], [0, 3, 4]];
+    for rib in 1..segments {
+        let z = rib as f32 / segments as f32 - 0.5;
+        let (bulge, at) = (1.0 - 4.0 * z * z, positions.len() as u32);
+        positions.extend([[-0.25, 0.09], [0.0, 0.06], [0.25, 0.09]].map(|[x, y]| [x * bulge, y * bulge, z]));
+        for left in [at, at + 1] {
+            if rib + 1 < segments {
+                triangles.extend([[left, left + 3, left + 4], [left, left + 4, left + 1]]);
+            } else {
+                triangles.push([left, 1, left + 1]);
+            }
+        }
+    }
+    Mesh { positions, triangles, ..Mesh::default() }
+}
+
+fn foliage(count: u32, segments: u32, length: f32, seed: u64, place: &Function<u64, Leaf>) -> Mesh {
+    let (shape, mut mesh, mut random) = (leaf(segments), Mesh::default(), Rng::with_seed(seed));
+    for _ in 0..count {
+        let Leaf { at, facing, color } = place(random.u64(..));
+        let up = facing.normalize_or(Vec3::Y);
+        let across = up.cross(random_direction(&mut random)).normalize_or(up.any_orthonormal_vector());
+        let [x, y, z] = [across, up, across.cross(up)].map(|axis| (axis * length).into());
+        append(&mut mesh, &shape, Affine3A::from_cols(x, y, z, at.into()));
+        mesh.colors.resize(mesh.positions.len(), bytes(color));
+    }
+    mesh
+}
+
+/// Splits evenly spread triangles in three until there are `wanted`.
+fn top_up(mesh: &mut Mesh, wanted: usize) {
+    while mesh.triangles.len() + 2 <= wanted {
+        let present = mesh.triangles.len();
+        let splits = ((wanted - present) / 2).min(present);
+        mesh.triangles.reserve_exact(2 * splits);
+        for split in 0..splits as u64 {
+            let index = (split * present as u64 / splits as u64) as usize;
+            let (corners @ [a, b, c], middle) = (mesh.triangles[index], mesh.positions.len() as u32);
+            let sum: Vec3 = corners.iter().map(|&corner| Vec3::from(mesh.positions[corner as usize])).sum();
+            let colors = corners.map(|corner| mesh.colors[corner as usize].map(u16::from));
+            mesh.positions.push((sum / 3.0).into());
+            mesh.colors.push([0, 1, 2, 3].map(|at| (colors.iter().map(|color| color[at]).sum::<u16>() / 3) as u8));
+            mesh.triangles[index] = [a, b, middle];
+            mesh.triangles.extend([[b, c, middle], [c, a, middle]]);
+        }
+    }
+}
+
+/// A colour from its sRGB hex code.
+pub(super) fn rgb(code: u32) -> Vec3 {
+    let [_, red, green, blue] = code.to_be_bytes().map(f32::from);
+    Vec3::new(red, green, blue) / 255.0
+}
+
+/// Rises smoothly from 0 at `from` to 1 at `to`, which may be the lesser.
+pub(super) fn ramp(from: f32, to: f32, value: f32) -> f32 {
+    let t = ((value - from) / (to - from)).clamp(0.0, 1.0);
+    t * t * (3.0 - 2.0 * t)
+}
+
+/// The point at `v`, from 0 to 1, of the line through `points` with its corners rounded off.
+pub(super) fn outline(points: &[[f32; 2]], v: f32) -> Vec2 {
+    let along = v * points.len() as f32;
+    let (index, t) = (along as usize, along.fract());
+    let [a, b, c] = [index.saturating_sub(1), index, index + 1].map(|at| Vec2::from(points[at.min(points.len() - 1)]));
+    a.midpoint(b).lerp(b, t).lerp(b.lerp(b.midpoint(c), t), t)
+}
