@@ -139,16 +139,14 @@ pub(super) fn lone_container(
     start: Fetched,
 ) -> Result<Scene, SceneError> {
     let name = source.name().to_owned();
-    let head = Head::parse(&start.bytes).map_err(|cause| SceneError::Container { name: name.clone(), cause })?;
-    let (length, present) = (head.container_bytes, start.source_length);
-    if present < length {
-        return Err(SourceError::new(name, format_args!("truncated: it has {present} of its {length} bytes")).into());
-    }
+    let head = Head::parse(&start.bytes)
+        .and_then(|head| head.check_length(start.source_length).map(|()| head))
+        .map_err(|cause| SceneError::Container { name: name.clone(), cause })?;
     let geometry = Geometry {
         name: file_name.into(),
         file: if relative_parts(file_name).is_ok() { file_name.into() } else { format!("{}.vgeo", head.content_id) },
         offset: 0,
-        length,
+        length: head.container_bytes,
         content_id: head.content_id,
         bounds: [head.bounds.min, head.bounds.max].map(|corner| head.layout.position(corner.into()).into()),
         materials: Vec::new(),

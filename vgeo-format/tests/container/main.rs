@@ -2,4 +2,7 @@
 
 mod damage;
 mod fixtures;
+mod manifest;
 mod round_trip;
+mod scenes;
+mod sources;

@@ -11,7 +11,7 @@ use std::{
 };
 
 use headers::{
-    ContentLength, ContentRange, ETag, HeaderMapExt, IfMatch, IfModifiedSince, IfNoneMatch, IfRange, IfUnmodifiedSince,
+    ContentLength, ContentRange, ETag, HeaderMapExt, IfMatch, IfModifiedSince, IfNoneMatch, IfUnmodifiedSince,
     LastModified,
 };
 use hyper::{
@@ -160,11 +160,9 @@ fn file(request: &Request, path: &Path) -> io::Result<Response> {
         *response.status_mut() = status;
         return Ok(response);
     }
-    let is_current = !request.headers().contains_key(header::IF_RANGE)
-        || request
-            .headers()
-            .typed_get::<IfRange>()
-            .is_some_and(|held| !held.is_modified(Some(&tag), Some(&modified.into())));
+    // Unlike the other conditions, this one holds only for the very same tag or date.
+    let validators = [header::ETAG, header::LAST_MODIFIED].map(|name| response.headers().get(name));
+    let is_current = request.headers().get(header::IF_RANGE).is_none_or(|held| validators.contains(&Some(held)));
     let asked = request.headers().get(header::RANGE).filter(|_| is_current && request.method() == Method::GET);
     let range = match asked.and_then(|asked| asked.to_str().ok()).map(|asked| range::select(asked, length)) {
         None | Some(Selection::Whole) => 0..length,

@@ -61,7 +61,11 @@ impl Download {
             (Want::Range(_), 200) => {
                 return Err(Setback::refusal("the server ignores Range: it answered 200 with the whole file, not 206"));
             }
-            (Want::Range(range), 206 | 416) => part(range, header("content-range"))?,
+            (Want::Range(range), 206) => part(range, header("content-range"))?,
+            (Want::Range(range), 416) => match part(range, header("content-range"))? {
+                past_the_end @ Extent::Part { count: 0, .. } => past_the_end,
+                _ => return Err(bad_status(status, None)),
+            },
             _ => return Err(bad_status(status, header("retry-after"))),
         };
         // A browser undoes the encoding of a whole file itself.

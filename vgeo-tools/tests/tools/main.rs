@@ -1,0 +1,3 @@
+//! The tools, as users run them.
+
+mod network;
