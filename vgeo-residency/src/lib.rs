@@ -1,1 +1,37 @@
-//! vgeo-residency.
+//! Decides which pages of which containers are loaded, decoded, kept and evicted, under two scene-wide budgets.
+//!
+//! It knows no GPU. It is told which *blocks* (pages, and pieces of hierarchy) a frame wanted, and hands out
+//! [`Changes`] to apply to two buffers: the *pool*, which holds the blocks, and the *table*, which holds each block's
+//! address in the pool or 0. A block enters the pool only after all that it builds on, and leaves before them, so
+//! whatever is there yields a closed cut.
+//!
+//! ```no_run
+//! # fn stream(source: std::sync::Arc<dyn vgeo_format::source::ByteSource>, wants: Vec<vgeo_residency::Want>) {
+//! use vgeo_residency::{Budgets, Residency};
+//!
+//! let mut residency = Residency::new(Budgets { ram_bytes: 256 << 20, vram_bytes: 512 << 20 });
+//! let geometry = residency.open(source.into());
+//! loop {
+//!     residency.report(&wants, false);
+//!     for upload in residency.update().uploads {
+//!         println!("{} words go to {}", upload.words.len(), upload.address);
+//!     }
+//! }
+//! # }
+//! ```
+
+mod block;
+mod budgets;
+mod changes;
+mod decoders;
+mod geometry;
+mod load;
+mod plan;
+mod residency;
+mod retry;
+mod vram;
+
+pub use budgets::{BudgetError, Budgets, Tier};
+pub use changes::{Changes, Move, POOL_PADDING_BYTES, Rebuild, Upload, Want};
+pub use geometry::{GeometryId, GeometrySource, GeometryState, LoadError};
+pub use residency::{Residency, ResidencyStats};

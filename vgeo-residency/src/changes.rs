@@ -1,0 +1,62 @@
+//! What passes between residency and the GPU's host code. Addresses and lengths count 32-bit words.
+
+use rustc_hash::FxHashMap;
+
+use crate::GeometryId;
+
+/// How much longer than the VRAM budget the pool is: address 0 means absent, and shaders read a little past a block.
+pub const POOL_PADDING_BYTES: u64 = 32;
+
+/// A block that a frame used or would have used.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Want {
+    /// Its slot in the table: its geometry's first slot, plus its number.
+    pub slot: u32,
+    /// The projected error without it, in units of τ.
+    pub priority: f32,
+}
+
+/// Words to write into the pool.
+#[derive(Debug)]
+pub struct Upload {
+    /// Where they go.
+    pub address: u32,
+    /// The block.
+    pub words: Vec<u32>,
+}
+
+/// Words to carry from the old pool into the new one.
+#[derive(Clone, Copy, Debug)]
+pub struct Move {
+    /// Their address in the old pool.
+    pub from: u32,
+    /// Their address in the new pool.
+    pub to: u32,
+    /// How many they are.
+    pub words: u32,
+}
+
+/// A new pool.
+#[derive(Debug)]
+pub struct Rebuild {
+    /// Its size.
+    pub pool_bytes: u64,
+    /// What it keeps of the old one.
+    pub moves: Vec<Move>,
+}
+
+/// One step from a valid state of pool and table to the next. Apply all of it, in the order of its fields, before the
+/// next cut.
+#[derive(Default, Debug)]
+#[must_use = "the pool and the table must follow every change"]
+pub struct Changes {
+    /// The pool to replace the old one with. The first changes always have one.
+    pub rebuild: Option<Rebuild>,
+    /// New blocks. They do not overlap.
+    pub uploads: Vec<Upload>,
+    /// New addresses by slot. The table must grow, with zeros, to [`Residency::table_slots`](crate::Residency::table_slots).
+    pub table: FxHashMap<u32, u32>,
+    /// The geometries whose [state](crate::GeometryState) changed.
+    pub geometries: Vec<GeometryId>,
+}

@@ -1,0 +1,267 @@
+//! The state of both tiers, and the steps of one frame.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BinaryHeap, VecDeque},
+};
+
+use bytes::Bytes;
+use crossbeam_channel::{Receiver, Sender};
+use range_alloc::RangeAllocator;
+use rustc_hash::{FxHashMap, FxHashSet};
+use slotmap::SlotMap;
+use vgeo_format::ContentId;
+use web_time::Instant;
+
+use crate::{
+    BudgetError, Budgets, Changes, GeometryId, LoadError, Want,
+    block::{Block, Decoded},
+    decoders::Decoders,
+    geometry::{Geometry, Pinned, Root},
+    load::GRACE_REPORTS,
+    plan::Plan,
+    vram::{Victims, pool_allocator},
+};
+
+/// The most bytes handed out by one update, but for the block that crosses the line.
+const UPLOAD_BYTES_PER_UPDATE: u64 = 3 << 20;
+/// The table must fit the smallest storage binding that WebGPU allows.
+const MAX_SLOTS: u32 = 1 << 25;
+/// Addresses are 32 bits, and count words.
+const MAX_VRAM_BYTES: u64 = 8 << 30;
+
+/// What the tiers hold and have done.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+#[non_exhaustive]
+pub struct ResidencyStats {
+    /// Bytes held or reserved in RAM.
+    pub ram_bytes: u64,
+    /// Bytes held in the pool.
+    pub vram_bytes: u64,
+    /// Pages in the pool, root pages included.
+    pub resident_pages: u32,
+    /// Bytes read from sources so far.
+    pub bytes_read: u64,
+    /// Reads asked of sources so far.
+    pub requests: u64,
+    /// Blocks evicted from the pool so far.
+    pub evictions: u64,
+    /// Wanted blocks that are on their way, or waiting to be.
+    pub pending: u32,
+    /// Wanted blocks that a budget turns down.
+    pub refused: u32,
+    /// Wanted blocks whose last load failed. They are tried again from time to time.
+    pub failed_pages: u32,
+    /// Geometries that are neither open nor failed.
+    pub opening: u32,
+    /// Geometries that could not be opened.
+    pub failed_geometries: u32,
+}
+
+/// News from a source or a decoder.
+pub(crate) enum Arrival {
+    Read { bytes: usize },
+    Head { id: GeometryId, root: Result<Root, LoadError>, bytes_read: usize },
+    Block { slot: u32, serial: u64, outcome: Result<(Bytes, Decoded), LoadError> },
+}
+
+/// The RAM and VRAM tiers of a scene. No call waits for a source or for decoding.
+pub struct Residency {
+    pub(crate) budgets: Budgets,
+    pub(crate) stats: ResidencyStats,
+    pub(crate) changes: Changes,
+    pub(crate) decoders: Decoders,
+    pub(crate) arrivals: (Sender<Arrival>, Receiver<Arrival>),
+
+    pub(crate) geometries: SlotMap<GeometryId, Geometry>,
+    pub(crate) head_retries: BinaryHeap<Reverse<(Instant, GeometryId)>>,
+    pub(crate) waiting_roots: VecDeque<(GeometryId, Root)>,
+    /// By first slot.
+    pub(crate) roots: BTreeMap<u32, Pinned>,
+    pub(crate) first_slots: FxHashMap<ContentId, u32>,
+    /// What the roots take of each tier.
+    pub(crate) pinned: Budgets,
+    pub(crate) slots: RangeAllocator<u32>,
+    pub(crate) table_slots: u32,
+
+    pub(crate) blocks: FxHashMap<u32, Block>,
+    pub(crate) wants: Vec<Want>,
+    pub(crate) report_serial: u64,
+    pub(crate) plan: Plan,
+
+    pub(crate) load_serial: u64,
+    pub(crate) loading_bytes: u64,
+    /// Planned blocks that the RAM budget cannot let through.
+    pub(crate) starved: u32,
+    pub(crate) cache_order: VecDeque<u32>,
+    pub(crate) resident_record_bytes: u64,
+    pub(crate) last_page_error: Option<LoadError>,
+
+    pub(crate) pool: RangeAllocator<u32>,
+    pub(crate) must_rebuild: bool,
+    pub(crate) upload_room: u64,
+}
+
+impl Residency {
+    /// Empty tiers. This starts a few decoding threads, which end with it. A VRAM budget is at most 8 GiB.
+    pub fn new(budgets: Budgets) -> Self {
+        let mut residency = Self {
+            budgets,
+            stats: ResidencyStats::default(),
+            changes: Changes::default(),
+            decoders: Decoders::new(),
+            arrivals: crossbeam_channel::unbounded(),
+            geometries: SlotMap::default(),
+            head_retries: BinaryHeap::new(),
+            waiting_roots: VecDeque::new(),
+            roots: BTreeMap::new(),
+            first_slots: FxHashMap::default(),
+            pinned: Budgets { ram_bytes: 0, vram_bytes: 0 },
+            // Slot 0 stays absent, for geometries that are not open.
+            slots: RangeAllocator::new(1..MAX_SLOTS),
+            table_slots: 1,
+            blocks: FxHashMap::default(),
+            wants: Vec::new(),
+            report_serial: 1,
+            plan: Plan::default(),
+            load_serial: 0,
+            loading_bytes: 0,
+            starved: 0,
+            cache_order: VecDeque::new(),
+            resident_record_bytes: 0,
+            last_page_error: None,
+            pool: pool_allocator(0),
+            must_rebuild: true,
+            upload_room: 0,
+        };
+        residency.budgets.vram_bytes = budgets.vram_bytes.min(MAX_VRAM_BYTES);
+        residency
+    }
+
+    /// The budgets in force.
+    pub fn budgets(&self) -> Budgets {
+        self.budgets
+    }
+
+    /// Changes the budgets from the next update on, unless they would not hold the roots that are pinned.
+    pub fn set_budgets(&mut self, budgets: Budgets) -> Result<(), BudgetError> {
+        let budgets = Budgets { vram_bytes: budgets.vram_bytes.min(MAX_VRAM_BYTES), ..budgets };
+        budgets.hold(self.pinned)?;
+        self.must_rebuild |= budgets != self.budgets;
+        self.budgets = budgets;
+        Ok(())
+    }
+
+    /// Fails while geometries cannot open because a budget is too small for their roots. They open once it is raised.
+    /// It waits for all heads, so that it can tell the whole amount.
+    pub fn check_budgets(&self) -> Result<(), BudgetError> {
+        if self.waiting_roots.len() < self.stats.opening as usize {
+            Ok(())
+        } else {
+            self.budgets.hold(self.roots_size())
+        }
+    }
+
+    /// How many slots the table must have.
+    pub fn table_slots(&self) -> u32 {
+        self.table_slots
+    }
+
+    /// What the tiers hold and have done.
+    pub fn stats(&self) -> ResidencyStats {
+        let failed = self.plan.missing.iter().filter_map(|slot| self.blocks.get(slot)?.failure).count() as u32;
+        ResidencyStats {
+            resident_pages: self.stats.resident_pages + self.roots.len() as u32,
+            pending: (self.plan.missing.len() as u32).saturating_sub(failed + self.starved),
+            refused: self.plan.refused + self.starved,
+            failed_pages: failed,
+            ..self.stats
+        }
+    }
+
+    /// Why a page last failed to load.
+    pub fn last_page_error(&self) -> Option<&LoadError> {
+        self.last_page_error.as_ref()
+    }
+
+    /// Whether every geometry is open or failed, and every wanted block resident, refused or failed.
+    pub fn is_idle(&self) -> bool {
+        let stats = self.stats();
+        stats.opening == 0 && stats.pending == 0 && !self.plan.is_stale && !self.must_rebuild
+    }
+
+    /// Takes the blocks that a frame used or lacked. `still` says that its views and instances were those of the
+    /// report before. Then residents stay wanted, so that two blocks that hide each other cannot take turns for ever.
+    pub fn report(&mut self, wants: &[Want], still: bool) {
+        self.report_serial += 1;
+        let mut all_resident = true;
+        for want in wants {
+            let block = self.blocks.get_mut(&want.slot);
+            all_resident &= block.as_ref().is_some_and(|block| block.is_resident());
+            if let Some(block) = block {
+                (block.wanted_in, block.priority) = (self.report_serial, want.priority);
+            }
+        }
+        let is_pressed = self.plan.refused > 0 || self.stats.evictions > 0;
+        if still && is_pressed {
+            let serial = self.report_serial;
+            self.wants.retain(|want| {
+                let block = self.blocks.get_mut(&want.slot).filter(|block| block.is_resident());
+                block.is_some_and(|block| std::mem::replace(&mut block.wanted_in, serial) != serial)
+            });
+        } else {
+            self.wants.clear();
+            self.plan.slack_bytes -= self.plan.slack_bytes.div_ceil(32);
+        }
+        self.wants.extend(wants);
+        if all_resident {
+            self.plan.missing.clear();
+            self.plan.refused = 0;
+        } else {
+            self.plan.is_stale = true;
+        }
+        if self.report_serial.is_multiple_of(GRACE_REPORTS) {
+            self.sweep();
+        }
+    }
+
+    /// Drops loads that are no longer wanted, and forgets blocks that hold nothing.
+    fn sweep(&mut self) {
+        let horizon = self.report_serial.saturating_sub(GRACE_REPORTS);
+        self.abandon_loads(|block| block.wanted_in < horizon);
+        self.blocks.retain(|_, block| !block.is_absent() || block.cached.is_some() || block.wanted_in >= horizon);
+        if self.cache_order.len() > 2 * self.blocks.len() {
+            let mut seen = FxHashSet::default();
+            self.cache_order.retain(|slot| self.blocks.contains_key(slot) && seen.insert(*slot));
+        }
+    }
+
+    /// Takes in what has arrived, starts what is missing, and says how pool and table change. Call it once a frame.
+    pub fn update(&mut self) -> Changes {
+        let now = Instant::now();
+        self.upload_room = UPLOAD_BYTES_PER_UPDATE;
+        self.decoders.run_inline();
+        while let Ok(arrival) = self.arrivals.1.try_recv() {
+            match arrival {
+                Arrival::Read { bytes } => self.stats.bytes_read += bytes as u64,
+                Arrival::Head { id, root, bytes_read } => {
+                    self.stats.bytes_read += bytes_read as u64;
+                    self.head_arrived(id, root);
+                }
+                Arrival::Block { slot, serial, outcome } => self.block_arrived(slot, serial, outcome),
+            }
+        }
+        self.retry_heads(now);
+        if std::mem::take(&mut self.must_rebuild) {
+            self.rebuild();
+        }
+        self.pin_roots();
+        if self.plan.is_stale {
+            self.make_plan();
+        }
+        let mut victims = Victims::unplanned();
+        self.upload_decoded(&mut victims);
+        self.start_loads(now, &mut victims);
+        std::mem::take(&mut self.changes)
+    }
+}
