@@ -127,7 +127,10 @@ impl ClusterHeader {
 impl Cluster {
     /// Unpacks cluster `index` of a page that [`PageDecoder`](crate::PageDecoder) gave: the CPU twin of the shaders'
     /// decoding.
-    pub(crate) fn unpack(page: &[u32], index: usize) -> Self {
+    ///
+    /// # Panics
+    /// If the page has no such cluster.
+    pub fn unpack(page: &[u32], index: usize) -> Self {
         let (header, words) = ClusterHeader::at(page, index);
         let [index_words, position_words, _] = header.array_words();
         let reader = |start: u32| {

@@ -1,0 +1,7 @@
+// The pyramid's source: a visibility buffer, whose second word in each pixel is the depth.
+
+@group(1) @binding(0) var<storage> visibility: array<vec2u>;
+
+fn load_depth(x: u32, y: u32) -> f32 {
+    return bitcast<f32>(visibility[y * shape.size.x + x].y);
+}

@@ -1,0 +1,30 @@
+//! Why a call was refused.
+
+/// Why a call was refused. The scene is as it was before it.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CutError {
+    /// The geometry or instance was removed.
+    #[error("the geometry or instance was removed")]
+    Removed,
+    /// The matrix holds a NaN, or a number too large for an `f32`.
+    #[error("the instance's matrix is not finite")]
+    InvalidMatrix,
+    /// The view cannot be drawn, for the stated reason.
+    #[error("invalid view: {0}")]
+    InvalidView(&'static str),
+    /// The device's buffers hold no more.
+    #[error("this device holds at most {limit} {what}")]
+    TooMany {
+        /// Of what.
+        what: &'static str,
+        /// How many it holds.
+        limit: u32,
+    },
+    /// A budget is too small for the roots.
+    #[error(transparent)]
+    Budget(#[from] vgeo_residency::BudgetError),
+    /// Waiting for the GPU failed: the device is lost, or this is a browser.
+    #[error("the GPU's results could not be read back")]
+    Readback,
+}

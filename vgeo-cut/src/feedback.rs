@@ -1,0 +1,91 @@
+//! Brings the blocks that a frame's views wanted back to the CPU.
+
+use vgeo_residency::Want;
+
+use crate::gpu::{Binding, Gpu, Readback, Rebinding};
+
+/// The count, padded to the size of a want.
+const HEADER_BYTES: u64 = 8;
+const THREADS: u64 = 256;
+
+/// What a frame wanted.
+pub(crate) struct Report<T> {
+    pub tag: T,
+    pub wants: Vec<Want>,
+    /// Whether the list held them all. It has grown since, if not.
+    pub is_whole: bool,
+}
+
+pub(crate) struct Feedback<T> {
+    /// For each slot of the table, the bits of the highest priority that a view gave it.
+    pub priorities: wgpu::Buffer,
+    wants: wgpu::Buffer,
+    /// How many wants are copied back: a little over the last count, since the whole list would be slow.
+    expected: u64,
+    kernel: wgpu::ComputePipeline,
+    layout: wgpu::BindGroupLayout,
+    binding: Rebinding,
+    readback: Readback<T>,
+}
+
+impl<T> Feedback<T> {
+    pub fn new(gpu: &Gpu) -> Self {
+        let layout = gpu.layout("vgeo gather", wgpu::ShaderStages::COMPUTE, &[Binding::Write; 2]);
+        Self {
+            priorities: gpu.storage("vgeo priorities", 4),
+            wants: gpu.storage("vgeo wants", 2 * HEADER_BYTES),
+            expected: 4096,
+            kernel: gpu.program("vgeo gather", crate::wgsl::GATHER, &[&layout]).kernel("gather"),
+            layout,
+            binding: Rebinding::default(),
+            readback: Readback::default(),
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.priorities.size() + self.wants.size()
+    }
+
+    pub fn starve(&mut self) {
+        self.expected = 1;
+    }
+
+    /// Keeps a priority for each slot of `table`.
+    pub fn fit(&mut self, gpu: &Gpu, table: &wgpu::Buffer) {
+        if self.priorities.size() != table.size() {
+            self.priorities = gpu.storage("vgeo priorities", table.size());
+        }
+    }
+
+    pub fn gather(&mut self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, tag: T) {
+        let bytes = (HEADER_BYTES + self.expected * size_of::<Want>() as u64).min(gpu.max_binding_bytes());
+        if self.wants.size() < bytes {
+            self.wants = gpu.storage("vgeo wants", bytes.next_power_of_two().min(gpu.max_binding_bytes()));
+        }
+        encoder.clear_buffer(&self.wants, 0, Some(HEADER_BYTES));
+        let mut pass = encoder
+            .begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some("vgeo gather"), timestamp_writes: None });
+        pass.set_pipeline(&self.kernel);
+        pass.set_bind_group(0, self.binding.update(gpu, &self.layout, &[&self.priorities, &self.wants]), &[]);
+        pass.dispatch_workgroups((self.priorities.size() / 4).div_ceil(4 * THREADS).min(u16::MAX.into()) as u32, 1, 1);
+        drop(pass);
+        self.readback.request(gpu, encoder, &self.wants, 0..bytes, tag);
+    }
+
+    /// The latest report to have arrived, if any is new.
+    pub fn receive(&mut self) -> Option<Report<T>> {
+        let mut latest = None;
+        self.readback.receive(|tag, bytes| {
+            let (header, list) = bytes.split_at(HEADER_BYTES as usize);
+            let count = bytemuck::pod_read_unaligned::<u32>(&header[..4]) as usize;
+            let listed = list.get(..count * size_of::<Want>());
+            self.expected = (count + count / 2 + 1024) as u64;
+            latest = Some(Report {
+                tag,
+                wants: bytemuck::pod_collect_to_vec(listed.unwrap_or(list)),
+                is_whole: listed.is_some(),
+            });
+        });
+        latest
+    }
+}

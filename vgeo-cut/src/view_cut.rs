@@ -1,0 +1,234 @@
+//! One view's cut: its buffers, and the recording of its two passes.
+
+use std::sync::Arc;
+
+use glam::UVec2;
+
+use crate::{
+    Culling, CutError, CutStats, DepthSource, Scene, View,
+    gpu::{Gpu, Readback, Rebinding},
+    kernels::Kernels,
+    pyramid::Pyramid,
+    queues::*,
+    uniforms::{Camera, Selection},
+};
+
+const THREADS: u32 = 128;
+const SPAN: u32 = 8;
+/// Enough workgroups to give every multiprocessor of a large GPU some.
+const FILLING_WORKGROUPS: u32 = 256;
+
+/// One of the two passes of occlusion culling.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Pass {
+    /// What the previous frame's depth does not hide.
+    First = 0,
+    /// Of the rest, what the first pass's depth does not hide.
+    Second = 1,
+}
+
+/// The cut of one view. Keep one for each camera, shadow cascade or split of the screen, and use it once a frame:
+///
+/// 1. [`prepare`](Self::prepare);
+/// 2. [`select`](Self::select) and [`draw`](Self::draw) the first pass;
+/// 3. if [`has_second_pass`](Self::has_second_pass): [`build_pyramid`](Self::build_pyramid), then select and draw it;
+/// 4. [`finish`](Self::finish).
+pub struct ViewCut {
+    pub(crate) gpu: Gpu,
+    kernels: Arc<Kernels>,
+    selection: wgpu::Buffer,
+    camera: wgpu::Buffer,
+    pub(crate) queues: Queues,
+    pyramid: Pyramid,
+    cut_binding: Rebinding,
+    drawn_binding: Rebinding,
+    readback: Readback<()>,
+    counters: Counters,
+    /// The view that is drawn, and the one that selects; they differ only while frozen.
+    views: Option<(View, View)>,
+    pyramid_view: Option<View>,
+    is_frozen: bool,
+    is_starved: bool,
+    has_second_pass: bool,
+    instance_count: u32,
+    stamp: u32,
+}
+
+impl ViewCut {
+    /// A cut of `scene`. Its buffers follow the size of the views that it is given.
+    pub fn new(scene: &Scene) -> Self {
+        let gpu = scene.gpu.clone();
+        Self {
+            selection: gpu.uniform::<Selection>("vgeo selection"),
+            camera: gpu.uniform::<Camera>("vgeo camera"),
+            queues: Queues::new(&gpu, Capacities { spans: 1, clusters: 1, instances: 1 }),
+            pyramid: Pyramid::new(&gpu, &scene.kernels.pyramid, UVec2::ONE),
+            kernels: scene.kernels.clone(),
+            cut_binding: Rebinding::default(),
+            drawn_binding: Rebinding::default(),
+            readback: Readback::default(),
+            counters: Counters::default(),
+            views: None,
+            pyramid_view: None,
+            is_frozen: false,
+            is_starved: false,
+            has_second_pass: false,
+            instance_count: 0,
+            stamp: 0,
+            gpu,
+        }
+    }
+
+    /// While frozen, it keeps selecting and culling for the last view, and later views only look at the result.
+    pub fn set_frozen(&mut self, frozen: bool) {
+        self.is_frozen = frozen;
+    }
+
+    /// Shrinks every queue to next to nothing, for tests of overflow. They grow again as usual.
+    #[doc(hidden)]
+    pub fn starve(&mut self, scene: &mut Scene, spans: u32, clusters: u32) {
+        self.queues = Queues::new(&self.gpu, Capacities { spans, clusters, instances: 1 });
+        (self.counters, self.readback, self.is_starved) = (Counters::default(), Readback::default(), true);
+        scene.feedback.starve();
+        scene.unsettle();
+    }
+
+    /// Takes this frame's view. Call it after [`Scene::begin_frame`].
+    pub fn prepare(&mut self, scene: &mut Scene, view: &View) -> Result<(), CutError> {
+        view.check()?;
+        if !Arc::ptr_eq(&self.kernels, &scene.kernels) {
+            return Err(CutError::InvalidView("its cut was made for another scene"));
+        }
+        let (previous, previous_selecting) = self.views.unzip();
+        let selecting = previous_selecting.filter(|_| self.is_frozen).unwrap_or(*view);
+        scene.epoch.poses +=
+            u64::from(previous_selecting.map(|view| view.unjittered()) != Some(selecting.unjittered()));
+        self.views = Some((*view, selecting));
+        self.instance_count = scene.drawn_instances;
+        self.fit_buffers(scene, selecting.size);
+
+        let occludes = selecting.culling == Culling::All;
+        self.pyramid_view.take_if(|_| !occludes);
+        self.has_second_pass = occludes && !self.is_frozen;
+        // A new queue buffer is zeroed, so 0 and 1 are no frame's stamps.
+        self.stamp = self.stamp.wrapping_add(2).max(2);
+        let (levels, capacities) = (self.pyramid.shape.levels, self.queues.capacities);
+        let selection =
+            Selection::new(&selecting, self.pyramid_view.as_ref(), levels, capacities, self.instance_count, self.stamp);
+        self.gpu.queue.write_buffer(&self.selection, 0, bytemuck::bytes_of(&selection));
+        self.gpu.queue.write_buffer(
+            &self.camera,
+            0,
+            bytemuck::bytes_of(&Camera::new(view, &previous.unwrap_or(*view))),
+        );
+
+        let (pool, instances, cut) = (&scene.pool.buffer, scene.instances.records.buffer(), &self.queues.cut);
+        let (table, first_slots) = (scene.pool.table.buffer(), scene.geometries.first_slots.buffer());
+        let (pyramid, priorities) = (&self.pyramid.buffer, &scene.feedback.priorities);
+        let for_cut =
+            [&self.selection, pool, table, first_slots, instances, pyramid, priorities, &self.queues.work, cut];
+        self.cut_binding.update(&self.gpu, &self.kernels.cut_layout, &for_cut);
+        let for_drawing = [&self.camera, pool, instances, scene.geometries.materials.buffer(), cut];
+        self.drawn_binding.update(&self.gpu, &self.kernels.drawn_layout, &for_drawing);
+        Ok(())
+    }
+
+    fn fit_buffers(&mut self, scene: &mut Scene, size: UVec2) {
+        self.readback.receive(|(), bytes| self.counters = bytemuck::pod_read_unaligned(bytes));
+        let mut capacities = self.queues.capacities.fitting(&self.counters);
+        if !self.is_starved {
+            let usual = Capacities::usual(size);
+            (capacities.spans, capacities.clusters) =
+                (capacities.spans.max(usual.spans), capacities.clusters.max(usual.clusters));
+        }
+        capacities = capacities.within_limits(&self.gpu, self.instance_count);
+        if capacities != self.queues.capacities {
+            self.queues = Queues::new(&self.gpu, capacities);
+            scene.unsettle();
+        }
+        if self.pyramid.shape.size != size {
+            (self.pyramid, self.pyramid_view) = (Pyramid::new(&self.gpu, &self.kernels.pyramid, size), None);
+        }
+    }
+
+    /// Whether this frame needs the pyramid and the second pass.
+    pub fn has_second_pass(&self) -> bool {
+        self.has_second_pass
+    }
+
+    /// Records the selection and culling of one pass's clusters.
+    pub fn select(&self, compute: &mut wgpu::ComputePass, pass: Pass) {
+        let Some(bindings) = self.cut_binding.current() else { return };
+        let (kernels, lengths) = (&self.kernels, &self.counters.lengths);
+        let spanned = |queue: usize| lengths[pass as usize][queue].saturating_mul(SPAN);
+        let deferred = |queue: usize| if pass == Pass::Second { lengths[0][queue] } else { 0 };
+        let run = |compute: &mut wgpu::ComputePass, kernel, threads: u32| {
+            compute.set_pipeline(kernel);
+            compute.dispatch_workgroups(self.gpu.workgroups(threads.div_ceil(THREADS), FILLING_WORKGROUPS), 1, 1);
+        };
+        compute.set_bind_group(0, bindings, &[]);
+        compute.set_bind_group(1, &kernels.phases.groups[pass as usize], &[]);
+        if pass == Pass::First {
+            compute.set_pipeline(&kernels.reset);
+            compute.dispatch_workgroups(1, 1, 1);
+        }
+        run(
+            compute,
+            &kernels.instances,
+            if pass == Pass::First { self.instance_count } else { deferred(DEFERRED_INSTANCES) },
+        );
+        run(compute, &kernels.entries, spanned(ROOT_SPANS));
+        compute.set_bind_group(1, &kernels.phases.groups[2 + pass as usize], &[]);
+        run(compute, &kernels.entries, spanned(PIECE_SPANS).saturating_add(deferred(DEFERRED_GROUPS)));
+        run(compute, &kernels.clusters, spanned(CLUSTER_SPANS).saturating_add(deferred(DEFERRED_CLUSTERS)));
+    }
+
+    /// Records the building of the depth pyramid from what the first pass drew.
+    pub fn build_pyramid(&mut self, compute: &mut wgpu::ComputePass, depth: DepthSource) {
+        self.pyramid.build(&self.gpu, &self.kernels.pyramid, compute, depth);
+        self.pyramid_view = self.views.map(|(drawn, _)| drawn);
+    }
+
+    /// The bind group that [`wgsl::drawn`](crate::wgsl::drawn) reads; `None` before the first view. It can change with
+    /// every [`prepare`](Self::prepare).
+    pub fn bind_group(&self) -> Option<&wgpu::BindGroup> {
+        self.drawn_binding.current()
+    }
+
+    /// Draws one pass's clusters with the pipeline that is set, whose shaders have the cut in bind group `group`.
+    pub fn draw(&self, render: &mut wgpu::RenderPass, group: u32, pass: Pass) {
+        let Some(bindings) = self.bind_group() else { return };
+        render.set_bind_group(group, bindings, &[]);
+        render.draw_indirect(&self.queues.cut, pass as u64 * size_of::<wgpu::util::DrawIndirectArgs>() as u64);
+    }
+
+    /// Records the reading back of the counters, by which the queues grow.
+    pub fn finish(&mut self, encoder: &mut wgpu::CommandEncoder) {
+        self.readback.request(&self.gpu, encoder, &self.queues.cut, 0..size_of::<Counters>() as u64, ());
+    }
+
+    /// The view that was last prepared.
+    pub fn view(&self) -> Option<&View> {
+        self.views.as_ref().map(|(drawn, _)| drawn)
+    }
+
+    /// The counts of the latest frame that has come back.
+    pub fn stats(&self) -> CutStats {
+        self.counters.stats()
+    }
+
+    /// How many clusters a pass had in the latest frame that has come back.
+    pub fn recent_clusters(&self, pass: Pass) -> u32 {
+        self.counters.draws[pass as usize].instance_count
+    }
+
+    /// The most clusters that both passes together can have in this frame.
+    pub fn max_clusters(&self) -> u32 {
+        self.queues.capacities.clusters + self.queues.capacities.instances
+    }
+
+    /// The bytes of its GPU buffers.
+    pub fn working_bytes(&self) -> u64 {
+        self.queues.work.size() + self.queues.cut.size() + self.pyramid.buffer.size()
+    }
+}
