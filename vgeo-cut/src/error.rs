@@ -21,6 +21,9 @@ pub enum CutError {
         /// How many it holds.
         limit: u32,
     },
+    /// The device falls short of WebGPU's default limits.
+    #[error("this device cannot run vgeo, which needs compute shaders with 8 storage buffers and 256 threads")]
+    WeakDevice,
     /// A budget is too small for the roots.
     #[error(transparent)]
     Budget(#[from] vgeo_residency::BudgetError),

@@ -5,7 +5,7 @@
 //! ```no_run
 //! # use vgeo_cut::{glam::*, *};
 //! # fn frame(device: &wgpu::Device, queue: &wgpu::Queue, source: GeometrySource, render: &mut wgpu::RenderPass) -> Result<(), CutError> {
-//! let mut scene = Scene::new(device, queue);
+//! let mut scene = Scene::new(device, queue)?;
 //! let statue = scene.add_geometry(source, &[])?;
 //! scene.add_instance(statue, DAffine3::IDENTITY, 0)?;
 //! let mut cut = ViewCut::new(&scene);
@@ -31,6 +31,7 @@ mod geometries;
 pub mod gpu;
 mod instances;
 mod kernels;
+mod manifest;
 mod pool;
 mod pyramid;
 mod queues;
@@ -45,9 +46,11 @@ pub use export::InstanceCut;
 pub use geometries::SlotMaterial;
 pub use glam;
 pub use instances::InstanceId;
+pub use manifest::Placed;
 pub use pyramid::DepthSource;
 pub use queues::CutStats;
 pub use scene::Scene;
+pub use vgeo_format as format;
 pub use vgeo_residency::{
     BudgetError, Budgets, GeometryId, GeometrySource, GeometryState, LoadError, Residency, ResidencyStats,
 };

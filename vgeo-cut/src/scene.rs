@@ -40,20 +40,26 @@ pub struct Scene {
     pub(crate) feedback: Feedback<Epoch>,
     pub(crate) epoch: Epoch,
     is_edited: bool,
+    /// How many frames began with instances edited.
+    edits: u64,
     /// The epoch of the last report, and how many whole reports in a row have had it.
     reported: (Epoch, u32),
 }
 
 impl Scene {
     /// An empty scene on the host's device, with budgets that suit it. WebGPU's default limits are enough.
-    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self, CutError> {
+        let limits = device.limits();
+        if limits.max_storage_buffers_per_shader_stage < 8 || limits.max_compute_invocations_per_workgroup < 256 {
+            return Err(CutError::WeakDevice);
+        }
         let gpu = Gpu::new(device, queue);
         let scatter = Scatter::new(&gpu);
         let budgets = match device.adapter_info().device_type {
             wgpu::DeviceType::DiscreteGpu => Budgets { ram_bytes: 512 << 20, vram_bytes: 1 << 30 },
             _ => Budgets { ram_bytes: 256 << 20, vram_bytes: 256 << 20 },
         };
-        Self {
+        Ok(Self {
             kernels: Arc::new(Kernels::new(&gpu)),
             residency: Residency::new(Self::bindable(&gpu, budgets)),
             geometries: Geometries::new(&gpu, &scatter),
@@ -63,9 +69,10 @@ impl Scene {
             feedback: Feedback::new(&gpu),
             epoch: Epoch::default(),
             is_edited: true,
+            edits: 0,
             reported: Default::default(),
             gpu,
-        }
+        })
     }
 
     fn bindable(gpu: &Gpu, budgets: Budgets) -> Budgets {
@@ -183,7 +190,9 @@ impl Scene {
                 self.geometries.set_first_slot(id, first_slot);
             }
         }
-        self.epoch.poses += u64::from(std::mem::take(&mut self.is_edited));
+        let edited = u64::from(std::mem::take(&mut self.is_edited));
+        self.edits += edited;
+        self.epoch.poses += edited;
         self.epoch.contents += u64::from(!(changes.table.is_empty() && changes.geometries.is_empty()));
 
         let (gpu, mut encoder) = (&self.gpu, None);
@@ -210,9 +219,13 @@ impl Scene {
         !self.is_edited && self.reported.0 == self.epoch && self.reported.1 >= 2 && self.residency.is_idle()
     }
 
+    /// A number that changes whenever the same view could give another picture: with every edit and upload.
+    pub fn revision(&self) -> u64 {
+        self.edits + self.epoch.contents
+    }
+
     /// Counts a change outside the scene that can change what its views want, such as a queue that grew.
-    #[doc(hidden)]
-    pub fn unsettle(&mut self) {
+    pub(crate) fn unsettle(&mut self) {
         self.epoch.contents += 1;
     }
 

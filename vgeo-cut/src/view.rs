@@ -179,7 +179,8 @@ impl View {
         }
     }
 
-    pub(crate) fn check(&self) -> Result<(), CutError> {
+    /// Refuses a view that cannot be drawn.
+    pub fn check(&self) -> Result<(), CutError> {
         let projects = match self.projection {
             Projection::Perspective { fov_y, near } => near > 1e-20 && fov_y > 0.0 && fov_y < std::f64::consts::PI,
             Projection::Orthographic { height, near, far } => height > 0.0 && far > near,

@@ -93,12 +93,17 @@ impl ViewCut {
         scene.unsettle();
     }
 
-    /// Takes this frame's view. Call it after [`Scene::begin_frame`].
-    pub fn prepare(&mut self, scene: &mut Scene, view: &View) -> Result<(), CutError> {
-        view.check()?;
+    /// Refuses what [`prepare`](Self::prepare) would.
+    pub fn check(&self, scene: &Scene, view: &View) -> Result<(), CutError> {
         if !Arc::ptr_eq(&self.kernels, &scene.kernels) {
             return Err(CutError::InvalidView("its cut was made for another scene"));
         }
+        view.check()
+    }
+
+    /// Takes this frame's view. Call it after [`Scene::begin_frame`].
+    pub fn prepare(&mut self, scene: &mut Scene, view: &View) -> Result<(), CutError> {
+        self.check(scene, view)?;
         let (previous, previous_selecting) = self.views.unzip();
         let selecting = previous_selecting.filter(|_| self.is_frozen).unwrap_or(*view);
         scene.epoch.poses +=

@@ -1,1 +1,47 @@
-//! vgeo-render.
+//! Streaming virtual geometry for wgpu: the runtime that an engine holds.
+//!
+//! It takes the host's device, queue and encoder, and owns no window, loop or global state. It is built on wgpu 30 and
+//! glam 0.34, and re-exports both. The `http` feature reads scenes from URLs.
+//!
+//! ```no_run
+//! use vgeo_render::{format::{Scene, source::Storage}, glam::*, *};
+//!
+//! # fn run(device: &wgpu::Device, queue: &wgpu::Queue, screen: &wgpu::TextureView) -> Result<(), Box<dyn std::error::Error>> {
+//! let mut runtime = Runtime::new(device, queue)?;
+//! runtime.scene_mut().add_scene(&Scene::open_blocking(&Storage::default(), &"town/scene.json".parse()?)?)?;
+//! let mut target = Target::new(&runtime);
+//!
+//! // Every frame:
+//! let view = View::look_at(dvec3(0.0, 2.0, 9.0), DVec3::ZERO, 60.0, uvec2(1920, 1080));
+//! let mut encoder = device.create_command_encoder(&Default::default());
+//! runtime.begin_frame();
+//! runtime.draw(&mut encoder, &mut target, &view, &Look::default())?;
+//! runtime.present(&mut encoder, &target, screen)?;
+//! runtime.end_frame(&mut encoder);
+//! queue.submit([encoder.finish()]);
+//! # Ok(()) }
+//! ```
+
+mod error;
+mod pick;
+mod present;
+mod raster;
+mod runtime;
+mod shading;
+mod target;
+mod timing;
+pub mod wgsl;
+
+pub use error::Error;
+pub use pick::{Hit, Picked};
+pub use present::{Attachment, HostDepth};
+pub use raster::Raster;
+pub use runtime::Runtime;
+pub use shading::{Colors, Look};
+pub use target::Target;
+pub use timing::{FrameTimes, Profiling, Span};
+pub use vgeo_cut::{
+    BudgetError, Budgets, Culling, CutError, CutStats, GeometryId, GeometrySource, GeometryState, InstanceCut,
+    InstanceId, LoadError, Mirroring, Placed, Projection, Residency, ResidencyStats, Scene, Side, SlotMaterial, View,
+    format, glam, wgpu,
+};

@@ -69,7 +69,7 @@ fn take_item(thread: u32, spans: u32, span_threads: u32, words: u32, deferred: u
     }
     let span = work[queue_start(spans) + thread / SPAN];
     let lane = thread % SPAN;
-    return vec2u(vgeo_low_bits(span.x, SPAN_COUNT_SHIFT), select(0u, span.y + lane * words, lane < span.x >> SPAN_COUNT_SHIFT));
+    return vec2u(vgeo_low_bits(span.x, SPAN_COUNT_SHIFT), select(0u, span.y + lane * words, lane < (span.x >> SPAN_COUNT_SHIFT)));
 }
 
 // The cut has room for all reserved clusters, and for one more for each instance.

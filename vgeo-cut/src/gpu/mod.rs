@@ -199,10 +199,10 @@ impl Program {
     pub fn render_pipeline(
         &self,
         fragment: &str,
-        color: Option<wgpu::TextureFormat>,
+        color: wgpu::TextureFormat,
         depth: Option<(wgpu::TextureFormat, wgpu::CompareFunction)>,
     ) -> wgpu::RenderPipeline {
-        let (module, targets) = (&self.module, Vec::from_iter(color.map(|format| Some(format.into()))));
+        let (module, targets) = (&self.module, [Some(color.into())]);
         self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some(fragment),
             layout: Some(&self.layout),

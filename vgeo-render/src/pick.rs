@@ -1,0 +1,96 @@
+//! Finds what a pixel shows, without waiting for the GPU.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{DVec3, UVec2, Vec3};
+use vgeo_cut::{
+    Scene,
+    gpu::{Binding, Gpu, Readback},
+};
+
+use crate::{raster::Rasterizers, timing::Recorder, wgsl::Program};
+
+/// The answer to [`Target::pick`](crate::Target::pick).
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Picked {
+    /// The pixel that was asked about.
+    pub pixel: UVec2,
+    /// What it showed, if anything.
+    pub hit: Option<Hit>,
+}
+
+/// The surface at a pixel.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Hit {
+    /// What the host gave the instance.
+    pub user_id: u32,
+    /// The material's id.
+    pub material_id: u32,
+    /// The point, in the world.
+    pub position: DVec3,
+    /// The normal there, on the side that was seen.
+    pub normal: Vec3,
+}
+
+/// `Pick` in WGSL.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(crate) struct PickRecord {
+    pub position: Vec3,
+    pub is_hit: u32,
+    pub normal: Vec3,
+    pub user_id: u32,
+    pub pixel: UVec2,
+    pub material_id: u32,
+    padding: u32,
+}
+
+pub(crate) struct PickKernel {
+    layout: wgpu::BindGroupLayout,
+    pick: wgpu::ComputePipeline,
+}
+
+impl PickKernel {
+    pub fn new(scene: &Scene, rasterizers: &Rasterizers) -> Self {
+        let layout = scene.gpu().layout("vgeo pick", wgpu::ShaderStages::COMPUTE, &[Binding::Write]);
+        let groups = [scene.drawn_layout(), &rasterizers.surface_layout, &layout];
+        Self { pick: scene.gpu().program("vgeo pick", &Program::Pick.source(), &groups).kernel("pick"), layout }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Picker {
+    pub asked: Option<UVec2>,
+    pub answer: Option<Picked>,
+    binding: Option<(wgpu::Buffer, wgpu::BindGroup)>,
+    /// Tagged with the eye.
+    readback: Readback<DVec3>,
+}
+
+impl Picker {
+    pub fn record(
+        &mut self,
+        gpu: &Gpu,
+        kernel: &PickKernel,
+        recorder: &mut Recorder,
+        [drawn, surface]: [&wgpu::BindGroup; 2],
+        eye: DVec3,
+    ) {
+        let Some(pixel) = self.asked.take() else { return };
+        let (buffer, group) = self.binding.get_or_insert_with(|| {
+            let buffer = gpu.storage("vgeo pick", size_of::<PickRecord>() as u64);
+            (buffer.clone(), gpu.bind_buffers(&kernel.layout, &[&buffer]))
+        });
+        gpu.queue.write_buffer(buffer, 0, bytemuck::bytes_of(&PickRecord { pixel, ..Zeroable::zeroed() }));
+        recorder.for_each_pixel("pick", &kernel.pick, &[drawn, surface, group], UVec2::ONE);
+        self.readback.request(gpu, recorder.encoder(), buffer, 0..buffer.size(), eye);
+    }
+
+    pub fn receive(&mut self) {
+        self.readback.receive(|eye, bytes| {
+            let PickRecord { position, is_hit, normal, user_id, pixel, material_id, .. } =
+                bytemuck::pod_read_unaligned(bytes);
+            let hit = (is_hit != 0).then(|| Hit { user_id, material_id, position: eye + position.as_dvec3(), normal });
+            self.answer = Some(Picked { pixel, hit });
+        });
+    }
+}

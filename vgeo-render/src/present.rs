@@ -1,0 +1,136 @@
+//! Puts a shaded picture, and its depth, into the host's attachments.
+
+use std::collections::HashMap;
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Mat4, UVec2};
+use vgeo_cut::{
+    Scene, View,
+    gpu::{Binding, Program as Compiled},
+};
+use wgpu::{CompareFunction, TextureFormat, TextureSampleType, util::DeviceExt};
+
+use crate::{Error, raster::Rasterizers, shading::LOADED, timing::Recorder, wgsl::Program};
+
+/// Where in the host's frame a picture goes. A texture view converts into one that takes it whole.
+#[derive(Clone, Copy, Debug)]
+pub struct Attachment<'a> {
+    /// A render attachment of one sample.
+    pub color: &'a wgpu::TextureView,
+    /// That view's format. sRGB and float formats get linear values, others sRGB-encoded ones.
+    pub format: TextureFormat,
+    /// Where the picture's first pixel goes, for a split screen.
+    pub origin: UVec2,
+    /// With this, the picture and the host's meshes hide each other, and the sky is left to the host.
+    pub depth: Option<HostDepth<'a>>,
+}
+
+/// The host's depth buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct HostDepth<'a> {
+    /// A depth attachment of the colour attachment's size.
+    pub view: &'a wgpu::TextureView,
+    /// The host's projection, from a view space that looks along −Z. Its depth may be standard or reversed.
+    pub clip_from_view: Mat4,
+    /// The host's depth test.
+    pub compare: CompareFunction,
+}
+
+impl<'a> From<&'a wgpu::TextureView> for Attachment<'a> {
+    fn from(color: &'a wgpu::TextureView) -> Self {
+        Self { color, format: color.texture().format(), origin: UVec2::ZERO, depth: None }
+    }
+}
+
+/// `Host` in WGSL.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(crate) struct HostUniform {
+    pub clip_from_eye: Mat4,
+    pub origin: UVec2,
+    pub is_linear: u32,
+    padding: u32,
+}
+
+pub(crate) struct Presenter {
+    layout: wgpu::BindGroupLayout,
+    program: Compiled,
+    pipelines: HashMap<(TextureFormat, Option<(TextureFormat, CompareFunction)>), wgpu::RenderPipeline>,
+}
+
+impl Attachment<'_> {
+    fn check(&self, size: UVec2) -> Result<(), Error> {
+        let texture = self.color.texture();
+        let extent = UVec2::new(texture.width(), texture.height());
+        let is_attachment = |texture: &wgpu::Texture| {
+            texture.sample_count() == 1 && texture.usage().contains(wgpu::TextureUsages::RENDER_ATTACHMENT)
+        };
+        let depth = self.depth.map(|depth| depth.view.texture());
+        Err(Error::Attachment(if !is_attachment(texture) || !depth.is_none_or(is_attachment) {
+            "it needs render attachments of one sample"
+        } else if !matches!(self.format.sample_type(None, None), Some(TextureSampleType::Float { .. })) {
+            "the colour format is not a float or normalised one"
+        } else if self.origin.saturating_add(size).cmpgt(extent).any() {
+            "the view does not fit in the attachment"
+        } else if depth.is_some_and(|depth| !depth.format().has_depth_aspect() || depth.size() != texture.size()) {
+            "the depth attachment does not match the colour attachment"
+        } else {
+            return Ok(());
+        }))
+    }
+}
+
+impl Presenter {
+    pub fn new(scene: &Scene, rasterizers: &Rasterizers) -> Self {
+        let layout = scene.gpu().layout("vgeo present", wgpu::ShaderStages::FRAGMENT, &[Binding::Uniform, LOADED]);
+        let program = scene.gpu().program(
+            "vgeo present",
+            &Program::Present.source(),
+            &[scene.drawn_layout(), &rasterizers.surface_layout, &layout],
+        );
+        Self { layout, program, pipelines: HashMap::new() }
+    }
+
+    pub fn present(
+        &mut self,
+        scene: &Scene,
+        recorder: &mut Recorder,
+        (view, picture, surface_groups): (&View, &wgpu::TextureView, [&wgpu::BindGroup; 2]),
+        to: Attachment,
+    ) -> Result<(), Error> {
+        to.check(view.size)?;
+        let depth_state = to.depth.map(|depth| (depth.view.texture().format(), depth.compare));
+        let fragment = if to.depth.is_some() { "color_and_depth" } else { "color_only" };
+        let pipeline = self
+            .pipelines
+            .entry((to.format, depth_state))
+            .or_insert_with(|| self.program.render_pipeline(fragment, to.format, depth_state));
+        let is_float =
+            matches!(to.format, TextureFormat::Rgba16Float | TextureFormat::Rgba32Float | TextureFormat::Rg11b10Ufloat);
+        let view_from_eye = Mat4::from_quat(view.rotation.normalize().inverse().as_quat());
+        let host = HostUniform {
+            clip_from_eye: to.depth.map_or(Mat4::IDENTITY, |depth| depth.clip_from_view * view_from_eye),
+            origin: to.origin,
+            is_linear: (to.format.is_srgb() || is_float).into(),
+            padding: 0,
+        };
+        // A buffer of its own, since one frame may present any number of times.
+        let descriptor = wgpu::util::BufferInitDescriptor {
+            label: Some("vgeo present"),
+            contents: bytemuck::bytes_of(&host),
+            usage: wgpu::BufferUsages::UNIFORM,
+        };
+        let uniform = scene.gpu().device.create_buffer_init(&descriptor);
+        let group =
+            scene.gpu().bind(&self.layout, [uniform.as_entire_binding(), wgpu::BindingResource::TextureView(picture)]);
+
+        let mut render = recorder.render("present", to.color, to.depth.map(|depth| depth.view), false);
+        render.set_pipeline(pipeline);
+        for (index, group) in (0..).zip(surface_groups.into_iter().chain([&group])) {
+            render.set_bind_group(index, group, &[]);
+        }
+        render.set_scissor_rect(to.origin.x, to.origin.y, view.size.x, view.size.y);
+        render.draw(0..3, 0..1);
+        Ok(())
+    }
+}

@@ -1,0 +1,147 @@
+//! A runtime with one target, and the meshes that were put on it.
+
+use std::sync::{Arc, LazyLock};
+
+use vgeo_build::{
+    BuildOptions, Mesh,
+    accuracy::{self, Triangle},
+};
+use vgeo_render::{
+    format::{
+        Container,
+        source::{ByteSource, Bytes, MemorySource},
+    },
+    glam::{DAffine3, DQuat, DVec3},
+    *,
+};
+
+static ADAPTER: LazyLock<wgpu::Adapter> = LazyLock::new(|| {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    pollster::block_on(instance.request_adapter(&Default::default())).expect("the GPU tests need an adapter")
+});
+
+/// A mesh and its container.
+pub struct Model {
+    pub mesh: Mesh,
+    pub bytes: Bytes,
+    pub container: Container,
+}
+
+impl Model {
+    pub fn new(mesh: Mesh) -> Self {
+        let built = vgeo_build::build(mesh.clone(), &BuildOptions { page_bytes: 2048, ..Default::default() }).unwrap();
+        let bytes = Bytes::from(built.bytes);
+        Self { mesh, container: Container::parse(bytes.clone()).unwrap(), bytes }
+    }
+
+    pub fn source(&self) -> Arc<dyn ByteSource> {
+        Arc::new(MemorySource::new("model", self.bytes.clone()))
+    }
+
+    /// Its finest level, as stored.
+    pub fn stored_triangles(&self, world_from_object: DAffine3) -> Vec<Triangle> {
+        let finest = accuracy::cut_triangles(&self.container.head().layout, &self.container.cut_within(0.0).unwrap());
+        accuracy::transformed(&finest, world_from_object)
+    }
+}
+
+pub static ROCK: LazyLock<Model> = LazyLock::new(|| Model::new(vgeo_build::samples::rock(60_000, 1)));
+pub static TORUS: LazyLock<Model> = LazyLock::new(|| Model::new(vgeo_build::samples::torus_with_uvs(160, 80)));
+
+pub struct Stage {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub runtime: Runtime,
+    pub target: Target,
+    /// With none, frames are only rasterised.
+    pub look: Option<Look>,
+}
+
+impl Stage {
+    /// On a device with all that the runtime would like.
+    pub fn new() -> Self {
+        Self::on(&Runtime::device_descriptor(&ADAPTER))
+    }
+
+    pub fn on(descriptor: &wgpu::DeviceDescriptor) -> Self {
+        let (device, queue) = pollster::block_on(ADAPTER.request_device(descriptor)).unwrap();
+        let runtime = Runtime::new(&device, &queue).unwrap();
+        Self { target: Target::new(&runtime), runtime, device, queue, look: None }
+    }
+
+    pub fn scene(&mut self) -> &mut Scene {
+        self.runtime.scene_mut()
+    }
+
+    /// Instance `i` has the user id `i`.
+    pub fn place(&mut self, model: &Model, matrices: &[DAffine3]) -> (GeometryId, Vec<InstanceId>) {
+        let geometry = self.scene().add_geometry(model.source(), &[]).unwrap();
+        (
+            geometry,
+            (0..).zip(matrices).map(|(id, &matrix)| self.scene().add_instance(geometry, matrix, id).unwrap()).collect(),
+        )
+    }
+
+    pub fn record(&mut self, view: &View) -> wgpu::CommandEncoder {
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        self.runtime.begin_frame();
+        match &self.look {
+            Some(look) => self.runtime.draw(&mut encoder, &mut self.target, view, look).unwrap(),
+            None => self.runtime.rasterize(&mut encoder, &mut self.target, view).unwrap(),
+        }
+        self.runtime.end_frame(&mut encoder);
+        encoder
+    }
+
+    pub fn submit(&self, encoder: wgpu::CommandEncoder) {
+        self.queue.submit([encoder.finish()]);
+        self.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+    }
+
+    pub fn frame(&mut self, view: &View) {
+        let encoder = self.record(view);
+        self.submit(encoder);
+    }
+
+    pub fn settle(&mut self, view: &View) {
+        for _ in 0..2000 {
+            self.frame(view);
+            if self.runtime.scene().is_settled() && self.target.is_converged() {
+                return;
+            }
+        }
+        panic!("it does not settle: {:?}", self.runtime.scene().residency().stats());
+    }
+
+    pub fn depth(&self) -> Vec<f32> {
+        self.target.read_depth(&self.runtime).unwrap()
+    }
+
+    pub fn picture(&self) -> Vec<[u8; 4]> {
+        self.target.read_picture(&self.runtime).unwrap()
+    }
+
+    /// The last frame's cut in world space, an instance at a time.
+    pub fn cut(&self) -> Vec<Vec<Triangle>> {
+        let placed = |cut: InstanceCut| {
+            accuracy::transformed(&accuracy::cut_triangles(&cut.layout, &cut.clusters), cut.world_from_object)
+        };
+        self.target.read_cut(&self.runtime).unwrap().into_iter().map(placed).collect()
+    }
+}
+
+pub fn random_vector(rng: &mut fastrand::Rng) -> DVec3 {
+    DVec3::new(rng.f64(), rng.f64(), rng.f64()) * 2.0 - 1.0
+}
+
+/// A turn, a stretch and a shear, mirrored half of the time, within `spread` of the origin.
+pub fn random_matrix(rng: &mut fastrand::Rng, spread: f64) -> DAffine3 {
+    let scale = (1.0 + 0.4 * random_vector(rng)) * DVec3::new(if rng.bool() { -1.0 } else { 1.0 }, 1.0, 1.0);
+    let mut matrix = DAffine3::from_scale_rotation_translation(
+        scale,
+        DQuat::from_scaled_axis(3.0 * random_vector(rng)),
+        spread * random_vector(rng),
+    );
+    matrix.matrix3.y_axis += 0.4 * rng.f64() * matrix.matrix3.x_axis;
+    matrix
+}
