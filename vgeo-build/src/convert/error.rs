@@ -19,7 +19,7 @@ pub enum ConvertError {
         cause: io::Error,
     },
     /// A file that vgeo did not write, or that was edited since, is in the way.
-    #[error("{}: vgeo did not write this file as it is now, so will not replace it; move it, or write elsewhere", .0.display())]
+    #[error("{}: vgeo will not replace this file, as it is something else or was edited; move it, or write elsewhere", .0.display())]
     InTheWay(PathBuf),
     /// Another process is doing the same work in this folder.
     #[error("{}: another conversion is writing to this folder", .0.display())]

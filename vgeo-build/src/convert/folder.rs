@@ -59,7 +59,11 @@ impl Folder {
 
     /// Writes a JSON object with a seal as its last key.
     pub fn write_sealed(&self, path: &Path, json: &[u8]) -> Result<(), ConvertError> {
-        check_replaceable(path)?;
+        // The first key tells a report from a manifest.
+        let format = json.split_inclusive(|&byte| byte == b',').next().unwrap_or_default();
+        if sealed(path)?.is_some_and(|found| !found.starts_with(format)) {
+            return Err(ConvertError::InTheWay(path.into()));
+        }
         let open = json.trim_ascii_end().strip_suffix(b"}").unwrap_or(json);
         self.write(path, |file| {
             file.write_all(open)?;
@@ -86,10 +90,14 @@ fn seal(open_json: &[u8]) -> String {
 
 /// Passes if nothing is at `path`, or a sealed file as it was written.
 pub(super) fn check_replaceable(path: &Path) -> Result<(), ConvertError> {
-    let Some(found) = existing(path)? else { return Ok(()) };
-    let found = found.trim_ascii_end();
-    let (open, end) = found.split_at(found.len().saturating_sub(seal(b"").len()));
-    if end == seal(open).as_bytes() { Ok(()) } else { Err(ConvertError::InTheWay(path.into())) }
+    sealed(path).map(drop)
+}
+
+fn sealed(path: &Path) -> Result<Option<Vec<u8>>, ConvertError> {
+    let Some(found) = existing(path)? else { return Ok(None) };
+    let json = found.trim_ascii_end();
+    let (open, end) = json.split_at(json.len().saturating_sub(seal(b"").len()));
+    if end == seal(open).as_bytes() { Ok(Some(found)) } else { Err(ConvertError::InTheWay(path.into())) }
 }
 
 /// The bytes of the regular file at `path`. vgeo writes no links and no folders, so those are in the way.

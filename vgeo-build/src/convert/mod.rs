@@ -13,6 +13,7 @@
 //! ```
 
 mod camera;
+mod digits;
 mod error;
 mod folder;
 mod job;

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use vgeo_format::{AlphaMode, Camera, Geometry, Head, HeadsFile, Instance, MAX_HEAD_BYTES, Manifest};
 
 use super::{
-    ConvertError, Failure, GeometryReport, InstanceReport, LoadError, Report, Shard, camera, folder::Folder,
+    ConvertError, Failure, GeometryReport, InstanceReport, LoadError, Report, Shard, camera, digits, folder::Folder,
     materials::MaterialTable,
 };
 
@@ -123,7 +123,7 @@ pub(super) fn reduce(reports: &[(&Path, &Report)], options: &SceneOptions, path:
         let index = manifest.geometries.len() as u32;
         let place = |instance: &InstanceReport| Instance {
             geometry: index,
-            matrix: instance.matrix,
+            matrix: digits::matrix(&instance.matrix, head),
             node: instance.node.clone(),
         };
         manifest.instances.extend(instances.into_iter().map(place));
@@ -133,7 +133,7 @@ pub(super) fn reduce(reports: &[(&Path, &Report)], options: &SceneOptions, path:
             offset: 0,
             length: head.container_bytes,
             content_id: head.content_id,
-            bounds: [head.bounds.min, head.bounds.max].map(|corner| head.layout.position(corner.into()).into()),
+            bounds: digits::bounds(head),
             materials: geometry.materials.iter().map(|material| materials.index_of(material)).collect(),
         });
     }

@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use glam::DVec3;
+use glam::{DAffine3, DQuat, DVec3};
 use vgeo_build::{
     convert::{ConvertOptions, Model, Plan, SceneOptions, write_scene},
     samples,
@@ -48,6 +48,34 @@ fn shards_join_to_the_scene_of_one_run() {
         write_scene(&reports, &SceneOptions::default(), &scratch.path("scene.json")).unwrap();
         assert_eq!(fs::read(scratch.path("scene.json")).unwrap(), fs::read(whole.path("scene.json")).unwrap());
     }
+}
+
+#[test]
+fn a_manifest_drops_only_digits_that_move_nothing() {
+    let (scratch, mut random, mut rock) =
+        (Scratch::new(), fastrand::Rng::with_seed(3), model("rock", samples::rock(300, 1)));
+    rock.placements =
+        (-60..60).map(|at| placed("", [5_412_345.678_912_3, 0.1 * f64::from(at), random.f64()])).collect();
+    for (placement, power) in rock.placements.iter_mut().zip(-60..) {
+        let turn = DQuat::from_rotation_y(random.f64() * 6.0);
+        placement.world_from_object *=
+            DAffine3::from_scale_rotation_translation(DVec3::splat(1.2f64.powi(power)), turn, DVec3::ZERO);
+    }
+    let exact = rock.placements.clone();
+    convert_into(plan([rock]), &scratch.path(""), &Default::default());
+    let (manifest, head) = (manifest(&scratch.path("")), containers(&scratch.path(""))[0].head().clone());
+    for (instance, placement) in manifest.instances.iter().zip(exact) {
+        let [found, wanted] =
+            [instance.world_from_object(), placement.world_from_object].map(|to| to.transform_point3(DVec3::ONE));
+        let step = head.layout.position_step() * placement.world_from_object.matrix3.y_axis.y;
+        assert!(found.distance(wanted) <= step / 100.0 + 2e-9, "{found} for {wanted}");
+        assert!(instance.matrix[..9].iter().all(|entry| format!("{:e}", entry.abs()).find('e').unwrap() <= 9));
+    }
+    let [min, max] = manifest.geometries[0].bounds.map(DVec3::from);
+    let [least, greatest] = [head.bounds.min, head.bounds.max].map(|corner| head.layout.position(corner.into()));
+    assert!(
+        min.cmple(least).all() && max.cmpge(greatest).all() && max.abs_diff_eq(greatest, head.layout.position_step())
+    );
 }
 
 #[test]

@@ -1,3 +1,4 @@
 //! The tools, as users run them.
 
+mod commands;
 mod network;
