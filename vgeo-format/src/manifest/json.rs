@@ -1,16 +1,14 @@
 //! A manifest as text.
-//!
-//! Instances are most of a manifest, so they are written as rows without keys; both forms are read.
 
-use std::{fmt, io, marker::PhantomData};
+use std::io;
 
-use serde::{
-    Deserialize, Deserializer, Serialize, Serializer,
-    de::{Error as _, SeqAccess, Visitor},
-};
+use serde::{Deserialize, Serialize};
 use serde_json::ser::{CompactFormatter, Formatter};
 
-use super::{Instance, Manifest, ManifestError};
+use super::{
+    Manifest, ManifestError,
+    stored::{Reading, Writing},
+};
 
 const FORMAT: &str = "vgeo-scene";
 
@@ -51,7 +49,7 @@ impl Manifest {
             Self::VERSION => {}
             other => return Err(ManifestError::Version(other)),
         }
-        let manifest: Self = serde_json::from_slice(text)?;
+        let manifest = serde_json::from_slice::<Reading>(text)?.into_manifest()?;
         manifest.validate()?;
         Ok(manifest)
     }
@@ -68,12 +66,12 @@ impl Manifest {
             #[serde(flatten)]
             stamp: Stamp,
             #[serde(flatten)]
-            manifest: &'a Manifest,
+            manifest: Writing<'a>,
         }
 
         self.validate()?;
         let mut text = Vec::new();
-        Stamped { stamp: Stamp::current(), manifest: self }
+        Stamped { stamp: Stamp::current(), manifest: Writing::of(self) }
             .serialize(&mut serde_json::Serializer::with_formatter(&mut text, BareIntegers))?;
         text.push(b'\n');
         Ok(text)
@@ -88,48 +86,21 @@ pub(crate) fn without_bom(text: &[u8]) -> &[u8] {
 struct BareIntegers;
 
 impl Formatter for BareIntegers {
+    fn write_f32<W: ?Sized + io::Write>(&mut self, writer: &mut W, value: f32) -> io::Result<()> {
+        match whole(value.into()) {
+            Some(whole) => self.write_i32(writer, whole),
+            None => CompactFormatter.write_f32(writer, value),
+        }
+    }
+
     fn write_f64<W: ?Sized + io::Write>(&mut self, writer: &mut W, value: f64) -> io::Result<()> {
-        let whole = value as i32;
-        if f64::from(whole) == value {
-            self.write_i32(writer, whole)
-        } else {
-            CompactFormatter.write_f64(writer, value)
+        match whole(value) {
+            Some(whole) => self.write_i32(writer, whole),
+            None => CompactFormatter.write_f64(writer, value),
         }
     }
 }
 
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-pub(super) fn rows<S: Serializer>(instances: &[Instance], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(instances.iter().map(|instance| (instance.geometry, &instance.matrix, &instance.node)))
-}
-
-/// A list that is refused as soon as it passes `LIMIT`, before a hostile one has taken its memory.
-pub(super) fn at_most<'de, D: Deserializer<'de>, T: Deserialize<'de>, const LIMIT: usize>(
-    deserializer: D,
-) -> Result<Vec<T>, D::Error> {
-    struct List<T>(usize, PhantomData<T>);
-
-    impl<'de, T: Deserialize<'de>> Visitor<'de> for List<T> {
-        type Value = Vec<T>;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("a list")
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Vec<T>, A::Error> {
-            let mut list = Vec::new();
-            while let Some(item) = items.next_element()? {
-                if list.len() == self.0 {
-                    return Err(A::Error::custom(format_args!("a list passes its limit of {} entries", self.0)));
-                }
-                list.push(item);
-            }
-            Ok(list)
-        }
-    }
-
-    deserializer.deserialize_seq(List(LIMIT, PhantomData))
+fn whole(value: f64) -> Option<i32> {
+    Some(value as i32).filter(|&whole| f64::from(whole) == value)
 }

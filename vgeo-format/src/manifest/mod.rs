@@ -4,6 +4,7 @@
 
 mod heads;
 mod json;
+mod stored;
 mod validate;
 
 use std::collections::BTreeMap;
@@ -19,25 +20,19 @@ pub use self::{
 use crate::ContentId;
 
 /// A scene: geometries, their placements, and how to look at them first.
-#[derive(Clone, PartialEq, Default, Debug, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Default, Debug)]
 pub struct Manifest {
     /// The authored first view.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub camera: Option<Camera>,
     /// The direction toward the sun, of any length but zero.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sun: Option<[f64; 3]>,
     /// The companion file that holds every geometry's head.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heads: Option<HeadsFile>,
     /// The table that [`Geometry::materials`] indexes.
-    #[serde(default, deserialize_with = "json::at_most::<_, _, { Manifest::MAX_MATERIALS }>")]
     pub materials: Vec<Material>,
     /// The table that [`Instance::geometry`] indexes.
-    #[serde(deserialize_with = "json::at_most::<_, _, { Manifest::MAX_GEOMETRIES }>")]
     pub geometries: Vec<Geometry>,
     /// Every placement of a geometry.
-    #[serde(serialize_with = "json::rows", deserialize_with = "json::at_most::<_, _, { Manifest::MAX_INSTANCES }>")]
     pub instances: Vec<Instance>,
 }
 
@@ -57,15 +52,13 @@ impl Manifest {
 }
 
 /// One container.
-#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Debug)]
 pub struct Geometry {
     /// The source mesh's name.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
     /// A path below the manifest's folder, with `/` between its parts and no escapes.
     pub file: String,
     /// Where in the file the container starts.
-    #[serde(default, skip_serializing_if = "json::is_default")]
     pub offset: u64,
     /// The container's length in bytes.
     pub length: u64,
@@ -74,19 +67,17 @@ pub struct Geometry {
     /// The least and the greatest corner, in object units.
     pub bounds: [[f64; 3]; 2],
     /// For each material slot, an index into [`Manifest::materials`]. A slot past the end has the default material.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub materials: Vec<u32>,
 }
 
 /// One placement of a geometry.
-#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Debug)]
 pub struct Instance {
     /// An index into [`Manifest::geometries`].
     pub geometry: u32,
     /// World from object, column by column: the X, Y and Z axes, then the translation.
     pub matrix: [f64; 12],
     /// The source node's name.
-    #[serde(default)]
     pub node: String,
 }
 
@@ -125,10 +116,10 @@ pub struct Material {
     /// Linear red, green, blue and alpha.
     pub base_color: [f32; 4],
     /// Whether back faces are drawn too.
-    #[serde(skip_serializing_if = "json::is_default")]
+    #[serde(skip_serializing_if = "stored::is_default")]
     pub double_sided: bool,
     /// What alpha means.
-    #[serde(skip_serializing_if = "json::is_default")]
+    #[serde(skip_serializing_if = "stored::is_default")]
     pub alpha_mode: AlphaMode,
     /// Under [`AlphaMode::Mask`], the least alpha that is drawn.
     pub alpha_cutoff: f32,

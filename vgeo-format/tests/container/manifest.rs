@@ -4,7 +4,7 @@ use std::path::Path;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use vgeo_format::{AlphaMode, ContentId, Heads, HeadsFile, Location, Manifest, ManifestError};
+use vgeo_format::{AlphaMode, ContentId, Heads, HeadsFile, Instance, Location, Manifest, ManifestError};
 
 /// Version 1 as its manual gives it; every later reader must take this whole.
 const VERSION_1: &str = r#"{"format":"vgeo-scene","version":1,
@@ -43,6 +43,33 @@ fn version_1_reads_whole_and_round_trips() {
 }
 
 #[test]
+fn a_large_manifest_is_terse_and_loses_nothing() {
+    let (mut manifest, mut rng) = (example(), Rng::with_seed(3));
+    let mut single = || f64::from(f32::from_bits(rng.u32(..0x5d00_0000)));
+    let oak = &mut manifest.geometries[0];
+    (oak.file, oak.bounds[1][0]) = (format!("oak-{}.vgeo", oak.content_id), 0.1f32.into());
+    let instance = |node: &str| Instance { geometry: 0, matrix: [(); 12].map(|()| single()), node: node.into() };
+    manifest.instances = ["oak", "", "other"].into_iter().cycle().take(6000).map(instance).collect();
+    manifest.instances.retain(|instance| !instance.matrix.iter().any(|number| (7e-26..8e-26).contains(number)));
+    let written = |manifest: &Manifest| {
+        let text = manifest.to_json().unwrap();
+        assert!(Manifest::parse(&text).unwrap() == *manifest);
+        serde_json::from_slice::<Value>(&text).unwrap()
+    };
+    let json = written(&manifest);
+    assert_eq!((&json["f32"]["matrix"], &json["geometries"][0]["bounds"][1][0]), (&json!(true), &json!(0.1)));
+    assert_eq!((json["geometries"][0].get("content_id"), json["instances"][0].get(2)), (None, None));
+
+    for needs_f64 in [5000000.123, 7.038531e-26f32.into()] {
+        manifest.instances[9].matrix[9] = needs_f64;
+        assert_eq!(written(&manifest)["f32"]["matrix"], false);
+    }
+    manifest.instances.truncate(1);
+    let json = written(&manifest);
+    assert_eq!((json.get("f32"), &json["instances"][0][2]), (None, &json!("oak")));
+}
+
+#[test]
 fn other_ways_of_saving_give_the_same_manifest() {
     let mut json: Value = serde_json::from_str(VERSION_1).unwrap();
     for pointer in ["", "/camera", "/heads", "/materials/0", "/geometries/0", "/instances/1"] {
@@ -64,6 +91,7 @@ fn each_broken_rule_is_named() {
         ("/instances/1/matrix", json!([1, 2, 3]), "length 12"),
         ("/geometries/0/materials/0", json!(2), "geometries[0]: there is no material 2"),
         ("/geometries/0/offset", json!(u64::MAX), "past the end"),
+        ("/geometries/0/content_id", json!(null), "geometries[0]: it has no content_id"),
         ("/geometries/0/length", json!(0), "length is 0"),
         ("/geometries/0/bounds/0/1", json!(10), "greatest corner first"),
         ("/materials/0/base_color/0", json!(1e30), "base_color"),
