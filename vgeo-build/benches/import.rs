@@ -4,8 +4,6 @@
 
 #![expect(dead_code, reason = "the tests' writers do more than is needed here")]
 
-#[path = "../tests/import/support.rs"]
-mod support;
 #[path = "../tests/import/writers.rs"]
 mod writers;
 
@@ -19,8 +17,9 @@ fn main() {
         // As text, eighths up to 30,000 have the seven or eight digits that exporters write.
         rock.positions.as_flattened_mut().iter_mut().for_each(|value| *value = (*value * 240_000.0).round() / 8.0);
         for (name, write) in writers::FORMATS {
-            let scratch = support::Scratch::new();
-            let path = scratch.write(name, write(&rock));
+            let scratch = tempfile::tempdir().unwrap();
+            let path = scratch.path().join(name);
+            std::fs::write(&path, write(&rock)).unwrap();
             let megabytes = path.metadata().unwrap().len() as f64 / 1e6;
             let [one, all] = [1, 0].map(|threads| best_seconds(&path, threads));
             println!("{name:<16} {:>10} {megabytes:>8.0} {one:>12.3} {all:>12.3}", rock.triangles.len());
@@ -32,7 +31,7 @@ fn best_seconds(path: &Path, threads: usize) -> f64 {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
     let time = |_| {
         let start = Instant::now();
-        pool.install(|| support::load_all(path).unwrap());
+        pool.install(|| vgeo_build::import::import(&[path], false).models[0].parts[0].load().unwrap());
         start.elapsed().as_secs_f64()
     };
     (0..3).map(time).fold(f64::MAX, f64::min)

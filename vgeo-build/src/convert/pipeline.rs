@@ -69,6 +69,7 @@ pub fn convert(
     if plan.models.is_empty() {
         return Err(ConvertError::NothingConverted(plan.failures));
     }
+    check_limits(&plan).map_err(|cause| ConvertError::no_scene(folder, cause))?;
 
     let writer = options.shard.map_or("all".into(), |shard| shard.number().to_string());
     let folder = Folder::new(folder, &writer);
@@ -124,6 +125,18 @@ pub fn convert(
     folder.write_sealed(&report_path, &json)?;
     let scene = scene.map(|scene| scene.write(&folder)).transpose()?;
     Ok(Converted { report, up_to_date, scene })
+}
+
+/// Finds out now, and not after hours of building, whether a manifest can list the scene.
+fn check_limits(plan: &Plan) -> Result<(), String> {
+    let geometries: usize = plan.models.iter().map(|model| model.parts.len()).sum();
+    let instances = plan.models.iter().map(|model| model.parts.len() * model.placements.len()).sum();
+    let counts =
+        [("geometries", geometries, Manifest::MAX_GEOMETRIES), ("instances", instances, Manifest::MAX_INSTANCES)];
+    match counts.into_iter().find(|(_, count, limit)| count > limit) {
+        Some((what, count, limit)) => Err(format!("{count} {what} are more than the limit of {limit} for a scene")),
+        None => Ok(()),
+    }
 }
 
 fn share(plan: &Plan, shard: Shard) -> Vec<Job<'_>> {

@@ -147,6 +147,9 @@ pub(super) fn reduce(reports: &[(&Path, &Report)], options: &SceneOptions, path:
 
     summary.describe(&manifest, &triangles, reports);
     let json = manifest.to_json().map_err(|error| ConvertError::no_scene(path, error))?;
+    if json.len().max(heads.1.len()) as u64 > Manifest::MAX_BYTES {
+        return Err(ConvertError::no_scene(path, "the manifest or its heads would be longer than the limit of 1 GiB"));
+    }
     Ok(Scene { json, heads, summary })
 }
 

@@ -10,6 +10,8 @@ pub const MAX_POLYGON_CORNERS: u64 = 1 << 16;
 pub const MAX_INSTANCES: u64 = vgeo_format::Manifest::MAX_INSTANCES as u64;
 /// The most materials in one mesh.
 pub const MAX_MATERIALS: u64 = 1 << 16;
+/// The longest name of a glTF's node, mesh or material, and the longest URI of an image, in bytes.
+pub const MAX_NAME_BYTES: u64 = 4096;
 
 /// Why a file, or a part of it, cannot be read. Whoever reports it adds the file's name.
 #[derive(Debug, thiserror::Error)]

@@ -23,7 +23,9 @@ use std::{
 use glam::DAffine3;
 use rayon::prelude::*;
 
-pub use self::error::{ImportError, MAX_INSTANCES, MAX_MATERIALS, MAX_MESH_ELEMENTS, MAX_POLYGON_CORNERS};
+pub use self::error::{
+    ImportError, MAX_INSTANCES, MAX_MATERIALS, MAX_MESH_ELEMENTS, MAX_NAME_BYTES, MAX_POLYGON_CORNERS,
+};
 use self::{
     error::{Result, check_limit},
     gltf::ViewCache,

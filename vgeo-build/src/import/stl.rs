@@ -93,7 +93,7 @@ fn read_text(text: &[u8]) -> Result<Vec<[f64; 3]>> {
         }
     }
     cuts.push(text.len());
-    let chunks = text::try_map(cuts.par_windows(2), |cut| read_facets(text, &text[cut[0]..cut[1]]))?;
+    let chunks = text::try_map(cuts.windows(2), |cut| read_facets(text, &text[cut[0]..cut[1]]))?;
 
     let end = &text[..text.iter().rposition(|&byte| byte > b' ').unwrap_or(0) + 1];
     let last_line = &end[memchr::memrchr2(b'\n', b'\r', end).map_or(0, |at| at + 1)..];

@@ -3,7 +3,10 @@
 //! Text is taken as bytes: all that matters in it is ASCII, and names may be in any code page. Lines are not counted
 //! while parsing; an error finds its line number afterwards.
 
-use std::ops::Range;
+use std::{
+    ops::Range,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use bytes::Bytes;
 use rayon::prelude::*;
@@ -36,12 +39,17 @@ pub(super) fn chunks(text: &[u8], mut start: usize) -> Vec<Range<usize>> {
     chunks
 }
 
-/// Maps `items` in parallel. Of several errors it returns the first in order, whatever the threads did.
+/// Maps `items` in parallel. Of several errors it returns the first in order, whatever the threads did. It passes over
+/// items after a known error, since each error counts the lines before it, and a file may have one in every chunk.
 pub(super) fn try_map<T: Send, U: Send>(
-    items: impl IntoParallelIterator<Item = T>,
-    map: impl Fn(T) -> Result<U> + Sync + Send,
+    items: impl IntoIterator<Item = T>,
+    map: impl Fn(T) -> Result<U> + Sync,
 ) -> Result<Vec<U>> {
-    items.into_par_iter().map(map).collect::<Vec<_>>().into_iter().collect()
+    let first_error = AtomicUsize::new(usize::MAX);
+    let results = Vec::from_iter(items).into_par_iter().enumerate().filter_map(|(at, item)| {
+        (at < first_error.load(Relaxed)).then(|| map(item).inspect_err(|_| _ = first_error.fetch_min(at, Relaxed)))
+    });
+    results.collect::<Vec<_>>().into_iter().collect()
 }
 
 /// Moves `more` to the end of `all`.

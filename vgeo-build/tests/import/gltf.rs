@@ -211,6 +211,11 @@ fn gpu_instancing_applies_below_the_node() {
         gltf.json["accessors"][accessor]["bufferView"] = Value::Null;
     }
     assert_refused("a.glb", gltf.glb(), "node 0: 1000000000 instances are more than the limit of 8388608");
+    [translations, rotations].into_iter().for_each(|at| gltf.json["accessors"][at]["count"] = 8_000_000.into());
+    gltf.json["nodes"][0]["name"] = "a".repeat(4096).into();
+    assert_refused("a.glb", gltf.glb(), "bytes of instances' names are more than the limit");
+    gltf.json["nodes"][0]["name"] = "a".repeat(4097).into();
+    assert_refused("a.glb", gltf.glb(), "4097 bytes of one name are more than the limit");
 }
 
 #[test]

@@ -122,10 +122,12 @@ fn materials_come_from_their_libraries() {
     scratch.write("my lib.mtl", "newmtl unused\nKd 0 0 0\nnewmtl red glass\nKd 1 0 0\nd 0.5\nTr 0.9\n");
     scratch.write("other.mtl", "newmtl wood\r\nKd 0.25\r\nmap_Kd -s 1 1 1 -clamp on maps\\old oak.png\r\n");
     let faces = "f 1 2 3\nusemtl red glass\nf 1 2 3\nusemtl wood\nf 1 2 3\nusemtl red glass\nf 1 2 3\n";
-    let path =
-        scratch.write("a.obj", format!("mtllib my lib.mtl gone.mtl\nmtllib C:\\work\\other.mtl\n{TRIANGLE}{faces}p 1"));
+    let path = scratch.write(
+        "a.obj",
+        format!("mtllib my lib.mtl gone.mtl\nmtllib C:\\work\\other.mtl\n{TRIANGLE}{faces}p 1\nf 1 2\n"),
+    );
     let plan = import(&[path], false);
-    assert!(plan.notes[0].contains("skipped: 1") && plan.notes[1].contains("gone.mtl") && plan.notes.len() == 2);
+    assert!(plan.notes[0].contains("skipped: 2") && plan.notes[1].contains("gone.mtl") && plan.notes.len() == 2);
 
     let loaded = plan.models[0].parts[0].load().unwrap();
     let [plain, glass, wood] = &loaded.materials[..] else { panic!("{:?}", loaded.materials) };
@@ -135,6 +137,15 @@ fn materials_come_from_their_libraries() {
         (&Default::default(), [1.0, 0.0, 0.0, 0.5], AlphaMode::Blend)
     );
     assert_eq!((wood.base_color, wood.images["base_color"].as_str()), ([0.25, 0.25, 0.25, 1.0], "maps\\old oak.png"));
+}
+
+#[test]
+fn black_under_a_texture_is_no_colour() {
+    let scratch = Scratch::new();
+    scratch.write("a.mtl", "newmtl textured\nKd 0 0 0\nmap_Kd a.png\nnewmtl black\nKd 0 0 0");
+    let text = format!("mtllib a.mtl\n{TRIANGLE}usemtl textured\nf 1 2 3\nusemtl black\nf 1 2 3");
+    let materials = load_all(&scratch.write("a.obj", text)).unwrap().remove(0).materials;
+    assert_eq!([materials[0].base_color, materials[1].base_color], [[1.0; 4], [0.0, 0.0, 0.0, 1.0]]);
 }
 
 #[test]
@@ -157,7 +168,7 @@ fn faults_are_refused_with_their_line() {
         ("f -4 1 2", "line 4: there is no vertex -4"),
         ("f 1 2 99999999999999999999", "line 4: \"99999999999999999999\" is not a corner"),
         ("vn 0 0 1\nf 1//1 2//1 3//2", "line 5: there is no normal 2"),
-        ("f 1 2 3\nf 1 2", "line 5: a face has 2 corners"),
+        ("f 1 2 3\nf 1 2", "line 5: the file is cut short"),
         ("f 1 2 3\nv 1 2", "line 5: a number is missing"),
         ("v 0 nan 0\nf 1 2 4", "line 4: \"nan\" is not a finite number"),
         ("v 0 0 -1.#IND\nf 1 2 4", "line 4: \"-1.#IND\" is not a finite number"),

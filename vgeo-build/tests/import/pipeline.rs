@@ -180,6 +180,14 @@ fn a_part_that_fails_or_cannot_fit_costs_only_itself() {
 }
 
 #[test]
+fn a_scene_past_a_manifests_limits_is_refused_before_any_work() {
+    let parts = (0..3000).map(|_| Part::new("", Size::default(), || panic!("it is refused unread"))).collect();
+    let model = Model { name: "a".into(), parts, placements: vec![placed("", [0.0; 3]); 3000] };
+    let error = convert(plan([model]), &Scratch::new().path(""), &Default::default(), |_| {}).unwrap_err();
+    assert!(error.to_string().contains("9000000 instances are more than the limit"), "{error}");
+}
+
+#[test]
 fn jobs_start_largest_first_and_only_as_many_as_fit() {
     let (loading, most, order) =
         (Arc::new(AtomicU64::new(0)), Arc::new(AtomicU64::new(0)), Arc::new(std::sync::Mutex::new(Vec::new())));

@@ -7,8 +7,6 @@ use glam::DVec3;
 use serde_json::{Value, json};
 use vgeo_build::Mesh;
 
-use super::support::soup_of;
-
 fn text([x, y, z]: [f64; 3]) -> String {
     format!("{x} {y} {z}")
 }
@@ -22,8 +20,8 @@ pub fn obj(mesh: &Mesh, offset: DVec3) -> String {
 
 pub fn text_stl(mesh: &Mesh) -> String {
     let mut stl = String::from("solid sample\n");
-    for triangle in soup_of(mesh) {
-        let [a, b, c] = triangle.map(|corner| text(corner.into()));
+    for triangle in &mesh.triangles {
+        let [a, b, c] = triangle.map(|vertex| text(mesh.positions[vertex as usize].map(f64::from)));
         writeln!(stl, "facet normal 0 0 0\nouter loop\nvertex {a}\nvertex {b}\nvertex {c}\nendloop\nendfacet").unwrap();
     }
     stl + "endsolid sample\n"

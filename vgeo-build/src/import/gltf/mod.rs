@@ -20,7 +20,7 @@ use self::{
     look::Look,
 };
 use super::{
-    error::{ImportError, Result, malformed, require},
+    error::{ImportError, MAX_NAME_BYTES, Result, check_limit, malformed, require},
     file, text,
 };
 use crate::convert::{Failure, Model, Plan};
@@ -63,6 +63,7 @@ struct Gltf {
 
 pub(super) fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<Plan> {
     let (mut document, binary_chunk) = parse(path)?;
+    check_names(&document)?;
     let gltf = Arc::new(Gltf::new(path, &mut document, binary_chunk, cache));
     let scene = nodes::flatten(&document, &gltf)?;
     let mut plan = Plan { camera: scene.camera, sun: scene.sun, ..Plan::default() };
@@ -123,6 +124,15 @@ fn parse(path: &Path) -> Result<(Document, Option<Range<u64>>)> {
         }
         None => Ok((document, binary_chunk)),
     }
+}
+
+/// A name is copied for every primitive or instance that has it, so a long one would be multiplied.
+fn check_names(document: &Document) -> Result<()> {
+    let names = (document.nodes.iter().flat_map(|node| &node.name))
+        .chain(document.meshes.iter().flat_map(|mesh| &mesh.name))
+        .chain(document.materials.iter().flat_map(|material| &material.name))
+        .chain(document.images.iter().flat_map(|image| &image.uri).filter(|uri| !uri.starts_with("data:")));
+    check_limit("bytes of one name", names.map(|name| name.len() as u64).max().unwrap_or(0), MAX_NAME_BYTES)
 }
 
 fn other_version(version: impl std::fmt::Display) -> ImportError {

@@ -1,7 +1,7 @@
 //! The default scene's tree of nodes, flattened into placements, a camera and a sun.
 
 use glam::{DAffine3, DMat4, DVec3, DVec4, Vec3, Vec4};
-use vgeo_format::Camera;
+use vgeo_format::{Camera, Manifest};
 
 use super::{
     Gltf,
@@ -20,6 +20,7 @@ pub(super) struct Flattened {
     pub sun: Option<[f64; 3]>,
     pub skinned: usize,
     instances: u64,
+    name_bytes: u64,
 }
 
 /// Walks the tree in the file's order, without recursion, so any depth will do.
@@ -83,15 +84,18 @@ impl Flattened {
         let extensions = node.extensions.as_deref();
         if let Some(mesh) = node.mesh {
             let primitives = mesh.of(&gltf.meshes, "mesh")?.primitives.len().max(1) as u64;
+            let name = node.name.clone().unwrap_or_else(|| format!("node {}", index.0));
             let mut reserve = |count: u64| {
-                self.instances = self.instances.saturating_add(count.saturating_mul(primitives));
-                check_limit("instances", self.instances, MAX_INSTANCES)
+                let added = count.saturating_mul(primitives);
+                self.instances = self.instances.saturating_add(added);
+                check_limit("instances", self.instances, MAX_INSTANCES)?;
+                self.name_bytes += added * name.len() as u64;
+                check_limit("bytes of instances' names", self.name_bytes, Manifest::MAX_BYTES)
             };
             let copies = match extensions.and_then(|extensions| extensions.instancing.as_ref()) {
                 Some(instancing) => instanced(gltf, instancing, reserve)?,
                 None => reserve(1).map(|()| vec![DAffine3::IDENTITY])?,
             };
-            let name = node.name.clone().unwrap_or_else(|| format!("node {}", index.0));
             for node_from_object in copies {
                 let world_from_object = world_from_node * node_from_object;
                 let usable = world_from_object.to_cols_array().iter().all(|entry| entry.abs() <= 1e18);

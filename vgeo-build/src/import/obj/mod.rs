@@ -80,7 +80,10 @@ fn take_census(chunk: &[u8]) -> Census<'_> {
     for (_, statement) in statements(chunk) {
         match statement {
             Statement::Entry(list, _) => census.entries[list] += 1,
-            Statement::Face(corners) => run.1 += corners.count().saturating_sub(2),
+            Statement::Face(corners) => match corners.count() {
+                ..3 => census.skipped += 1,
+                corners => run.1 += corners - 2,
+            },
             Statement::UseMaterial(name) => census.runs.push(std::mem::replace(&mut run, (Some(name), 0))),
             Statement::Library(names) => census.libraries.push(names),
             Statement::Skipped => census.skipped += 1,
@@ -153,12 +156,12 @@ impl Obj {
         let text = text::without_bom(file::read(&self.path)?);
         require!(text.len() == self.text_bytes, "the file changed while it was being read");
         let mut lists = Lists::default();
-        let with_entries = self.chunks.par_iter().filter(|chunk| chunk.entries.iter().any(|list| !list.is_empty()));
+        let with_entries = self.chunks.iter().filter(|chunk| chunk.entries.iter().any(|list| !list.is_empty()));
         text::try_map(with_entries, |chunk| read_entries(&text, chunk))?
             .into_iter()
             .for_each(|more| lists.append(more));
         require!(lists.lengths() == self.entries, "the file changed while it was being read");
-        let with_faces = self.chunks.par_iter().filter(|chunk| chunk.triangles > 0);
+        let with_faces = self.chunks.iter().filter(|chunk| chunk.triangles > 0);
         let faces = text::try_map(with_faces, |chunk| read_faces(&text, chunk, &lists))?;
 
         let mut loaded = assemble(lists, faces);
@@ -256,7 +259,8 @@ fn read_faces(text: &[u8], chunk: &Chunk, lists: &Lists) -> Result<Faces> {
         while words.has_more() {
             corners.push(read_corner(&mut words, so_far, &lengths)?);
         }
-        require!(corners.len() >= 3, "a face has {} corners, and needs at least 3", corners.len());
+        let ends_the_file = words.0.as_ptr() == text.as_ptr_range().end;
+        require!(corners.len() >= 3 || !ends_the_file, "the file is cut short within a face");
         for triangle in triangulator.triangulate(corners.iter().map(|corner| lists.positions[corner[0] as usize]))? {
             faces.positions.push(triangle.map(|corner| corners[corner][0]));
             if has_attributes {

@@ -33,6 +33,12 @@ pub(super) fn materials<'a>(
             }
         }
     }
+    // Maya writes black where a texture gives the colour, and here the two would be multiplied.
+    for material in &mut materials {
+        if material.base_color[..3] == [0.0; 3] && material.images.contains_key("base_color") {
+            material.base_color[..3].fill(1.0);
+        }
+    }
     materials
 }
 

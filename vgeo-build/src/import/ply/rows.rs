@@ -247,7 +247,7 @@ fn read_text(file: &[u8], header: &Header) -> Result<Vec<Rows>> {
     let [held, declared] = [&chunk_rows, &element_rows].map(|rows| rows.last().map_or(0, |last| last.end));
     require!(held >= declared, "the header counts {declared} rows but the file has {held} lines: it is cut short");
 
-    text::try_map(chunks.par_iter().zip(chunk_rows), |(chunk, own)| {
+    text::try_map(chunks.iter().zip(chunk_rows), |(chunk, own)| {
         let (mut lines, mut rows) = (lines(chunk), Rows::default());
         for (element, range) in header.elements.iter().zip(&element_rows) {
             let mut reader = RowReader::new(element, header);
