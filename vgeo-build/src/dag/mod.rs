@@ -3,24 +3,28 @@
 //! After Karis, Stubbe and Wihlidal, "Nanite: A Deep Dive". Each group is one task, from gathering its clusters to
 //! encoding them, so its data stays in cache and nothing that it does depends on the order of tasks.
 
+mod collapse;
 mod crush;
+mod fans;
 mod grouping;
 mod patch;
-mod simplify;
+mod pieces;
+mod quadric;
 mod thin;
 
 use std::time::Duration;
 
-use glam::Vec3A;
+use glam::{IVec3, Vec3A};
 use rayon::prelude::*;
-use vgeo_format::{DagGroup, GroupEncoder, Layout, Lod, MAX_CLUSTER_TRIANGLES, MAX_GROUP_CLUSTERS};
+use vgeo_format::{DagGroup, GridBox, GroupEncoder, Layout, Lod, MAX_CLUSTER_TRIANGLES, MAX_GROUP_CLUSTERS};
 use web_time::Instant;
 
 use crate::LevelReport;
-use crate::source::Source;
+use crate::source::{Source, grid::round};
 use grouping::SharedPoints;
 use patch::Cluster;
 pub(crate) use patch::{Patch, PatchBuilder};
+use pieces::Pieces;
 
 /// Triangles in a group of level 0.
 pub(crate) const GROUP_TRIANGLES: usize = 32 * MAX_CLUSTER_TRIANGLES;
@@ -32,6 +36,12 @@ pub(crate) const SMALL_PIECE: usize = 128;
 const ROOT_TRIANGLES: usize = 16;
 /// A group or level that keeps more of its triangles than this is stuck.
 const STUCK_ABOVE: f64 = 0.85;
+
+/// From the worst collapse's mean distance to the error that is charged. Calibrated, with the next, so that 99% of a cut
+/// lies within its error of the source on smooth, rough, scanned and designed meshes alike.
+const SHAPE_FACTOR: f32 = 1.0;
+/// The same for a collapse's cost with attributes, which shows less than a moved outline does.
+const ATTRIBUTE_FACTOR: f32 = 0.5;
 
 /// All groups, finest level first.
 #[derive(Default)]
@@ -45,7 +55,13 @@ pub(crate) struct Dag {
 impl Dag {
     pub fn build(source: Source) -> Self {
         let mut dag = Self::default();
-        let mut level = Level { layout: source.layout(), number: 0, stalls: 0, alone: source.group_count() == 1 };
+        let mut level = Level {
+            layout: source.layout(),
+            bounds: source.tolerances.bounds,
+            number: 0,
+            stalls: 0,
+            alone: source.group_count() == 1,
+        };
         let first = (0..source.group_count()).into_par_iter().map_init(GroupEncoder::default, |encoder, group| {
             let mut patch = source.patch(group);
             let sizes = patch.split(None);
@@ -94,6 +110,12 @@ impl Dag {
     }
 }
 
+/// The grid point within `bounds` that is nearest to `position` moved by `shift`.
+fn shifted(position: [i32; 3], shift: Vec3A, bounds: GridBox) -> [i32; 3] {
+    let steps = IVec3::new(round(shift.x.into()), round(shift.y.into()), round(shift.z.into()));
+    IVec3::from(position).saturating_add(steps).max(bounds.min).min(bounds.max).into()
+}
+
 fn is_stuck(after: usize, before: usize) -> bool {
     after as f64 > before as f64 * STUCK_ABOVE
 }
@@ -101,6 +123,8 @@ fn is_stuck(after: usize, before: usize) -> bool {
 /// What the groups of a level have in common.
 struct Level {
     layout: Layout,
+    /// The source's box, which no level leaves.
+    bounds: GridBox,
     number: usize,
     /// How many levels so far were stuck.
     stalls: u32,
@@ -147,7 +171,7 @@ impl Level {
         if let Some(halved) = halved {
             // The errors of successive levels are nearly independent, so they add as squares.
             lod.error = lod.error.hypot(halved.error.max(0.25) * step);
-            let sizes = patch.split(halved.pieces.as_deref());
+            let sizes = patch.split(halved.pieces.as_ref());
             coarser = patch.clusters(&sizes, index as u32);
         } else {
             lod.error = Lod::ROOT_ERROR;
@@ -163,16 +187,19 @@ impl Level {
             half if half > MAX_CLUSTER_TRIANGLES => (half + 48) / MAX_CLUSTER_TRIANGLES * MAX_CLUSTER_TRIANGLES,
             half => half.max(ROOT_TRIANGLES).min(before),
         };
-        let (collapsed, mut error) = simplify::collapse_edges(patch, &self.layout, target);
-        let (labels, count) = patch.pieces();
-        if count > 1 {
-            let original = patch.triangles.clone();
-            error = error.max(thin::thin(patch, &collapsed, &labels, count, target));
-            if patch.triangles.is_empty() {
-                patch.triangles = original;
-            }
-        } else if !collapsed.is_empty() {
-            patch.triangles = collapsed;
+        let original = patch.clone();
+        let pieces = Pieces::new(patch);
+        let is_large = |point: u32| pieces.as_ref().is_none_or(|pieces| !pieces.of(point).is_small());
+        let collapsed = collapse::collapse(patch, &self.layout, self.bounds, target, is_large);
+        let mut error = (SHAPE_FACTOR * collapsed.shape_error).max(ATTRIBUTE_FACTOR * collapsed.total_error);
+        if let Some(pieces) = &pieces {
+            error = error.max(thin::thin(patch, &collapsed.triangles, pieces, self.bounds, target));
+        } else {
+            patch.triangles = collapsed.triangles;
+        }
+        patch.drop_degenerate();
+        if patch.triangles.is_empty() {
+            *patch = original;
         }
         // A group may be stuck only for its locks, which the next level lifts; so force waits until a level has stalled.
         if self.stalls > 0
@@ -182,15 +209,14 @@ impl Level {
             patch.triangles = crushed;
             error += moved;
         }
-        Halved { error, pieces: (count > 1).then_some(labels) }
+        Halved { error, pieces }
     }
 }
 
 struct Halved {
     /// In grid steps.
     error: f32,
-    /// Each vertex's piece, if there are several.
-    pieces: Option<Vec<u32>>,
+    pieces: Option<Pieces>,
 }
 
 /// A sphere around all of a patch's vertices, in object units.

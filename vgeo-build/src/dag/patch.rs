@@ -3,10 +3,9 @@
 use glam::{IVec3, Vec3A};
 use vgeo_format::{MAX_CLUSTER_TRIANGLES, MAX_CLUSTER_VERTICES, Vertex};
 
-use super::SMALL_PIECE;
+use super::pieces::Pieces;
 use crate::hash::hash_point;
 use crate::split::{Item, split};
-use crate::union_find::UnionFind;
 
 const NONE: u32 = u32::MAX;
 
@@ -124,47 +123,36 @@ impl Patch {
     }
 
     pub(super) fn points_of(&self, triangle: [u32; 3]) -> [u32; 3] {
-        triangle.map(|vertex| self.points[vertex as usize])
+        let point = |corner: usize| self.points[triangle[corner] as usize];
+        [point(0), point(1), point(2)]
     }
 
-    /// Labels each vertex with its connected piece, and counts the pieces.
-    pub(super) fn pieces(&self) -> (Vec<u32>, usize) {
-        let mut sets = UnionFind::default();
-        sets.reset(self.vertices.len());
-        self.triangles.iter().for_each(|&triangle| sets.join_triangle(self.points_of(triangle)));
-        let (mut labels, mut count) = (Vec::with_capacity(self.points.len()), 0);
-        for &point in &self.points {
-            // A root is its set's least member, so it is labelled before the others.
-            let label = labels.get(sets.root(point) as usize).copied().unwrap_or(count);
-            count += u32::from(label == count);
-            labels.push(label);
-        }
-        (labels, count as usize)
+    /// Drops triangles whose corners have come to share a position.
+    pub(super) fn drop_degenerate(&mut self) {
+        self.triangles.retain(|&[a, b, c]| {
+            let at = |vertex: u32| IVec3::from(self.vertices[vertex as usize].position);
+            (at(a) != at(b)) & (at(b) != at(c)) & (at(c) != at(a))
+        });
     }
 
-    /// Orders the triangles cluster by cluster, and returns how many each has. Given a label for each vertex, it
-    /// keeps small pieces whole.
-    pub(super) fn split(&mut self, pieces: Option<&[u32]>) -> Vec<usize> {
-        // For each piece, how many triangles it has and one of them.
-        let mut summaries = vec![(0, [0; 3]); pieces.map_or(0, <[u32]>::len)];
-        if let Some(pieces) = pieces {
-            for &triangle in &self.triangles {
-                let summary = &mut summaries[pieces[triangle[0] as usize] as usize];
-                *summary = (summary.0 + 1, triangle);
-            }
-        }
+    /// Orders the triangles cluster by cluster, and returns how many each has. Given its pieces, it keeps small ones
+    /// whole.
+    pub(super) fn split(&mut self, pieces: Option<&Pieces>) -> Vec<usize> {
         let item = |(index, &triangle): (u32, &[u32; 3])| {
-            let summary = pieces.map(|pieces| summaries[pieces[triangle[0] as usize] as usize]);
-            let stand_in = summary.filter(|summary| summary.0 <= SMALL_PIECE).map_or(triangle, |summary| summary.1);
-            Item::at_centroid(stand_in.map(|vertex| self.vertices[vertex as usize].position), index)
+            let piece = pieces.map(|pieces| pieces.of(self.points[triangle[0] as usize]));
+            let [a, b, c] = piece.filter(|piece| piece.is_small()).map_or(triangle, |piece| [piece.point; 3]);
+            let at = |vertex: u32| self.vertices[vertex as usize].position;
+            Item::at_centroid([at(a), at(b), at(c)], index)
         };
         let mut items: Vec<Item> = (0..).zip(&self.triangles).map(item).collect();
 
         let mut counter = VertexCounter { seen_in: vec![0; self.vertices.len()], round: 0 };
-        let mut run = MAX_CLUSTER_TRIANGLES;
-        if self.vertices.len() > 2 * items.len() && counter.count(self, &items) > 2 * items.len() {
-            run = MAX_CLUSTER_VERTICES / 3;
-        }
+        // Where vertices run out first, clusters are made smaller, with room for those that a cut doubles.
+        let crowded = self.vertices.len() > items.len();
+        let used = if crowded { counter.count(self, &items) } else { 1 };
+        let run = (MAX_CLUSTER_VERTICES * 15 / 16 * items.len() / used)
+            .clamp(MAX_CLUSTER_VERTICES / 3, MAX_CLUSTER_TRIANGLES);
+        let run = if items.len() <= MAX_CLUSTER_TRIANGLES { MAX_CLUSTER_TRIANGLES } else { run };
         split(&mut items, run);
         let mut sizes = Vec::with_capacity(items.len().div_ceil(run));
         for cluster in items.chunks_mut(run) {

@@ -8,11 +8,11 @@
 use std::f32::consts::TAU;
 
 use glam::Vec3A;
-use vgeo_format::MAX_GRID_COORDINATE;
+use vgeo_format::GridBox;
 
-use super::SMALL_PIECE;
 use super::patch::Patch;
-use crate::source::grid::round;
+use super::pieces::Pieces;
+use super::shifted;
 use crate::split::{Item, split};
 
 /// A free piece that keeps less of its area than this is spoilt.
@@ -21,19 +21,14 @@ const SPOILT_BELOW: f32 = 0.7;
 const LOCKED_SPOILT_BELOW: f32 = 0.93;
 
 /// Replaces the patch's triangles by `collapsed`, but for the pieces that are better thinned, aiming at `target`
-/// triangles. `labels` gives each vertex one of `count` pieces. Returns the error of thinning, in grid steps.
-pub(super) fn thin(patch: &mut Patch, collapsed: &[[u32; 3]], labels: &[u32], count: usize, target: usize) -> f32 {
-    let (before, after) = (Buckets::new(&patch.triangles, labels, count), Buckets::new(collapsed, labels, count));
-    let mut locked = vec![false; count];
-    for (&label, &is_locked) in labels.iter().zip(&patch.locked) {
-        locked[label as usize] |= is_locked;
-    }
-
+/// triangles. Nothing grows past `bounds`. Returns the error of thinning, in grid steps.
+pub(super) fn thin(patch: &mut Patch, collapsed: &[[u32; 3]], pieces: &Pieces, bounds: GridBox, target: usize) -> f32 {
+    let (before, after) = (Buckets::new(patch, &patch.triangles, pieces), Buckets::new(patch, collapsed, pieces));
     let (mut triangles, mut loose) = (Vec::with_capacity(patch.triangles.len()), Vec::new());
     let mut error = 0f32;
-    for (label, &locked) in locked.iter().enumerate() {
+    for (label, piece) in pieces.all.iter().enumerate() {
         let (before, after) = (before.get(label), after.get(label));
-        let small = before.len() <= SMALL_PIECE;
+        let (small, locked) = (piece.is_small(), piece.locked);
         if locked && !small {
             triangles.extend_from_slice(after);
             continue;
@@ -45,7 +40,7 @@ pub(super) fn thin(patch: &mut Patch, collapsed: &[[u32; 3]], labels: &[u32], co
         if locked {
             triangles.extend_from_slice(kept);
         } else {
-            let piece = Piece::new(patch, kept, if small || spoilt { old_area } else { new_area });
+            let piece = Loose::new(patch, kept, if small || spoilt { old_area } else { new_area });
             error = error.max(if spoilt { piece.width } else { 0.0 });
             loose.push(piece);
         }
@@ -67,12 +62,8 @@ pub(super) fn thin(patch: &mut Patch, collapsed: &[[u32; 3]], labels: &[u32], co
 
     let mut moved = vec![false; patch.vertices.len()];
     for piece in loose.iter().filter(|piece| !piece.triangles.is_empty()) {
-        error = error.max(piece.grow(patch, &mut moved));
-        let is_proper = |triangle: &&[u32; 3]| {
-            let [a, b, c] = triangle.map(|vertex| patch.vertices[vertex as usize].position);
-            a != b && b != c && c != a
-        };
-        triangles.extend(piece.triangles.iter().filter(is_proper));
+        error = error.max(piece.grow(patch, bounds, &mut moved));
+        triangles.extend_from_slice(piece.triangles);
     }
     patch.triangles = triangles;
     error
@@ -85,8 +76,9 @@ struct Buckets {
 }
 
 impl Buckets {
-    fn new(unsorted: &[[u32; 3]], labels: &[u32], count: usize) -> Self {
-        let label = |triangle: &[u32; 3]| labels[triangle[0] as usize] as usize;
+    fn new(patch: &Patch, unsorted: &[[u32; 3]], pieces: &Pieces) -> Self {
+        let count = pieces.all.len();
+        let label = |triangle: &[u32; 3]| pieces.labels[patch.points[triangle[0] as usize] as usize] as usize;
         let mut starts = vec![0; count + 1];
         unsorted.iter().for_each(|triangle| starts[label(triangle)] += 1);
         (1..=count).for_each(|piece| starts[piece] += starts[piece - 1]);
@@ -109,7 +101,7 @@ fn area(triangles: &[[u32; 3]], position: impl Fn(u32) -> Vec3A) -> f32 {
 }
 
 /// A connected piece that no other group touches.
-struct Piece<'a> {
+struct Loose<'a> {
     triangles: &'a [[u32; 3]],
     centre: Vec3A,
     /// The direction in which it is longest.
@@ -122,7 +114,7 @@ struct Piece<'a> {
     covering: f32,
 }
 
-impl<'a> Piece<'a> {
+impl<'a> Loose<'a> {
     fn new(patch: &Patch, triangles: &'a [[u32; 3]], wanted_area: f32) -> Self {
         let origin = patch.position(triangles[0][0]);
         let (mut weight, mut moment, mut facing) = (f32::MIN_POSITIVE, Vec3A::ZERO, Vec3A::ZERO);
@@ -151,7 +143,7 @@ impl<'a> Piece<'a> {
     }
 
     /// Enlarges the piece to its wanted area, and returns the farthest that a vertex moved.
-    fn grow(&self, patch: &mut Patch, moved: &mut [bool]) -> f32 {
+    fn grow(&self, patch: &mut Patch, bounds: GridBox, moved: &mut [bool]) -> f32 {
         let area_at = |margin: f32| area(self.triangles, |vertex| self.grown(patch.position(vertex), margin));
         let present = area_at(0.0);
         if self.wanted_area <= present * 1.001 || present == 0.0 {
@@ -163,14 +155,15 @@ impl<'a> Piece<'a> {
         for _ in 0..2 {
             margin *= (root_gain(self.wanted_area) / root_gain(area_at(margin)).max(1e-6)).clamp(0.5, 2.0);
         }
-        let (margin, limit) = (margin.min(2.0 * self.width), Vec3A::splat(0.99 * MAX_GRID_COORDINATE as f32));
+        let margin = margin.min(2.0 * self.width);
         let mut farthest = 0f32;
         for &vertex in self.triangles.as_flattened() {
             if !std::mem::replace(&mut moved[vertex as usize], true) {
                 let old = patch.position(vertex);
-                let new = self.grown(old, margin).clamp(-limit, limit);
+                let new = self.grown(old, margin);
                 farthest = farthest.max(old.distance(new));
-                patch.vertices[vertex as usize].position = new.to_array().map(|steps| round(steps.into()));
+                let position = &mut patch.vertices[vertex as usize].position;
+                *position = shifted(*position, new - old, bounds);
             }
         }
         farthest
@@ -178,8 +171,8 @@ impl<'a> Piece<'a> {
 }
 
 /// Pairs of neighbours, the larger first.
-fn pair_up(pieces: &[Piece]) -> Vec<(usize, usize)> {
-    let item = |(index, piece): (u32, &Piece)| Item { at: piece.centre.as_ivec3().into(), index };
+fn pair_up(pieces: &[Loose]) -> Vec<(usize, usize)> {
+    let item = |(index, piece): (u32, &Loose)| Item { at: piece.centre.as_ivec3().into(), index };
     let mut items: Vec<Item> = (0..).zip(pieces).map(item).collect();
     split(&mut items, 2);
     let larger_first = |pair: &[Item; 2]| {
@@ -192,7 +185,7 @@ fn pair_up(pieces: &[Piece]) -> Vec<(usize, usize)> {
 }
 
 /// The area that `keep` needs, to cover what both pieces did. Where they hide each other, that is less than the sum.
-fn joint_area(keep: &Piece, drop: &Piece) -> f32 {
+fn joint_area(keep: &Loose, drop: &Loose) -> f32 {
     let (a, b) = (keep.wanted_area * keep.covering, drop.wanted_area * drop.covering);
     // Far apart they overlap only when seen along the line through both; at one place, mostly.
     let apart = a.max(b) / (TAU * keep.centre.distance_squared(drop.centre)).max(1.0);

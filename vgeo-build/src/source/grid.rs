@@ -2,7 +2,7 @@
 
 use glam::{DVec3, Vec2, Vec3};
 use rayon::prelude::*;
-use vgeo_format::MAX_GRID_COORDINATE;
+use vgeo_format::{GridBox, MAX_GRID_COORDINATE};
 
 use super::{TASK, validate::is_usable};
 use crate::{BuildError, BuildOptions, Mesh};
@@ -47,6 +47,8 @@ pub(crate) struct Tolerances {
     pub precision: f64,
     pub weld: f64,
     pub grid: Grid,
+    /// The mesh's box on the grid.
+    pub bounds: GridBox,
 }
 
 impl Tolerances {
@@ -68,7 +70,8 @@ impl Tolerances {
             let finest = extent.finest_precision() * precision / for_grid;
             return Err(BuildError::PrecisionTooFine { precision, reach: extent.reach(), finest });
         }
-        Ok(Self { precision, weld, grid })
+        let bounds = GridBox::around([extent.min, extent.max].map(|corner| grid.snap(corner.as_vec3().into())));
+        Ok(Self { precision, weld, grid, bounds })
     }
 }
 

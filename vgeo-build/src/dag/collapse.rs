@@ -1,0 +1,248 @@
+//! Halves a group by moving points onto their neighbours, cheapest first.
+//!
+//! Topology comes from positions alone and nothing but a lock or a flipped triangle forbids a collapse, so flat
+//! shading, UV islands and non-manifold edges never stall it. A collapse maps points to points, so a closed surface
+//! stays closed. Collapses cut into convex parts and fill hollows; afterwards the survivors move along their normals to
+//! give the volume back, which puts the surface through the middle of the source rather than to one side.
+//!
+//! meshopt's simplifier was used first. It ranks all edges again in each of several passes, and its one figure for the
+//! error does not tell distance from shading, so it cannot be calibrated.
+
+use glam::{IVec3, Vec3A};
+use vgeo_format::{GridBox, Layout, Vertex, decode_normal};
+
+use super::fans::{Corner, Fans};
+use super::patch::Patch;
+use super::quadric::Quadrics;
+
+/// A patch is scaled to this size, at which the eighth powers of lengths in the flip test fit an `f32`.
+const SIZE: f32 = 4096.0;
+/// A triangle may turn until its normal has this cosine with the old one.
+const FLIP_COS: f32 = 0.25;
+/// How many neighbours of a point are tried for one that flips nothing.
+const TRIES: usize = 8;
+const NONE: u32 = u32::MAX;
+
+/// Triangles over a patch's vertices, and the worst of the collapses that made them, in grid steps.
+pub(super) struct Collapsed {
+    pub triangles: Vec<[u32; 3]>,
+    /// The root mean square distance from the planes that a point stands for.
+    pub shape_error: f32,
+    /// The same with the harm to attributes.
+    pub total_error: f32,
+}
+
+/// Collapses down to `target` triangles if it can. The patch keeps its triangles but may gain vertices, and points
+/// for which `may_shift` holds may move, within `bounds`.
+pub(super) fn collapse(
+    patch: &mut Patch,
+    layout: &Layout,
+    bounds: GridBox,
+    target: usize,
+    may_shift: impl Fn(u32) -> bool,
+) -> Collapsed {
+    let own = GridBox::around(patch.vertices.iter().map(|vertex| vertex.position));
+    let scale = SIZE / ((own.max - own.min).max_element().max(1) as u32).next_power_of_two() as f32;
+    let place = |vertex: &Vertex| (IVec3::from(vertex.position) - own.min).as_vec3a() * scale;
+    let positions: Vec<Vec3A> = patch.vertices.iter().map(place).collect();
+    let fans = Fans::new(patch);
+    let quadrics = Quadrics::new(patch, layout, &positions, &fans);
+    let count = positions.len();
+    let mut work =
+        Work { patch, positions, fans, quadrics, lost_volume: vec![0.0; count], worst: [0.0; 2], renames: vec![] };
+    work.run(target);
+
+    let triangles = work.fans.remaining();
+    let [shape_error, total_error] = work.worst.map(f32::sqrt);
+    let shifts = work.shifts(&triangles, shape_error);
+    for (vertex, &point) in patch.vertices.iter_mut().zip(&patch.points) {
+        if !patch.locked[point as usize] & may_shift(point) {
+            vertex.position = super::shifted(vertex.position, shifts[point as usize] / scale, bounds);
+        }
+    }
+    Collapsed { triangles, shape_error: shape_error / scale, total_error: total_error / scale }
+}
+
+/// Points by their cost, to within an eighth. Costs only rise, so a point is judged again when its turn comes rather
+/// than whenever a neighbour changes.
+struct Queue {
+    first: [u32; 2048],
+    next: Vec<u32>,
+    turn: usize,
+}
+
+impl Queue {
+    fn bucket(cost: f32) -> usize {
+        (cost.to_bits() >> 20) as usize % 2048
+    }
+
+    fn push(&mut self, point: u32, cost: f32) {
+        self.next[point as usize] = std::mem::replace(&mut self.first[Self::bucket(cost)], point);
+    }
+
+    fn pop(&mut self) -> Option<u32> {
+        self.turn += self.first[self.turn..].iter().position(|&point| point != NONE)?;
+        let point = self.first[self.turn];
+        self.first[self.turn] = self.next[point as usize];
+        Some(point)
+    }
+}
+
+struct Work<'a> {
+    patch: &'a mut Patch,
+    positions: Vec<Vec3A>,
+    fans: Fans,
+    quadrics: Quadrics,
+    /// Six times the volume that each point owes.
+    lost_volume: Vec<f32>,
+    /// The largest costs so far, of shape and in total.
+    worst: [f32; 2],
+    /// Scratch: vertices of a moving point, and what they become.
+    renames: Vec<(u32, u32)>,
+}
+
+impl Work<'_> {
+    fn run(&mut self, target: usize) {
+        let mut queue = self.first_queue();
+        let mut scratch = self.fans.scratch();
+        while self.fans.alive > target
+            && let Some(point) = queue.pop()
+        {
+            let count = self.fans.gather(point, &mut scratch);
+            let fan = &scratch[..count];
+            let mut least = 0;
+            for _ in 0..TRIES {
+                let Some(choice) = self.cheapest(point, fan, least) else { break };
+                let (cost, to) = (f32::from_bits((choice >> 32) as u32), choice as u32);
+                if Queue::bucket(cost) > queue.turn {
+                    queue.push(point, cost);
+                    break;
+                }
+                if let Some(normal) = self.normal_unless_flipped(point, to, fan) {
+                    self.merge(point, to, fan, normal, cost);
+                    break;
+                }
+                least = choice + 1;
+            }
+        }
+    }
+
+    fn cost(&self, from: u32, to: u32) -> f32 {
+        self.quadrics.total[from as usize].cost(self.positions[to as usize] - self.positions[from as usize])
+    }
+
+    /// Going by triangle rather than by point needs no lists and no branches. It misses one edge of each border point,
+    /// which at worst makes that point wait.
+    fn first_queue(&self) -> Queue {
+        let mut costs = vec![NONE; self.positions.len()];
+        for &triangle in &self.patch.triangles {
+            let [a, b, c] = self.patch.points_of(triangle);
+            for (from, to) in [(a, b), (b, c), (c, a)] {
+                costs[from as usize] = costs[from as usize].min(self.cost(from, to).to_bits());
+            }
+        }
+        let mut queue = Queue { first: [NONE; 2048], next: vec![NONE; costs.len()], turn: 0 };
+        for (point, (&cost, &locked)) in (0..).zip(costs.iter().zip(&self.patch.locked)) {
+            if cost != NONE && !locked {
+                queue.push(point, f32::from_bits(cost));
+            }
+        }
+        queue
+    }
+
+    /// The least choice that is at least `least`. A choice is a cost's bits above a neighbour's number.
+    fn cheapest(&self, point: u32, fan: &[Corner], least: u64) -> Option<u64> {
+        let choice = |to: u32| (u64::from(self.cost(point, to).to_bits()) << 32 | u64::from(to)).wrapping_sub(least);
+        let mut best = fan.iter().fold(u64::MAX, |best, corner| best.min(choice(corner.next)));
+        if self.fans.is_open(point as usize) {
+            best = fan.iter().fold(best, |best, corner| best.min(choice(corner.previous)));
+        }
+        best.checked_add(least).filter(|_| best != u64::MAX)
+    }
+
+    /// The sum of the fan's area normals, unless the move would flip or flatten one of its triangles.
+    fn normal_unless_flipped(&self, from: u32, to: u32, fan: &[Corner]) -> Option<Vec3A> {
+        let at = |point: u32| self.positions[point as usize];
+        let (mut sum, mut flipped) = (Vec3A::ZERO, false);
+        for corner in fan {
+            let (next, previous) = (at(corner.next), at(corner.previous));
+            let (old, new) = ((next - at(from)).cross(previous - next), (next - at(to)).cross(previous - next));
+            let (agreement, old_size) = (old.dot(new), old.length_squared());
+            let turned = agreement * agreement.abs() <= FLIP_COS * FLIP_COS * old_size * new.length_squared();
+            flipped |= turned & (old_size > 0.0) & (corner.next != to) & (corner.previous != to);
+            sum += old;
+        }
+        (!flipped).then_some(sum)
+    }
+
+    fn merge(&mut self, from: u32, to: u32, fan: &[Corner], normal: Vec3A, cost: f32) {
+        let (source, target) = (from as usize, to as usize);
+        let step = self.positions[target] - self.positions[source];
+        let Quadrics { shape, total } = &mut self.quadrics;
+        self.worst = [self.worst[0].max(shape[source].cost(step)), self.worst[1].max(cost)];
+        for quadrics in [shape, total] {
+            let moved = quadrics[source];
+            quadrics[target].absorb(moved, step);
+        }
+        let share = (self.lost_volume[source] - normal.dot(step)) / fan.len() as f32;
+        let smooth = !self.fans.has_seam(source) & !self.fans.has_seam(target);
+        if !smooth {
+            self.rename_along_edge(to, fan);
+        }
+        for corner in fan {
+            self.lost_volume[corner.next as usize] += share;
+            let vertex = if smooth { to } else { self.renamed(corner.vertex, to) };
+            self.fans.move_corner(corner, to, vertex);
+        }
+    }
+
+    /// On either side of the edge, a vertex becomes the one at the edge's other end.
+    fn rename_along_edge(&mut self, to: u32, fan: &[Corner]) {
+        let on_edge = fan.iter().filter(|corner| corner.next == to || corner.previous == to);
+        self.renames.clear();
+        self.renames.extend(on_edge.map(|corner| (corner.vertex, self.fans.vertex_at(corner, to))));
+    }
+
+    /// Any other vertex takes its attributes with it, unless there is one like it. So no triangle comes to span two
+    /// UV islands or slots, and creases stay sharp.
+    fn renamed(&mut self, vertex: u32, to: u32) -> u32 {
+        if let Some(rename) = self.renames.iter().find(|rename| rename.0 == vertex) {
+            return rename.1;
+        }
+        let Patch { vertices, points, locked, .. } = self.patch;
+        let moved = Vertex { position: vertices[to as usize].position, ..vertices[vertex as usize] };
+        let mut others = self.fans.around(to).take(16).map(|corner| corner.vertex);
+        let renamed = others.find(|&other| are_alike(&moved, &vertices[other as usize])).unwrap_or_else(|| {
+            vertices.push(moved);
+            points.push(to);
+            locked.push(locked[to as usize]);
+            vertices.len() as u32 - 1
+        });
+        drop(others);
+        self.fans.mark_seam(to as usize);
+        self.renames.push((vertex, renamed));
+        renamed
+    }
+
+    /// For each point, the move of at most `limit` along its normal that restores the volume that it owes.
+    fn shifts(&self, triangles: &[[u32; 3]], limit: f32) -> Vec<Vec3A> {
+        let mut normals = vec![Vec3A::ZERO; self.positions.len()];
+        for &triangle in triangles {
+            let [a, b, c] = self.patch.points_of(triangle);
+            let at = |point: u32| self.positions[point as usize];
+            let normal = (at(b) - at(a)).cross(at(c) - at(a));
+            [a, b, c].into_iter().for_each(|point| normals[point as usize] += normal);
+        }
+        for (normal, &lost) in normals.iter_mut().zip(&self.lost_volume) {
+            let inverse = (normal.length() + 1e-15).recip();
+            *normal *= inverse * (lost * inverse).min(limit).max(-limit);
+        }
+        normals
+    }
+}
+
+fn are_alike(a: &Vertex, b: &Vertex) -> bool {
+    (a.slot, a.uv) == (b.slot, b.uv)
+        && a.color.iter().zip(b.color).all(|(a, b)| a.abs_diff(b) <= 12)
+        && decode_normal(a.normal).dot(decode_normal(b.normal)) > 0.94
+}

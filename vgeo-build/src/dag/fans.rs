@@ -1,0 +1,135 @@
+//! The triangles around each point of a patch, as linked lists that a collapse can splice.
+
+use super::patch::Patch;
+
+const END: u32 = u32::MAX;
+
+/// One corner of a triangle, with the points that follow and precede it.
+#[derive(Clone, Copy)]
+pub(super) struct Corner {
+    /// Four times the triangle, plus the place in it.
+    index: u32,
+    pub vertex: u32,
+    pub next: u32,
+    pub previous: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Triangle {
+    /// The first two again at the end, so that no index wraps.
+    points: [u32; 5],
+    vertices: [u32; 3],
+    /// For each corner, the next in its point's list.
+    links: [u32; 3],
+    alive: bool,
+}
+
+pub(super) struct Fans {
+    triangles: Vec<Triangle>,
+    first: Vec<u32>,
+    /// Hashes of the following neighbours less those of the preceding ones: zero but on a border.
+    balance: Vec<u32>,
+    /// Whether a point has several vertices.
+    seams: Vec<bool>,
+    pub alive: usize,
+}
+
+impl Fans {
+    pub fn new(patch: &Patch) -> Self {
+        let (mut first, mut balance) = (vec![END; patch.points.len()], vec![0u32; patch.points.len()]);
+        let hash = |point: u32| (point.wrapping_mul(0x9E37_79B9) ^ point >> 3).wrapping_mul(point | 1);
+        let link = |(index, &vertices): (usize, &[u32; 3])| {
+            let [a, b, c] = patch.points_of(vertices);
+            let (points, mut links) = ([a, b, c, a, b], [END; 3]);
+            for place in 0..3 {
+                let point = points[place] as usize;
+                links[place] = std::mem::replace(&mut first[point], (4 * index + place) as u32);
+                balance[point] =
+                    balance[point].wrapping_add(hash(points[place + 1])).wrapping_sub(hash(points[place + 2]));
+            }
+            Triangle { points, vertices, links, alive: true }
+        };
+        let triangles = patch.triangles.iter().enumerate().map(link).collect();
+        let mut seams = vec![false; patch.points.len()];
+        (0..).zip(&patch.points).for_each(|(vertex, &point)| seams[point as usize] |= vertex != point);
+        Self { triangles, first, balance, seams, alive: patch.triangles.len() }
+    }
+
+    /// Whether the point lay on a border of the patch at the start.
+    pub fn is_open(&self, point: usize) -> bool {
+        self.balance[point] != 0
+    }
+
+    pub fn has_seam(&self, point: usize) -> bool {
+        self.seams[point]
+    }
+
+    pub fn mark_seam(&mut self, point: usize) {
+        self.seams[point] = true;
+    }
+
+    /// Corners and whether their triangles remain. Dead ones stay listed, as unlinking them would cost more.
+    #[inline(always)]
+    fn walk(&self, point: u32) -> impl Iterator<Item = (Corner, bool)> {
+        let mut index = self.first[point as usize];
+        std::iter::from_fn(move || {
+            let (triangle, place) = (self.triangles.get(index as usize / 4)?, (index as usize % 4).min(2));
+            let (next, previous) = (triangle.points[place + 1], triangle.points[place + 2]);
+            let corner = Corner { index, vertex: triangle.vertices[place], next, previous };
+            index = triangle.links[place];
+            Some((corner, triangle.alive))
+        })
+    }
+
+    #[inline(always)]
+    pub fn around(&self, point: u32) -> impl Iterator<Item = Corner> {
+        self.walk(point).filter_map(|(corner, alive)| alive.then_some(corner))
+    }
+
+    /// Writes the point's corners to the start of `fan`, which has room for all, and counts them.
+    #[inline(always)]
+    pub fn gather(&self, point: u32, fan: &mut [Corner]) -> usize {
+        let mut count = 0;
+        for (corner, alive) in self.walk(point) {
+            fan[count] = corner;
+            count += usize::from(alive);
+        }
+        count
+    }
+
+    /// Room for any fan.
+    pub fn scratch(&self) -> Vec<Corner> {
+        vec![Corner { index: END, vertex: 0, next: 0, previous: 0 }; self.triangles.len() + 1]
+    }
+
+    /// The vertex that a corner's triangle has at `point`, which is one of its other two.
+    pub fn vertex_at(&self, corner: &Corner, point: u32) -> u32 {
+        let place = corner.index as usize % 4 + if corner.next == point { 1 } else { 2 };
+        self.triangles[corner.index as usize / 4].vertices[place % 3]
+    }
+
+    /// Moves a corner to `point`, where it becomes `vertex`. A triangle that has that point already is removed.
+    #[inline(always)]
+    pub fn move_corner(&mut self, corner: &Corner, point: u32, vertex: u32) {
+        let (triangle, place) = (&mut self.triangles[corner.index as usize / 4], (corner.index as usize % 4).min(2));
+        let stays = (corner.next != point) & (corner.previous != point);
+        triangle.alive = stays;
+        self.alive -= usize::from(!stays);
+        (triangle.points[place], triangle.vertices[place]) = (point, vertex);
+        triangle.points[[3, 4, 2][place]] = point;
+        let first = &mut self.first[point as usize];
+        triangle.links[place] = *first;
+        *first = if stays { corner.index } else { *first };
+    }
+
+    /// The vertices of the triangles that remain.
+    pub fn remaining(&self) -> Vec<[u32; 3]> {
+        let (mut remaining, mut count) = (vec![[0; 3]; self.alive + 1], 0);
+        for triangle in &self.triangles {
+            remaining[count] = triangle.vertices;
+            count += usize::from(triangle.alive);
+        }
+        remaining.truncate(count);
+        remaining
+    }
+}
