@@ -5,7 +5,7 @@
 //! stays closed. Collapses cut into convex parts and fill hollows; afterwards the survivors move along their normals to
 //! give the volume back, which puts the surface through the middle of the source rather than to one side.
 //!
-//! meshopt's simplifier was used first. It ranks all edges again in each of several passes, and its one figure for the
+//! meshopt's simplifier is the alternative. It ranks all edges again in each of several passes, and its one figure for the
 //! error does not tell distance from shading, so it cannot be calibrated.
 
 use glam::{IVec3, Vec3A};
@@ -13,7 +13,10 @@ use vgeo_format::{GridBox, Layout, Vertex, decode_normal};
 
 use super::fans::{Corner, Fans};
 use super::patch::Patch;
+use super::pieces::Pieces;
 use super::quadric::Quadrics;
+use super::thin::Thinning;
+use crate::source::grid::round;
 
 /// A patch is scaled to this size, at which the eighth powers of lengths in the flip test fit an `f32`.
 const SIZE: f32 = 4096.0;
@@ -22,45 +25,53 @@ const FLIP_COS: f32 = 0.25;
 /// How many neighbours of a point are tried for one that flips nothing.
 const TRIES: usize = 8;
 const NONE: u32 = u32::MAX;
+/// From the worst collapse's mean distance to the error that is charged. Calibrated so that 99% of a cut lies within
+/// its error of the source on smooth, rough, scanned and designed meshes alike; smooth ones come closest.
+const SHAPE_FACTOR: f32 = 1.0;
+/// The same for a collapse's cost with attributes, which shows less than a moved outline does.
+const ATTRIBUTE_FACTOR: f32 = 0.45;
 
-/// Triangles over a patch's vertices, and the worst of the collapses that made them, in grid steps.
-pub(super) struct Collapsed {
-    pub triangles: Vec<[u32; 3]>,
-    /// The root mean square distance from the planes that a point stands for.
-    pub shape_error: f32,
-    /// The same with the harm to attributes.
-    pub total_error: f32,
-}
-
-/// Collapses down to `target` triangles if it can. The patch keeps its triangles but may gain vertices, and points
-/// for which `may_shift` holds may move, within `bounds`.
+/// Simplifies the patch down to `target` triangles if it can, moving nothing out of `bounds`. Returns the error in
+/// grid steps.
 pub(super) fn collapse(
     patch: &mut Patch,
+    pieces: Option<&Pieces>,
     layout: &Layout,
     bounds: GridBox,
     target: usize,
-    may_shift: impl Fn(u32) -> bool,
-) -> Collapsed {
+) -> f32 {
     let own = GridBox::around(patch.vertices.iter().map(|vertex| vertex.position));
     let scale = SIZE / ((own.max - own.min).max_element().max(1) as u32).next_power_of_two() as f32;
-    let place = |vertex: &Vertex| (IVec3::from(vertex.position) - own.min).as_vec3a() * scale;
-    let positions: Vec<Vec3A> = patch.vertices.iter().map(place).collect();
+    let place = |position: IVec3| (position - own.min).as_vec3a() * scale;
+    let positions: Vec<Vec3A> = patch.vertices.iter().map(|vertex| place(vertex.position.into())).collect();
     let fans = Fans::new(patch);
-    let quadrics = Quadrics::new(patch, layout, &positions, &fans);
-    let count = positions.len();
-    let mut work =
-        Work { patch, positions, fans, quadrics, lost_volume: vec![0.0; count], worst: [0.0; 2], renames: vec![] };
+    let mut work = Work {
+        quadrics: Quadrics::new(patch, layout, &positions, &fans),
+        thinning: pieces.map(|pieces| Thinning::new(pieces, &positions, pieces.sort(patch, &patch.triangles))),
+        patch,
+        positions: &positions,
+        fans,
+        lost_volume: vec![0.0; positions.len()],
+        worst: [0.0; 2],
+        renames: Vec::new(),
+    };
     work.run(target);
 
-    let triangles = work.fans.remaining();
+    work.patch.triangles = work.fans.remaining();
     let [shape_error, total_error] = work.worst.map(f32::sqrt);
-    let shifts = work.shifts(&triangles, shape_error);
-    for (vertex, &point) in patch.vertices.iter_mut().zip(&patch.points) {
-        if !patch.locked[point as usize] & may_shift(point) {
-            vertex.position = super::shifted(vertex.position, shifts[point as usize] / scale, bounds);
-        }
+    let mut error = (SHAPE_FACTOR * shape_error).max(ATTRIBUTE_FACTOR * total_error);
+    let mut shifts = work.shifts(shape_error);
+    if let Some((thinning, pieces)) = work.thinning.zip(pieces) {
+        let remaining = pieces.sort(patch, &patch.triangles);
+        error = error.max(thinning.grow(&remaining, &mut shifts, [place(bounds.min), place(bounds.max)]));
     }
-    Collapsed { triangles, shape_error: shape_error / scale, total_error: total_error / scale }
+    for (vertex, &point) in patch.vertices.iter_mut().zip(&patch.points) {
+        let shift = shifts[point as usize] * if patch.locked[point as usize] { 0.0 } else { scale.recip() };
+        let steps = IVec3::new(round(shift.x.into()), round(shift.y.into()), round(shift.z.into()));
+        vertex.position = IVec3::from(vertex.position).saturating_add(steps).max(bounds.min).min(bounds.max).into();
+    }
+    patch.drop_degenerate();
+    error / scale
 }
 
 /// Points by their cost, to within an eighth. Costs only rise, so a point is judged again when its turn comes rather
@@ -80,6 +91,20 @@ impl Queue {
         self.next[point as usize] = std::mem::replace(&mut self.first[Self::bucket(cost)], point);
     }
 
+    /// Queues the point again if it is not yet the turn of this cost.
+    fn defer(&mut self, point: u32, cost: f32) -> bool {
+        let early = Self::bucket(cost) > self.turn;
+        if early {
+            self.push(point, cost);
+        }
+        early
+    }
+
+    /// The cost whose turn it is.
+    fn cost(&self) -> f32 {
+        f32::from_bits((self.turn as u32) << 20)
+    }
+
     fn pop(&mut self) -> Option<u32> {
         self.turn += self.first[self.turn..].iter().position(|&point| point != NONE)?;
         let point = self.first[self.turn];
@@ -88,9 +113,10 @@ impl Queue {
     }
 }
 
-struct Work<'a> {
-    patch: &'a mut Patch,
-    positions: Vec<Vec3A>,
+struct Work<'a, 'b> {
+    patch: &'b mut Patch,
+    positions: &'a [Vec3A],
+    thinning: Option<Thinning<'a>>,
     fans: Fans,
     quadrics: Quadrics,
     /// Six times the volume that each point owes.
@@ -101,29 +127,46 @@ struct Work<'a> {
     renames: Vec<(u32, u32)>,
 }
 
-impl Work<'_> {
+impl Work<'_, '_> {
     fn run(&mut self, target: usize) {
         let mut queue = self.first_queue();
         let mut scratch = self.fans.scratch();
-        while self.fans.alive > target
-            && let Some(point) = queue.pop()
-        {
-            let count = self.fans.gather(point, &mut scratch);
-            let fan = &scratch[..count];
-            let mut least = 0;
-            for _ in 0..TRIES {
-                let Some(choice) = self.cheapest(point, fan, least) else { break };
-                let (cost, to) = (f32::from_bits((choice >> 32) as u32), choice as u32);
-                if Queue::bucket(cost) > queue.turn {
-                    queue.push(point, cost);
-                    break;
-                }
-                if let Some(normal) = self.normal_unless_flipped(point, to, fan) {
-                    self.merge(point, to, fan, normal, cost);
-                    break;
-                }
-                least = choice + 1;
+        while self.fans.alive > target {
+            let next = queue.pop();
+            if let Some(thinning) = &mut self.thinning {
+                let limit = if next.is_some() { queue.cost().sqrt() } else { f32::INFINITY };
+                while self.fans.alive > target && thinning.drop_within(limit, &mut self.fans) {}
             }
+            let Some(point) = next.filter(|_| self.fans.alive > target) else { break };
+            let count = self.fans.gather(point, &mut scratch);
+            self.take_turn(point, &scratch[..count], &mut queue);
+        }
+    }
+
+    /// Moves a point onto its cheapest allowed neighbour, or puts it back in the queue if that has become dearer.
+    fn take_turn(&mut self, point: u32, fan: &[Corner], queue: &mut Queue) {
+        let mut least = 0;
+        for _ in 0..TRIES {
+            let Some(choice) = self.cheapest(point, fan, least) else { return };
+            let (cost, to) = (f32::from_bits((choice >> 32) as u32), choice as u32);
+            least = choice + 1;
+            if queue.defer(point, cost) {
+                return;
+            }
+            let Some(normal) = self.normal_unless_flipped(point, to, fan) else { continue };
+            if let Some(thinning) = self.thinning.as_mut().filter(|thinning| thinning.watches(point)) {
+                let doubled_area = |apex: u32| {
+                    let edge = |end: u32| self.positions[end as usize] - self.positions[apex as usize];
+                    fan.iter().map(|corner| edge(corner.next).cross(edge(corner.previous)).length()).sum::<f32>()
+                };
+                let loss = (doubled_area(point) - doubled_area(to)) / 2.0;
+                let Some(price) = thinning.price(point, loss) else { continue };
+                if queue.defer(point, price * price) {
+                    return;
+                }
+                thinning.lose(point, loss);
+            }
+            return self.merge(point, to, fan, normal, cost);
         }
     }
 
@@ -225,9 +268,9 @@ impl Work<'_> {
     }
 
     /// For each point, the move of at most `limit` along its normal that restores the volume that it owes.
-    fn shifts(&self, triangles: &[[u32; 3]], limit: f32) -> Vec<Vec3A> {
+    fn shifts(&self, limit: f32) -> Vec<Vec3A> {
         let mut normals = vec![Vec3A::ZERO; self.positions.len()];
-        for &triangle in triangles {
+        for &triangle in &self.patch.triangles {
             let [a, b, c] = self.patch.points_of(triangle);
             let at = |point: u32| self.positions[point as usize];
             let normal = (at(b) - at(a)).cross(at(c) - at(a));

@@ -122,6 +122,10 @@ impl Fans {
         *first = if stays { corner.index } else { *first };
     }
 
+    pub fn remove(&mut self, triangle: usize) {
+        self.alive -= usize::from(std::mem::take(&mut self.triangles[triangle].alive));
+    }
+
     /// The vertices of the triangles that remain.
     pub fn remaining(&self) -> Vec<[u32; 3]> {
         let (mut remaining, mut count) = (vec![[0; 3]; self.alive + 1], 0);

@@ -4,23 +4,25 @@
 //! encoding them, so its data stays in cache and nothing that it does depends on the order of tasks.
 
 mod collapse;
+mod coverage;
 mod crush;
 mod fans;
 mod grouping;
 mod patch;
 mod pieces;
 mod quadric;
+mod shape;
 mod thin;
 
 use std::time::Duration;
 
-use glam::{IVec3, Vec3A};
+use glam::Vec3A;
 use rayon::prelude::*;
 use vgeo_format::{DagGroup, GridBox, GroupEncoder, Layout, Lod, MAX_CLUSTER_TRIANGLES, MAX_GROUP_CLUSTERS};
 use web_time::Instant;
 
 use crate::LevelReport;
-use crate::source::{Source, grid::round};
+use crate::source::Source;
 use grouping::SharedPoints;
 use patch::Cluster;
 pub(crate) use patch::{Patch, PatchBuilder};
@@ -36,12 +38,6 @@ pub(crate) const SMALL_PIECE: usize = 128;
 const ROOT_TRIANGLES: usize = 16;
 /// A group or level that keeps more of its triangles than this is stuck.
 const STUCK_ABOVE: f64 = 0.85;
-
-/// From the worst collapse's mean distance to the error that is charged. Calibrated, with the next, so that 99% of a cut
-/// lies within its error of the source on smooth, rough, scanned and designed meshes alike.
-const SHAPE_FACTOR: f32 = 1.0;
-/// The same for a collapse's cost with attributes, which shows less than a moved outline does.
-const ATTRIBUTE_FACTOR: f32 = 0.5;
 
 /// All groups, finest level first.
 #[derive(Default)]
@@ -108,12 +104,6 @@ impl Dag {
         self.levels.push(report);
         clusters
     }
-}
-
-/// The grid point within `bounds` that is nearest to `position` moved by `shift`.
-fn shifted(position: [i32; 3], shift: Vec3A, bounds: GridBox) -> [i32; 3] {
-    let steps = IVec3::new(round(shift.x.into()), round(shift.y.into()), round(shift.z.into()));
-    IVec3::from(position).saturating_add(steps).max(bounds.min).min(bounds.max).into()
 }
 
 fn is_stuck(after: usize, before: usize) -> bool {
@@ -189,15 +179,7 @@ impl Level {
         };
         let original = patch.clone();
         let pieces = Pieces::new(patch);
-        let is_large = |point: u32| pieces.as_ref().is_none_or(|pieces| !pieces.of(point).is_small());
-        let collapsed = collapse::collapse(patch, &self.layout, self.bounds, target, is_large);
-        let mut error = (SHAPE_FACTOR * collapsed.shape_error).max(ATTRIBUTE_FACTOR * collapsed.total_error);
-        if let Some(pieces) = &pieces {
-            error = error.max(thin::thin(patch, &collapsed.triangles, pieces, self.bounds, target));
-        } else {
-            patch.triangles = collapsed.triangles;
-        }
-        patch.drop_degenerate();
+        let mut error = collapse::collapse(patch, pieces.as_ref(), &self.layout, self.bounds, target);
         if patch.triangles.is_empty() {
             *patch = original;
         }

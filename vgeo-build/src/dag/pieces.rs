@@ -18,12 +18,17 @@ impl Piece {
     pub fn is_small(&self) -> bool {
         self.triangles <= SMALL_PIECE
     }
+
+    /// Whether its area is looked after: it is not just this group's share of a large surface.
+    pub fn is_watched(&self) -> bool {
+        self.triangles > 0 && (self.is_small() || !self.locked)
+    }
 }
 
 pub(super) struct Pieces {
     pub all: Vec<Piece>,
     /// For each point, its piece.
-    pub labels: Vec<u32>,
+    labels: Vec<u32>,
 }
 
 impl Pieces {
@@ -51,7 +56,45 @@ impl Pieces {
         })
     }
 
+    pub fn label(&self, point: u32) -> usize {
+        self.labels[point as usize] as usize
+    }
+
     pub fn of(&self, point: u32) -> Piece {
-        self.all[self.labels[point as usize] as usize]
+        self.all[self.label(point)]
+    }
+
+    /// Sorts triangles over the patch's vertices by piece.
+    pub fn sort(&self, patch: &Patch, unsorted: &[[u32; 3]]) -> Buckets {
+        let label = |triangle: &[u32; 3]| self.label(patch.points[triangle[0] as usize]);
+        let mut starts = vec![0; self.all.len() + 1];
+        unsorted.iter().for_each(|triangle| starts[label(triangle)] += 1);
+        (1..starts.len()).for_each(|piece| starts[piece] += starts[piece - 1]);
+        let mut indices = vec![0; unsorted.len()];
+        for (index, triangle) in unsorted.iter().enumerate().rev() {
+            starts[label(triangle)] -= 1;
+            indices[starts[label(triangle)]] = index as u32;
+        }
+        let triangles = indices.iter().map(|&index| patch.points_of(unsorted[index as usize])).collect();
+        Buckets { triangles, indices, starts }
+    }
+}
+
+/// Triangles by piece.
+pub(super) struct Buckets {
+    triangles: Vec<[u32; 3]>,
+    indices: Vec<u32>,
+    starts: Vec<usize>,
+}
+
+impl Buckets {
+    /// A piece's triangles, as points.
+    pub fn triangles(&self, piece: usize) -> &[[u32; 3]] {
+        &self.triangles[self.starts[piece]..self.starts[piece + 1]]
+    }
+
+    /// Where they were before sorting.
+    pub fn indices(&self, piece: usize) -> &[u32] {
+        &self.indices[self.starts[piece]..self.starts[piece + 1]]
     }
 }

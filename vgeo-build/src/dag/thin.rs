@@ -1,194 +1,190 @@
-//! Keeps the screen coverage of loose pieces, which collapsing edges would shrink to nothing.
+//! Keeps the screen coverage of loose pieces, which collapsing edges alone would shrink to nothing.
 //!
-//! Averaged over directions, a convex piece covers a fixed share of its area, so area is what must be conserved. A piece
-//! that collapsing has spoilt is put back. Then pieces are paired with their neighbours, the smaller of a pair goes, and
-//! the other grows to cover what both did. The idea is that of Cook, Halstead, Planck and Ryu's stochastic
-//! simplification, with pairs in place of chance so that the density stays even.
+//! Averaged over directions, a convex piece covers a fixed share of its area, so area is what must be conserved. A
+//! collapse may take only a little of a piece's area, and the piece grows back afterwards. Once the error reaches a
+//! piece's width the piece goes altogether, and a neighbour grows to cover for it. Where pieces hide one another they
+//! need less than that, so the growth is checked by drawing them. The idea is that of Cook, Halstead, Planck and Ryu's
+//! stochastic simplification, with neighbours in place of chance so that the density stays even.
 
-use std::f32::consts::TAU;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use glam::Vec3A;
-use vgeo_format::GridBox;
 
-use super::patch::Patch;
-use super::pieces::Pieces;
-use super::shifted;
+use super::coverage::Views;
+use super::fans::Fans;
+use super::pieces::{Buckets, Pieces};
+use super::shape::Shape;
 use crate::split::{Item, split};
 
-/// A free piece that keeps less of its area than this is spoilt.
-const SPOILT_BELOW: f32 = 0.7;
-/// The same for part of a piece that continues in another group, and so cannot grow back.
-const LOCKED_SPOILT_BELOW: f32 = 0.93;
+/// The share of its area that a free piece may lose to one level's collapses.
+const MAX_LOSS: f32 = 0.3;
+/// The same for a small part of a piece that continues in another group, and so cannot grow back.
+const MAX_LOCKED_LOSS: f32 = 0.05;
+/// The error of dropping a piece, as a share of how far it reaches from its axis.
+const DROP_ERROR: f32 = 0.8;
+/// Pieces that cover less of a view than this hardly overlap, and are too few pixels to measure.
+const CROWDED: f32 = 0.06;
+const NONE: usize = usize::MAX;
 
-/// Replaces the patch's triangles by `collapsed`, but for the pieces that are better thinned, aiming at `target`
-/// triangles. Nothing grows past `bounds`. Returns the error of thinning, in grid steps.
-pub(super) fn thin(patch: &mut Patch, collapsed: &[[u32; 3]], pieces: &Pieces, bounds: GridBox, target: usize) -> f32 {
-    let (before, after) = (Buckets::new(patch, &patch.triangles, pieces), Buckets::new(patch, collapsed, pieces));
-    let (mut triangles, mut loose) = (Vec::with_capacity(patch.triangles.len()), Vec::new());
-    let mut error = 0f32;
-    for (label, piece) in pieces.all.iter().enumerate() {
-        let (before, after) = (before.get(label), after.get(label));
-        let (small, locked) = (piece.is_small(), piece.locked);
-        if locked && !small {
-            triangles.extend_from_slice(after);
-            continue;
-        }
-        let (old_area, new_area) = (area(before, |at| patch.position(at)), area(after, |at| patch.position(at)));
-        let threshold = if locked { LOCKED_SPOILT_BELOW } else { SPOILT_BELOW };
-        let spoilt = after.is_empty() || small && new_area < threshold * old_area;
-        let kept = if spoilt { before } else { after };
-        if locked {
-            triangles.extend_from_slice(kept);
-        } else {
-            let piece = Loose::new(patch, kept, if small || spoilt { old_area } else { new_area });
-            error = error.max(if spoilt { piece.width } else { 0.0 });
-            loose.push(piece);
-        }
-    }
-
-    // Only pieces no wider than the widest spoilt one may go: that much error is owed already.
-    let (allowed, mut error) = (error * 1.25, 0f32);
-    let mut total = triangles.len() + loose.iter().map(|piece| piece.triangles.len()).sum::<usize>();
-    let mut pairs = pair_up(&loose);
-    pairs.sort_by(|a, b| loose[a.1].width.total_cmp(&loose[b.1].width));
-    for (keep, drop) in pairs {
-        if total <= target || loose[drop].width > allowed {
-            break;
-        }
-        total -= std::mem::take(&mut loose[drop].triangles).len();
-        error = error.max(loose[drop].width);
-        loose[keep].wanted_area = joint_area(&loose[keep], &loose[drop]);
-    }
-
-    let mut moved = vec![false; patch.vertices.len()];
-    for piece in loose.iter().filter(|piece| !piece.triangles.is_empty()) {
-        error = error.max(piece.grow(patch, bounds, &mut moved));
-        triangles.extend_from_slice(piece.triangles);
-    }
-    patch.triangles = triangles;
-    error
+#[derive(Clone, Copy, Default)]
+struct State {
+    shape: Shape,
+    /// Area that collapses have taken.
+    lost: f32,
+    /// Area that it has taken over from dropped pieces.
+    inherited: f32,
+    /// The remaining free pieces before and after it, in an order that keeps neighbours close.
+    links: [usize; 2],
 }
 
-/// Triangles sorted by piece.
-struct Buckets {
-    triangles: Vec<[u32; 3]>,
-    starts: Vec<usize>,
-}
-
-impl Buckets {
-    fn new(patch: &Patch, unsorted: &[[u32; 3]], pieces: &Pieces) -> Self {
-        let count = pieces.all.len();
-        let label = |triangle: &[u32; 3]| pieces.labels[patch.points[triangle[0] as usize] as usize] as usize;
-        let mut starts = vec![0; count + 1];
-        unsorted.iter().for_each(|triangle| starts[label(triangle)] += 1);
-        (1..=count).for_each(|piece| starts[piece] += starts[piece - 1]);
-        let mut triangles = vec![[0; 3]; unsorted.len()];
-        for triangle in unsorted.iter().rev() {
-            starts[label(triangle)] -= 1;
-            triangles[starts[label(triangle)]] = *triangle;
-        }
-        Self { triangles, starts }
-    }
-
-    fn get(&self, piece: usize) -> &[[u32; 3]] {
-        &self.triangles[self.starts[piece]..self.starts[piece + 1]]
+impl State {
+    fn drop_error(&self) -> f32 {
+        DROP_ERROR * self.shape.width * (1.0 + self.inherited / self.shape.area).sqrt()
     }
 }
 
-fn area(triangles: &[[u32; 3]], position: impl Fn(u32) -> Vec3A) -> f32 {
-    let doubled = triangles.iter().map(|triangle| triangle.map(&position)).map(|[a, b, c]| (b - a).cross(c - a));
-    doubled.map(Vec3A::length).sum::<f32>() / 2.0
+/// The thinning of one patch. Lengths are in the units of `positions`.
+pub(super) struct Thinning<'a> {
+    pieces: &'a Pieces,
+    positions: &'a [Vec3A],
+    /// The triangles at the start, by point.
+    original: Buckets,
+    states: Vec<State>,
+    /// Free pieces by the bits of their error, least first.
+    droppable: BinaryHeap<Reverse<(u32, usize)>>,
+    dropped: usize,
+    worst_drop: f32,
 }
 
-/// A connected piece that no other group touches.
-struct Loose<'a> {
-    triangles: &'a [[u32; 3]],
-    centre: Vec3A,
-    /// The direction in which it is longest.
-    axis: Vec3A,
-    /// How far it reaches from the centre along the axis, and from the axis.
-    length: f32,
-    width: f32,
-    wanted_area: f32,
-    /// The mean share of its area that it covers: a quarter if it is closed, a half if it is flat.
-    covering: f32,
-}
-
-impl<'a> Loose<'a> {
-    fn new(patch: &Patch, triangles: &'a [[u32; 3]], wanted_area: f32) -> Self {
-        let origin = patch.position(triangles[0][0]);
-        let (mut weight, mut moment, mut facing) = (f32::MIN_POSITIVE, Vec3A::ZERO, Vec3A::ZERO);
-        for [a, b, c] in triangles.iter().map(|triangle| triangle.map(|vertex| patch.position(vertex) - origin)) {
-            let normal = (b - a).cross(c - a);
-            (weight, moment, facing) =
-                (weight + normal.length(), moment + (a + b + c) * normal.length(), facing + normal);
-        }
-        let centre = origin + moment / (3.0 * weight);
-        let offsets = || triangles.as_flattened().iter().map(|&vertex| patch.position(vertex) - centre);
-        let farthest = offsets().max_by(|a, b| a.length_squared().total_cmp(&b.length_squared())).unwrap_or_default();
-        // One step of power iteration turns the farthest corner toward the principal axis.
-        let guess = farthest.normalize_or(Vec3A::X);
-        let axis = offsets().map(|offset| offset * offset.dot(guess)).sum::<Vec3A>().normalize_or(guess);
-        let (length, width) = offsets().fold((1f32, 1f32), |(length, width), offset| {
-            (length.max(offset.dot(axis).abs()), width.max(offset.reject_from_normalized(axis).length()))
-        });
-        Self { triangles, centre, axis, length, width, wanted_area, covering: 0.25 + 0.25 * facing.length() / weight }
-    }
-
-    /// Where a point goes when the piece grows by `margin` each way. So a long piece mostly widens.
-    fn grown(&self, point: Vec3A, margin: f32) -> Vec3A {
-        let offset = point - self.centre;
-        let along = self.axis * offset.dot(self.axis);
-        point + along * (margin / self.length) + (offset - along) * (margin / self.width)
-    }
-
-    /// Enlarges the piece to its wanted area, and returns the farthest that a vertex moved.
-    fn grow(&self, patch: &mut Patch, bounds: GridBox, moved: &mut [bool]) -> f32 {
-        let area_at = |margin: f32| area(self.triangles, |vertex| self.grown(patch.position(vertex), margin));
-        let present = area_at(0.0);
-        if self.wanted_area <= present * 1.001 || present == 0.0 {
-            return 0.0;
-        }
-        // The area is nearly quadratic in the margin, so two secant steps on its root are enough.
-        let root_gain = |area: f32| (area / present).sqrt() - 1.0;
-        let mut margin = self.width * root_gain(self.wanted_area);
-        for _ in 0..2 {
-            margin *= (root_gain(self.wanted_area) / root_gain(area_at(margin)).max(1e-6)).clamp(0.5, 2.0);
-        }
-        let margin = margin.min(2.0 * self.width);
-        let mut farthest = 0f32;
-        for &vertex in self.triangles.as_flattened() {
-            if !std::mem::replace(&mut moved[vertex as usize], true) {
-                let old = patch.position(vertex);
-                let new = self.grown(old, margin);
-                farthest = farthest.max(old.distance(new));
-                let position = &mut patch.vertices[vertex as usize].position;
-                *position = shifted(*position, new - old, bounds);
+impl<'a> Thinning<'a> {
+    pub fn new(pieces: &'a Pieces, positions: &'a [Vec3A], original: Buckets) -> Self {
+        let (mut states, mut free) = (vec![State::default(); pieces.all.len()], Vec::new());
+        for (index, piece) in pieces.all.iter().enumerate().filter(|(_, piece)| piece.is_watched()) {
+            states[index].shape = Shape::new(positions, original.triangles(index));
+            if !piece.locked {
+                free.push(Item { at: (states[index].shape.centre * 65536.0).as_ivec3().into(), index: index as u32 });
             }
         }
-        farthest
+        split(&mut free, 2);
+        let at = |place: usize| free.get(place).map_or(NONE, |item| item.index as usize);
+        (0..free.len()).for_each(|place| states[at(place)].links = [at(place.wrapping_sub(1)), at(place + 1)]);
+        let droppable = (0..free.len()).map(at).map(|index| Reverse((states[index].drop_error().to_bits(), index)));
+        Self { pieces, positions, original, droppable: droppable.collect(), states, dropped: 0, worst_drop: 0.0 }
     }
-}
 
-/// Pairs of neighbours, the larger first.
-fn pair_up(pieces: &[Loose]) -> Vec<(usize, usize)> {
-    let item = |(index, piece): (u32, &Loose)| Item { at: piece.centre.as_ivec3().into(), index };
-    let mut items: Vec<Item> = (0..).zip(pieces).map(item).collect();
-    split(&mut items, 2);
-    let larger_first = |pair: &[Item; 2]| {
-        let [a, b] = pair.map(|item| item.index as usize);
-        // Among near equals the index decides: always keeping the first would shift them all one way.
-        let bias = if (a ^ b).count_ones() % 2 == 0 { 1.05 } else { 0.95 };
-        if pieces[a].wanted_area * bias >= pieces[b].wanted_area { (a, b) } else { (b, a) }
-    };
-    items.as_chunks().0.iter().map(larger_first).collect()
-}
+    /// Whether collapses at this point must be priced.
+    pub fn watches(&self, point: u32) -> bool {
+        self.pieces.of(point).is_watched()
+    }
 
-/// The area that `keep` needs, to cover what both pieces did. Where they hide each other, that is less than the sum.
-fn joint_area(keep: &Loose, drop: &Loose) -> f32 {
-    let (a, b) = (keep.wanted_area * keep.covering, drop.wanted_area * drop.covering);
-    // Far apart they overlap only when seen along the line through both; at one place, mostly.
-    let apart = a.max(b) / (TAU * keep.centre.distance_squared(drop.centre)).max(1.0);
-    let hidden = apart / (1.0 + apart / 0.7);
-    (a + b - hidden * a.min(b)) / keep.covering
+    /// The error of making up for a further loss of area at `point`, unless that is too much to lose.
+    pub fn price(&self, point: u32, loss: f32) -> Option<f32> {
+        let (piece, state) = (self.pieces.of(point), &self.states[self.pieces.label(point)]);
+        let share = (state.lost + loss) / state.shape.area;
+        let allowed = share <= if piece.locked { MAX_LOCKED_LOSS } else { MAX_LOSS };
+        allowed.then(|| if piece.is_small() && !piece.locked { 0.7 * state.shape.width * share.max(0.0) } else { 0.0 })
+    }
+
+    pub fn lose(&mut self, point: u32, loss: f32) {
+        self.states[self.pieces.label(point)].lost += loss;
+    }
+
+    /// Tries to drop the narrowest piece, if its error is within `limit`. Returns whether there was one to try.
+    pub fn drop_within(&mut self, limit: f32, fans: &mut Fans) -> bool {
+        let Some(&Reverse((key, index))) = self.droppable.peek().filter(|next| f32::from_bits(next.0.0) <= limit)
+        else {
+            return false;
+        };
+        self.droppable.pop();
+        let state = self.states[index];
+        if state.drop_error().to_bits() > key {
+            self.droppable.push(Reverse((state.drop_error().to_bits(), index)));
+            return true;
+        }
+        match self.heir(index) {
+            Some(heir) => {
+                let heir = &mut self.states[heir];
+                heir.inherited += (state.shape.area + state.inherited) * state.shape.covering / heir.shape.covering;
+            }
+            // The last free piece may go only as a speck beside a body that it could never join.
+            None if self.pieces.all.iter().any(|piece| !piece.is_watched()) && state.inherited == 0.0 => {}
+            None => return true,
+        }
+        for (side, &neighbour) in state.links.iter().enumerate().filter(|&(_, &neighbour)| neighbour != NONE) {
+            self.states[neighbour].links[1 - side] = state.links[1 - side];
+        }
+        self.original.indices(index).iter().for_each(|&triangle| fans.remove(triangle as usize));
+        self.dropped += 1;
+        self.worst_drop = self.worst_drop.max(state.drop_error());
+        true
+    }
+
+    /// A piece that is near and has inherited little.
+    fn heir(&self, index: usize) -> Option<usize> {
+        let along = |side: usize| {
+            std::iter::successors(Some(index), move |&at| {
+                Some(self.states[at].links[side]).filter(|&next| next != NONE)
+            })
+        };
+        let dropped = &self.states[index].shape;
+        along(0).skip(1).take(3).chain(along(1).skip(1).take(3)).min_by_key(|&other| {
+            let State { shape, inherited, .. } = &self.states[other];
+            let burden = 1.0 + (inherited + dropped.area) / shape.area;
+            ((shape.centre.distance(dropped.centre) + shape.width) * burden.powi(3)).to_bits()
+        })
+    }
+
+    /// Sets the `shifts` of the pieces that must grow, keeping them within the box `bounds`. Returns the error of the
+    /// whole thinning.
+    pub fn grow(&self, remaining: &Buckets, shifts: &mut [Vec3A], bounds: [Vec3A; 2]) -> f32 {
+        let (mut growth, mut free, mut before) = (vec![Vec3A::ZERO; shifts.len()], Vec::new(), Vec::new());
+        for (index, piece) in self.pieces.all.iter().enumerate().filter(|(_, piece)| !piece.locked) {
+            let (state, triangles) = (&self.states[index], remaining.triangles(index));
+            before.extend_from_slice(self.original.triangles(index));
+            free.extend_from_slice(triangles);
+            // A large piece loses area by getting smoother, which does not change what it covers.
+            let owed = state.inherited + if piece.is_small() { state.lost } else { 0.0 };
+            if !triangles.is_empty() && owed > 1e-3 * state.shape.area {
+                let shape = if state.lost == 0.0 { state.shape } else { Shape::new(self.positions, triangles) };
+                let margin = shape.margin_for(self.positions, triangles, shape.area + owed);
+                for &point in triangles.as_flattened() {
+                    growth[point as usize] = shape.growth(self.positions[point as usize]) * margin;
+                }
+            }
+        }
+        let grown = |share: f32| -> Vec<Vec3A> {
+            let moves = self.positions.iter().zip(&growth);
+            moves.map(|(&at, &growth)| (at + growth * share).max(bounds[0]).min(bounds[1])).collect()
+        };
+        let share = if self.dropped > 0 { self.share_to_match(&before, &free, grown) } else { 1.0 };
+        let mut farthest = 0f32;
+        for (point, (shift, growth)) in (0..).zip(shifts.iter_mut().zip(&growth)) {
+            *shift = *growth * share + if self.pieces.of(point).is_small() { Vec3A::ZERO } else { *shift };
+            farthest = farthest.max(growth.length_squared());
+        }
+        self.worst_drop.max(farthest.sqrt() * share)
+    }
+
+    /// The share of their growth with which the triangles `after` cover as much as those `before` did.
+    fn share_to_match(&self, before: &[[u32; 3]], after: &[[u32; 3]], grown: impl Fn(f32) -> Vec<Vec3A>) -> f32 {
+        let views = Views::new(self.positions, before.len());
+        let wanted = views.coverage(self.positions, before);
+        if wanted < CROWDED {
+            return 1.0;
+        }
+        let excess = |share: f32| views.coverage(&grown(share), after) / wanted - 1.0;
+        // A first slope as if nothing overlapped; secants mend it.
+        let (mut share, mut miss, mut slope) = (1.0f32, excess(1.0), 0.4f32);
+        for _ in 0..3 {
+            if miss.abs() < 0.004 {
+                break;
+            }
+            let next = (share - miss / slope).clamp(0.0, 1.5);
+            let next_miss = excess(next);
+            slope = ((next_miss - miss) / (next - share)).max(0.05);
+            (share, miss) = (next, next_miss);
+        }
+        share
+    }
 }
