@@ -13,6 +13,12 @@ pub enum CutError {
     /// The view cannot be drawn, for the stated reason.
     #[error("invalid view: {0}")]
     InvalidView(&'static str),
+    /// The cut or target was made for another scene or runtime.
+    #[error("the cut or target belongs to another scene")]
+    OtherScene,
+    /// No frame was begun, or the cut or target has had its one view of this frame.
+    #[error("a cut or target takes one view a frame: begin a frame, or use one for each view")]
+    NoNewFrame,
     /// The device's buffers hold no more.
     #[error("this device holds at most {limit} {what}")]
     TooMany {

@@ -29,6 +29,7 @@ impl ViewCut {
     /// Waits for the GPU and gives the last submitted frame's cut. Call it before the scene is edited or its next
     /// frame begun. It is for tools and tests, and fails in a browser.
     pub fn read_back(&self, scene: &Scene) -> Result<Vec<InstanceCut>, CutError> {
+        self.check_scene(scene)?;
         let read = |buffer: &wgpu::Buffer, offset: u64, bytes: u64| {
             let words = read_blocking::<u32>(&self.gpu, bytes, |encoder, to| {
                 encoder.copy_buffer_to_buffer(buffer, offset, to, 0, bytes)

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use range_alloc::RangeAllocator;
-use slotmap::SecondaryMap;
+use rustc_hash::FxHashMap;
 use vgeo_residency::GeometryId;
 
 use crate::{
@@ -62,7 +62,7 @@ impl GeometryRecord {
 }
 
 pub(crate) struct Geometries {
-    pub records: SecondaryMap<GeometryId, GeometryRecord>,
+    pub records: FxHashMap<GeometryId, GeometryRecord>,
     /// By geometry index; 0 until it is open.
     pub first_slots: Mirror<u32>,
     pub materials: Mirror<GpuMaterial>,
@@ -73,7 +73,7 @@ pub(crate) struct Geometries {
 impl Geometries {
     pub fn new(gpu: &Gpu, scatter: &Scatter) -> Self {
         Self {
-            records: SecondaryMap::new(),
+            records: FxHashMap::default(),
             first_slots: Mirror::new(gpu, "vgeo first slots", scatter),
             materials: Mirror::new(gpu, "vgeo materials", scatter),
             free_indices: RangeAllocator::new(0..GEOMETRY_MASK),
@@ -109,11 +109,11 @@ impl Geometries {
     }
 
     pub fn set_first_slot(&mut self, id: GeometryId, first_slot: u32) {
-        *self.first_slots.edit(self.records[id].index) = first_slot;
+        *self.first_slots.edit(self.records[&id].index) = first_slot;
     }
 
     pub fn remove(&mut self, id: GeometryId) {
-        if let Some(record) = self.records.remove(id) {
+        if let Some(record) = self.records.remove(&id) {
             self.free_indices.free_range(record.index..record.index + 1);
             self.free_materials.free_range(record.materials);
         }

@@ -2,18 +2,19 @@
 
 use bytemuck::{Pod, Zeroable};
 use glam::{DAffine3, DMat3, DVec3, Vec3, Vec4};
-use slotmap::SlotMap;
-use vgeo_residency::GeometryId;
+use vgeo_residency::{GeometryId, Handle, Handles};
 
 use crate::{
     CutError,
     gpu::{Gpu, Mirror, Scatter},
 };
 
-slotmap::new_key_type! {
-    /// Names an instance. Once that is removed, the id names nothing, ever.
-    pub struct InstanceId;
-}
+/// Names an instance. Once that is removed the id names nothing, ever; nor does it in another scene.
+pub type InstanceId = Handle<OfInstance>;
+
+/// The kind of an [`InstanceId`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum OfInstance {}
 
 pub(crate) const GEOMETRY_MASK: u32 = 0xff_ffff;
 const HIDDEN: u32 = 1 << 24;
@@ -98,7 +99,7 @@ pub(crate) struct Instances {
     pub records: Mirror<GpuInstance>,
     /// Beside each record, its handle and its geometry's.
     pub owners: Vec<(InstanceId, GeometryId)>,
-    indices: SlotMap<InstanceId, u32>,
+    indices: Handles<OfInstance, u32>,
     pub mirrored: u32,
     /// What the instances moved since the last frame were in it, with their own index in `moved`.
     before_moving: Vec<GpuInstance>,
@@ -115,7 +116,7 @@ impl Instances {
         Self {
             records: Mirror::new(gpu, "vgeo instances", scatter),
             owners: Vec::new(),
-            indices: SlotMap::default(),
+            indices: Handles::default(),
             mirrored: 0,
             before_moving: Vec::new(),
             moved_buffer: gpu.storage("vgeo moved instances", size_of::<GpuInstance>() as u64),

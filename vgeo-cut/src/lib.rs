@@ -45,7 +45,7 @@ pub use error::CutError;
 pub use export::InstanceCut;
 pub use geometries::SlotMaterial;
 pub use glam;
-pub use instances::InstanceId;
+pub use instances::{InstanceId, OfInstance};
 pub use manifest::Placed;
 pub use pyramid::DepthSource;
 pub use queues::CutStats;

@@ -39,6 +39,8 @@ pub struct Scene {
     pub(crate) drawn_instances: u32,
     pub(crate) feedback: Feedback<Epoch>,
     pub(crate) epoch: Epoch,
+    /// How many frames have begun.
+    pub(crate) frame: u64,
     is_edited: bool,
     /// How many frames began with instances edited.
     edits: u64,
@@ -68,6 +70,7 @@ impl Scene {
             pool: Pool::new(&gpu, scatter),
             feedback: Feedback::new(&gpu),
             epoch: Epoch::default(),
+            frame: 0,
             is_edited: true,
             edits: 0,
             reported: Default::default(),
@@ -102,7 +105,7 @@ impl Scene {
 
     /// Removes a geometry and all its instances, and gives their memory back.
     pub fn remove_geometry(&mut self, id: GeometryId) -> Result<(), CutError> {
-        let count = self.geometries.records.get(id).ok_or(CutError::Removed)?.instances;
+        let count = self.geometries.records.get(&id).ok_or(CutError::Removed)?.instances;
         let placing = self.instances.owners.iter().rev().filter(|(_, geometry)| *geometry == id);
         for instance in placing.map(|(instance, _)| *instance).take(count as usize).collect::<Vec<_>>() {
             self.remove_instance(instance)?;
@@ -119,7 +122,7 @@ impl Scene {
         world_from_object: DAffine3,
         user_id: u32,
     ) -> Result<InstanceId, CutError> {
-        let record = self.geometries.records.get_mut(geometry).ok_or(CutError::Removed)?;
+        let record = self.geometries.records.get_mut(&geometry).ok_or(CutError::Removed)?;
         let id = self.instances.add(&self.gpu, geometry, record.instance(user_id), world_from_object)?;
         record.instances += 1;
         self.is_edited = true;
@@ -141,7 +144,7 @@ impl Scene {
     /// Removes an instance.
     pub fn remove_instance(&mut self, id: InstanceId) -> Result<(), CutError> {
         let geometry = self.instances.remove(id)?;
-        self.geometries.records[geometry].instances -= 1;
+        self.geometries.records.entry(geometry).and_modify(|record| record.instances -= 1);
         self.is_edited = true;
         Ok(())
     }
@@ -176,6 +179,7 @@ impl Scene {
     /// Takes in earlier frames' requests and the pages that have arrived, and uploads all that changed. It submits
     /// those uploads itself, so they hold even if the frame is dropped. It never waits.
     pub fn begin_frame(&mut self) {
+        self.frame += 1;
         // A lost device shows itself to the host; here it only means that no report comes.
         let _ = self.gpu.device.poll(wgpu::PollType::Poll);
         if let Some(report) = self.feedback.receive() {
@@ -217,6 +221,11 @@ impl Scene {
     pub fn is_settled(&self) -> bool {
         // The first report of an epoch was culled against the depth of the one before.
         !self.is_edited && self.reported.0 == self.epoch && self.reported.1 >= 2 && self.residency.is_idle()
+    }
+
+    /// How many frames have begun.
+    pub fn frame(&self) -> u64 {
+        self.frame
     }
 
     /// A number that changes whenever the same view could give another picture: with every edit and upload.

@@ -110,6 +110,11 @@ impl View {
         }
     }
 
+    /// The view of a manifest's camera.
+    pub fn of_camera(camera: &vgeo_format::Camera, size: UVec2) -> Self {
+        Self::look_at(camera.eye.into(), camera.at.into(), camera.fov, size)
+    }
+
     /// The direction in which it looks.
     pub fn forward(&self) -> DVec3 {
         self.rotation.normalize() * DVec3::NEG_Z

@@ -51,7 +51,8 @@ pub struct ViewCut {
     is_starved: bool,
     has_second_pass: bool,
     instance_count: u32,
-    stamp: u32,
+    /// The scene's frame in which it was last prepared.
+    frame: u64,
 }
 
 impl ViewCut {
@@ -74,7 +75,7 @@ impl ViewCut {
             is_starved: false,
             has_second_pass: false,
             instance_count: 0,
-            stamp: 0,
+            frame: 0,
             gpu,
         }
     }
@@ -93,12 +94,16 @@ impl ViewCut {
         scene.unsettle();
     }
 
+    /// Refuses any scene but the one that it was made for.
+    pub fn check_scene(&self, scene: &Scene) -> Result<(), CutError> {
+        if Arc::ptr_eq(&self.kernels, &scene.kernels) { Ok(()) } else { Err(CutError::OtherScene) }
+    }
+
     /// Refuses what [`prepare`](Self::prepare) would.
     pub fn check(&self, scene: &Scene, view: &View) -> Result<(), CutError> {
-        if !Arc::ptr_eq(&self.kernels, &scene.kernels) {
-            return Err(CutError::InvalidView("its cut was made for another scene"));
-        }
-        view.check()
+        self.check_scene(scene)?;
+        view.check()?;
+        if self.frame == scene.frame { Err(CutError::NoNewFrame) } else { Ok(()) }
     }
 
     /// Takes this frame's view. Call it after [`Scene::begin_frame`].
@@ -116,10 +121,11 @@ impl ViewCut {
         self.pyramid_view.take_if(|_| !occludes);
         self.has_second_pass = occludes && !self.is_frozen;
         // A new queue buffer is zeroed, so 0 and 1 are no frame's stamps.
-        self.stamp = self.stamp.wrapping_add(2).max(2);
+        self.frame = scene.frame;
+        let stamp = ((2 * self.frame) as u32).max(2);
         let (levels, capacities) = (self.pyramid.shape.levels, self.queues.capacities);
         let selection =
-            Selection::new(&selecting, self.pyramid_view.as_ref(), levels, capacities, self.instance_count, self.stamp);
+            Selection::new(&selecting, self.pyramid_view.as_ref(), levels, capacities, self.instance_count, stamp);
         self.gpu.queue.write_buffer(&self.selection, 0, bytemuck::bytes_of(&selection));
         self.gpu.queue.write_buffer(
             &self.camera,

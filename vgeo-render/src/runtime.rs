@@ -26,7 +26,6 @@ pub struct Runtime {
     pick_kernel: OnceLock<PickKernel>,
     presenter: Option<Presenter>,
     timer: Timer,
-    frame: u64,
 }
 
 impl Runtime {
@@ -52,7 +51,6 @@ impl Runtime {
             pick_kernel: OnceLock::new(),
             presenter: None,
             timer: Timer::default(),
-            frame: 0,
             scene,
         })
     }
@@ -95,7 +93,7 @@ impl Runtime {
 
     /// How many frames have begun.
     pub fn frame(&self) -> u64 {
-        self.frame
+        self.scene.frame()
     }
 
     /// The layouts of [`Target::surface_groups`], for all shader stages.
@@ -105,7 +103,6 @@ impl Runtime {
 
     /// Streams, and uploads what has changed. It never waits.
     pub fn begin_frame(&mut self) {
-        self.frame += 1;
         self.scene.begin_frame();
         self.timer.begin_frame(self.scene.gpu());
     }
@@ -165,6 +162,7 @@ impl Runtime {
         target: &Target,
         to: impl Into<Attachment<'a>>,
     ) -> Result<(), Error> {
+        target.visibility.cut.check_scene(&self.scene)?;
         let drawn =
             (|| Some((target.view()?, target.picture()?, target.surface_groups()?)))().ok_or(Error::NotDrawn)?;
         let presenter = self.presenter.get_or_insert_with(|| Presenter::new(&self.scene, &self.rasterizers));
@@ -176,7 +174,7 @@ impl Runtime {
     /// Records the reading back of what this frame's views wanted, and of its times.
     pub fn end_frame(&mut self, encoder: &mut wgpu::CommandEncoder) {
         self.scene.end_frame(encoder);
-        self.timer.end_frame(self.scene.gpu(), encoder, self.frame);
+        self.timer.end_frame(self.scene.gpu(), encoder, self.scene.frame());
     }
 
     /// Waits for the GPU and gives the pixels of a texture of four bytes a pixel that has `COPY_SRC`, row by row from the

@@ -83,11 +83,13 @@ impl Target {
 impl Target {
     /// The picture's sRGB pixels, row by row from the top.
     pub fn read_picture(&self, runtime: &Runtime) -> Result<Vec<[u8; 4]>, Error> {
+        self.visibility.cut.check_scene(runtime.scene())?;
         runtime.read_texture(self.picture().ok_or(Error::NotDrawn)?.texture())
     }
 
     /// Each pixel's distance along the view axis, row by row from the top; 0 where nothing is drawn.
     pub fn read_depth(&self, runtime: &Runtime) -> Result<Vec<f32>, Error> {
+        self.visibility.cut.check_scene(runtime.scene())?;
         let view = self.view().ok_or(Error::NotDrawn)?;
         let bytes = 8 * u64::from(view.size.element_product());
         let copy = |encoder: &mut wgpu::CommandEncoder, to: &wgpu::Buffer| {

@@ -1,6 +1,9 @@
 //! A page or a piece of hierarchy that was wanted, and how far it has come.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use bytes::Bytes;
 use vgeo_format::{
@@ -14,8 +17,22 @@ use crate::retry::Retry;
 /// An open container, shared by all geometries with its content id.
 pub(crate) struct OpenContainer {
     pub head: Arc<Head>,
-    pub source: Arc<dyn ByteSource>,
     pub first_slot: u32,
+    source: Mutex<Arc<dyn ByteSource>>,
+}
+
+impl OpenContainer {
+    pub fn new(head: Arc<Head>, source: Arc<dyn ByteSource>, first_slot: u32) -> Self {
+        Self { head, first_slot, source: Mutex::new(source) }
+    }
+
+    pub fn source(&self) -> Arc<dyn ByteSource> {
+        self.source.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn set_source(&self, source: Arc<dyn ByteSource>) {
+        *self.source.lock().unwrap_or_else(PoisonError::into_inner) = source;
+    }
 }
 
 /// A piece's pages.

@@ -9,12 +9,20 @@ use vgeo_format::{
 };
 use web_time::Instant;
 
-use crate::{Budgets, Residency, block::OpenContainer, decoders::post, residency::Arrival, retry::Retry};
+use crate::{
+    Budgets, Handle, Residency,
+    block::{Block, OpenContainer},
+    decoders::post,
+    residency::Arrival,
+    retry::Retry,
+};
 
-slotmap::new_key_type! {
-    /// Names a geometry. Once that is closed, the id names nothing, ever.
-    pub struct GeometryId;
-}
+/// Names a geometry. Once that is closed the id names nothing, ever; nor does it in another scene.
+pub type GeometryId = Handle<OfGeometry>;
+
+/// The kind of a [`GeometryId`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum OfGeometry {}
 
 /// Where a container comes from.
 #[derive(Clone)]
@@ -116,7 +124,7 @@ pub(crate) struct Geometry {
 pub(crate) struct Pinned {
     pub container: Arc<OpenContainer>,
     pub words: std::ops::Range<u32>,
-    users: u32,
+    users: Vec<GeometryId>,
 }
 
 impl Residency {
@@ -137,8 +145,10 @@ impl Residency {
             return;
         };
         let pinned = self.roots.get_mut(&container.first_slot).expect("an open container is pinned");
-        pinned.users -= 1;
-        if pinned.users > 0 {
+        pinned.users.retain(|&user| user != id);
+        if let Some(&heir) = pinned.users.last() {
+            // The closed geometry's source may be about to go away.
+            container.set_source(self.geometries[heir].origin.source.clone());
             return;
         }
         let words = pinned.words.clone();
@@ -169,6 +179,12 @@ impl Residency {
             (None, Some((error, _))) => GeometryState::Failed(error),
             (None, None) => GeometryState::Opening,
         })
+    }
+
+    /// Whether one of a geometry's pages is in the pool.
+    pub fn is_resident(&self, id: GeometryId, page: u32) -> bool {
+        let Some(GeometryState::Open { head, first_slot }) = self.state(id) else { return false };
+        page == 0 || page < head.page_count() && self.blocks.get(&(first_slot + page)).is_some_and(Block::is_resident)
     }
 
     fn read_head(&mut self, id: GeometryId) {
@@ -219,7 +235,7 @@ impl Residency {
             && at <= now
         {
             self.head_retries.pop();
-            if self.geometries.contains_key(id) {
+            if self.geometries.get(id).is_some() {
                 self.read_head(id);
             }
         }
@@ -257,7 +273,7 @@ impl Residency {
                 }
             };
             let pinned = self.roots.get_mut(&first_slot).expect("the root is pinned");
-            pinned.users += 1;
+            pinned.users.push(id);
             let geometry = &mut self.geometries[id];
             geometry.container = Some(pinned.container.clone());
             *if geometry.failure.take().is_some() {
@@ -276,8 +292,8 @@ impl Residency {
         self.first_slots.insert(root.head.content_id, slots.start);
         self.upload(slots.start, words.start, root.words);
         let source = self.geometries[id].origin.source.clone();
-        let container = Arc::new(OpenContainer { head: root.head, source, first_slot: slots.start });
-        self.roots.insert(slots.start, Pinned { container, words, users: 0 });
+        let container = Arc::new(OpenContainer::new(root.head, source, slots.start));
+        self.roots.insert(slots.start, Pinned { container, words, users: Vec::new() });
         self.plan.is_stale = true;
     }
 }

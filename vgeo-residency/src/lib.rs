@@ -25,6 +25,7 @@ mod budgets;
 mod changes;
 mod decoders;
 mod geometry;
+mod handles;
 mod load;
 mod plan;
 mod residency;
@@ -33,5 +34,6 @@ mod vram;
 
 pub use budgets::{BudgetError, Budgets, Tier};
 pub use changes::{Changes, Move, POOL_PADDING_BYTES, Rebuild, Upload, Want};
-pub use geometry::{GeometryId, GeometrySource, GeometryState, LoadError};
+pub use geometry::{GeometryId, GeometrySource, GeometryState, LoadError, OfGeometry};
+pub use handles::{Handle, Handles};
 pub use residency::{Residency, ResidencyStats};

@@ -47,7 +47,7 @@ impl Errand {
     fn decode(mut self, stored: Bytes, jobs: &Sender<Job>) {
         let job = move |decoder: &mut _| {
             let decoded = self.content.decode(&self.container.head, &stored, decoder);
-            let decoded = decoded.map_err(|cause| LoadError::format(&*self.container.source, cause));
+            let decoded = decoded.map_err(|cause| LoadError::format(&*self.container.source(), cause));
             self.finish(decoded.map(|decoded| (stored, decoded)));
         };
         post(jobs, Box::new(job));
@@ -61,7 +61,7 @@ impl Errand {
 impl Drop for Errand {
     fn drop(&mut self) {
         let outcome = self.outcome.take().unwrap_or_else(|| {
-            let name = self.container.source.name().to_owned();
+            let name = self.container.source().name().to_owned();
             Err(vgeo_format::source::SourceError { name, cause: "the read was never answered".into() }.into())
         });
         post(&self.arrivals, Arrival::Block { slot: self.slot, serial: self.serial, outcome });
@@ -141,7 +141,7 @@ impl Residency {
 
     fn read(&mut self, run: RangeInclusive<u32>) {
         let (first, last) = (&self.blocks[run.start()], &self.blocks[run.end()]);
-        let (source, range) = (first.container.source.clone(), first.extent.offset..last.extent.range().end);
+        let (source, range) = (first.container.source(), first.extent.offset..last.extent.range().end);
         let parts: Vec<_> =
             run.clone().map(|slot| (self.blocks[&slot].extent.length as usize, self.begin(slot))).collect();
         let (jobs, arrivals) = (self.decoders.jobs.clone(), self.arrivals.0.clone());

@@ -9,12 +9,11 @@ use bytes::Bytes;
 use crossbeam_channel::{Receiver, Sender};
 use range_alloc::RangeAllocator;
 use rustc_hash::{FxHashMap, FxHashSet};
-use slotmap::SlotMap;
 use vgeo_format::ContentId;
 use web_time::Instant;
 
 use crate::{
-    BudgetError, Budgets, Changes, GeometryId, LoadError, Want,
+    BudgetError, Budgets, Changes, GeometryId, Handles, LoadError, OfGeometry, Want,
     block::{Block, Decoded},
     decoders::Decoders,
     geometry::{Geometry, Pinned, Root},
@@ -73,7 +72,7 @@ pub struct Residency {
     pub(crate) decoders: Decoders,
     pub(crate) arrivals: (Sender<Arrival>, Receiver<Arrival>),
 
-    pub(crate) geometries: SlotMap<GeometryId, Geometry>,
+    pub(crate) geometries: Handles<OfGeometry, Geometry>,
     pub(crate) head_retries: BinaryHeap<Reverse<(Instant, GeometryId)>>,
     pub(crate) waiting_roots: VecDeque<(GeometryId, Root)>,
     /// By first slot.
@@ -111,7 +110,7 @@ impl Residency {
             changes: Changes::default(),
             decoders: Decoders::new(),
             arrivals: crossbeam_channel::unbounded(),
-            geometries: SlotMap::default(),
+            geometries: Handles::default(),
             head_retries: BinaryHeap::new(),
             waiting_roots: VecDeque::new(),
             roots: BTreeMap::new(),

@@ -79,7 +79,7 @@ fn demo(town: Option<f64>) -> anyhow::Result<()> {
 }
 
 fn generate_town(scale: f64, folder: &Path) -> anyhow::Result<()> {
-    bench(&["town".into(), "--scale".into(), scale.to_string().into(), "-o".into(), folder.into()])
+    bench(&["make-town".into(), "--scale".into(), scale.to_string().into(), "-o".into(), folder.into()])
 }
 
 fn test(arguments: &[OsString]) -> anyhow::Result<()> {

@@ -1,4 +1,10 @@
 //! The cut and the rasterisers on a real adapter, against CPU twins and ray casts. Without an adapter they fail.
 
+mod culling;
+mod cut;
+mod overflow;
+mod raster;
+mod reference;
 mod shaders;
+mod shading;
 mod stage;

@@ -1,0 +1,5 @@
+//! Residency against a stand-in for the GPU that sees only what the changes put into its pool and table.
+
+mod budgets;
+mod faults;
+mod machine;

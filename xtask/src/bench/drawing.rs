@@ -1,0 +1,93 @@
+//! Times one drawing workload.
+
+use std::fmt::Write;
+
+use vgeo_render::{FrameTimes, Profiling, View, format::Scene};
+
+use crate::{
+    Options, accuracy,
+    rig::Rig,
+    table::{Table, median},
+};
+
+/// Draws `frames` frames, and gives their times on the GPU and on the CPU.
+fn fly(
+    rig: &mut Rig,
+    profiling: Profiling,
+    frames: u32,
+    view_at: &impl Fn(u32) -> View,
+) -> anyhow::Result<(Vec<FrameTimes>, Vec<f64>)> {
+    rig.runtime.set_profiling(profiling)?;
+    let first = rig.runtime.frame() + 1;
+    let (mut gpu, mut cpu) = (Vec::new(), Vec::new());
+    // A few more frames bring the last times back.
+    for frame in 0..frames + 3 {
+        cpu.push(rig.frame(&view_at(frame))?);
+        gpu.extend(rig.runtime.frame_times().iter().filter(|times| times.frame >= first).cloned());
+    }
+    Ok((gpu, cpu))
+}
+
+/// Settles, and gives the medians of a flight, as text.
+pub fn time(rig: &mut Rig, options: &Options, view_at: &impl Fn(u32) -> View) -> anyhow::Result<String> {
+    rig.settle(&view_at(0))?;
+    // The first flight streams what the sway reveals, and lets the clocks rise.
+    fly(rig, Profiling::Off, options.frames, view_at)?;
+    let (gpu, cpu) = fly(rig, Profiling::Stages, options.frames, view_at)?;
+    let stats = rig.target.stats();
+    Ok(format!(
+        "geometry {:.3} ms, GPU frame {:.3} ms, CPU {:.3} ms; {} clusters, {:.2}M triangles",
+        median(gpu.iter().map(|times| times.stage_ms("geometry"))),
+        median(gpu.iter().map(FrameTimes::total_ms)),
+        median(cpu),
+        stats.clusters_drawn,
+        f64::from(stats.triangles_drawn) * 1e-6,
+    ))
+}
+
+/// The same as rows, with each pass's time, the picture's distance from the source, and the picture.
+pub fn measure(
+    table: &mut Table,
+    options: &Options,
+    rig: &mut Rig,
+    scene: &Scene,
+    name: &str,
+    view_at: impl Fn(u32) -> View,
+) -> anyhow::Result<()> {
+    let size = view_at(0).size;
+    let name = format!("{name}, {}×{}", size.x, size.y);
+    table.row(&name, time(rig, options, &view_at)?);
+
+    let (gpu, _) = fly(rig, Profiling::Passes, options.frames.div_ceil(3), &view_at)?;
+    let mut passes = String::new();
+    for (index, span) in
+        gpu.first().iter().flat_map(|times| times.spans.iter().enumerate()).filter(|(_, span)| span.stage != "shadows")
+    {
+        write!(
+            passes,
+            "{} {:.0}, ",
+            span.pass,
+            1e3 * median(gpu.iter().filter_map(|times| Some(times.spans.get(index)?.duration_ms)))
+        )?;
+    }
+    table.row(
+        "· passes, µs",
+        format_args!("{passes}shadows {:.0}", 1e3 * median(gpu.iter().map(|times| times.stage_ms("shadows")))),
+    );
+    rig.runtime.set_profiling(Profiling::Off)?;
+
+    rig.settle(&view_at(0))?;
+    if let Some(folder) = &options.pictures {
+        while !rig.target.is_converged() {
+            rig.frame(&view_at(0))?;
+        }
+        std::fs::create_dir_all(folder)?;
+        let words: Vec<&str> =
+            name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        rig.save_picture(&folder.join(words.join("-") + ".png"))?;
+    }
+    if !options.no_accuracy {
+        table.row("· distance from the source", accuracy::of_picture(rig, scene, &view_at(0))?);
+    }
+    Ok(())
+}

@@ -1,0 +1,144 @@
+//! `vgeo-bench`: the benchmarks of docs/performance.md, as one table. It needs no cargo, network or display.
+
+mod accuracy;
+mod decoding;
+mod drawing;
+mod field;
+mod rig;
+mod streaming;
+mod table;
+mod town;
+
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::Context;
+use clap::{Parser, Subcommand, ValueEnum};
+use vgeo_build::Mesh;
+
+use crate::table::Table;
+
+/// Times building, drawing and streaming.
+#[derive(Parser)]
+#[command(name = "vgeo-bench", version, args_conflicts_with_subcommands = true)]
+#[command(after_help = "Example:\n  cargo xtask bench field town --town-scale 0.05 --pictures target/pictures")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Only generates the town, and times that
+    MakeTown {
+        /// The share of its 1.36 billion triangles
+        #[arg(long, default_value_t = 1.0)]
+        scale: f64,
+        /// The folder to write
+        #[arg(short, long)]
+        output: PathBuf,
+    },
+}
+
+#[derive(clap::Args)]
+struct Options {
+    /// What to run; by default, everything
+    suites: Vec<Suite>,
+    /// A scan to use beside the rock, such as the Stanford dragon
+    #[arg(long, value_name = "FILE")]
+    scan: Option<PathBuf>,
+    /// A folder in which to keep the town between runs
+    #[arg(long, value_name = "DIR")]
+    town: Option<PathBuf>,
+    /// The share of the town's triangles
+    #[arg(long, default_value_t = 1.0, value_name = "SCALE")]
+    town_scale: f64,
+    /// The harness of peers/bevy, to time in the same run
+    #[arg(long, value_name = "PROGRAM")]
+    bevy: Option<PathBuf>,
+    /// A folder for a PNG of each workload
+    #[arg(long, value_name = "DIR")]
+    pictures: Option<PathBuf>,
+    /// How many frames each median is taken over
+    #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..))]
+    frames: u32,
+    /// Leaves out the slow measuring of each picture's distance from its source
+    #[arg(long)]
+    no_accuracy: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Suite {
+    /// Page decoding on one core
+    Decoding,
+    /// Fields of rocks and scans
+    Field,
+    /// A wall of large triangles
+    Wall,
+    /// Moving instances, and the other rasterisers
+    Variants,
+    /// The town from its authored pose
+    Town,
+    /// The town over a range of tau
+    Sweep,
+    /// The town from five viewpoints
+    Tour,
+    /// The town from disk and over HTTP
+    Streaming,
+}
+
+impl Options {
+    /// The rock of a million triangles, and the scan if there is one.
+    fn meshes(&self) -> anyhow::Result<Vec<(&'static str, Mesh)>> {
+        let scan = self.scan.as_deref().map(load_mesh).transpose()?;
+        Ok([("rock", vgeo_build::samples::rock(1_000_000, 1))]
+            .into_iter()
+            .chain(scan.map(|mesh| ("scan", mesh)))
+            .collect())
+    }
+}
+
+fn load_mesh(path: &Path) -> anyhow::Result<Mesh> {
+    let plan = vgeo_build::import::import(&[path], true);
+    let part = plan.models.first().and_then(|model| model.parts.first());
+    let part = part.with_context(|| {
+        format!("{}: {}", path.display(), plan.failures.first().map_or("no mesh", |failure| &failure.cause))
+    })?;
+    let loaded = part.load().map_err(anyhow::Error::from_boxed)?;
+    let positions = (0..loaded.vertex_count()).map(|vertex| loaded.position(vertex).as_vec3().into()).collect();
+    Ok(Mesh { positions, ..loaded.mesh })
+}
+
+fn run(options: &Options) -> anyhow::Result<()> {
+    let table = &mut Table::start();
+    let scratch = tempfile::tempdir()?;
+    let town_folder = options.town.clone().unwrap_or_else(|| scratch.path().join("town"));
+    let town =
+        |table: &mut Table| town::ensure(table, &town_folder, options.town_scale).map(|()| town_folder.as_path());
+    for suite in if options.suites.is_empty() { Suite::value_variants() } else { &options.suites } {
+        match suite {
+            Suite::Decoding => decoding::run(table, options)?,
+            Suite::Field => field::run(table, options)?,
+            Suite::Wall => field::wall(table, options)?,
+            Suite::Variants => field::variants(table, options)?,
+            Suite::Town => town(table).and_then(|folder| town::draw(table, options, folder))?,
+            Suite::Sweep => town(table).and_then(|folder| town::sweep(table, options, folder))?,
+            Suite::Tour => town(table).and_then(|folder| town::tour(table, options, folder))?,
+            Suite::Streaming => town(table).and_then(|folder| streaming::run(table, folder))?,
+        }
+    }
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, options } = Arguments::parse();
+    let outcome = match command {
+        Some(Command::MakeTown { scale, output }) => town::generate(&mut Table::start(), &output, scale),
+        None => run(&options),
+    };
+    vgeo_tools::cli::exit(outcome.map(|()| ExitCode::SUCCESS))
+}
