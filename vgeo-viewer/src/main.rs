@@ -1,3 +1,6 @@
-//! vgeo-viewer.
+//! `vgeo-viewer`, as a program and as a page's module.
 
-fn main() {}
+#[cfg(not(target_arch = "wasm32"))]
+fn main() -> std::process::ExitCode {
+    vgeo_viewer::native::main()
+}

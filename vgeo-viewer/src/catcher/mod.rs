@@ -1,0 +1,172 @@
+//! The dropout catcher: it watches pixels, not counters, for something that vanishes for one frame.
+//!
+//! It judges the picture before TAA, which would blend a dropout down to an eighth or less.
+
+mod judge;
+mod meter;
+
+use std::collections::VecDeque;
+
+use glam::UVec2;
+use serde::Serialize;
+use vgeo_render::wgpu::{self, TextureUsages};
+
+use self::{judge::Luminance, meter::Meter};
+use crate::{Pose, state::CutReading};
+
+const MAX_CAUGHT: usize = 100;
+const MAX_LOGGED: usize = 20_000;
+/// The farthest, in tiles, that a moving thing is looked for.
+const MAX_REACH: f64 = 16.0;
+
+/// One frame in the log.
+#[derive(Clone, Copy, Default, Debug, Serialize)]
+pub struct Logged {
+    /// Its number.
+    pub frame: u64,
+    /// The share of it that dropped out; `None` without two frames on either side.
+    pub dropped: Option<f64>,
+    /// Its cut.
+    #[serde(flatten)]
+    pub cut: CutReading,
+    /// Pages in VRAM.
+    pub resident_pages: u32,
+    /// Evictions so far.
+    pub evictions: u64,
+}
+
+/// One dropout.
+#[derive(Clone, Debug, Serialize)]
+pub struct Caught {
+    /// The frame's number.
+    pub frame: u64,
+    /// The share of it that dropped out.
+    pub dropped: f64,
+    /// Its camera link.
+    pub link: String,
+    /// It, in the middle of its neighbours.
+    pub frames: [Logged; 5],
+}
+
+/// What is known of a frame as it is drawn.
+#[derive(Clone, Debug)]
+pub struct Watched {
+    /// Its entry. The cut's counts are filled in when they come back.
+    pub logged: Logged,
+    /// Its camera.
+    pub pose: Pose,
+    /// Whether to keep its picture, and stop if it is a dropout.
+    pub stops: bool,
+}
+
+struct Frame {
+    watched: Watched,
+    picture: Option<wgpu::TextureView>,
+}
+
+/// Where the catcher has stopped.
+pub struct Stop {
+    /// The dropout.
+    pub caught: Caught,
+    /// Its camera.
+    pub pose: Pose,
+    /// The five pictures.
+    pub pictures: Vec<wgpu::TextureView>,
+}
+
+/// Judges a run of frames.
+pub struct Catcher {
+    device: wgpu::Device,
+    meter: Option<Meter<Frame>>,
+    recent: VecDeque<(Frame, Luminance)>,
+    /// The latest 20,000 frames.
+    pub log: VecDeque<Logged>,
+    /// The first 100 dropouts.
+    pub caught: Vec<Caught>,
+    /// How many there were.
+    pub count: u64,
+    /// Set at a dropout whose frames asked for it. Take it to go on.
+    pub stop: Option<Stop>,
+}
+
+impl Catcher {
+    /// A catcher that has seen nothing.
+    pub fn new(device: &wgpu::Device) -> Self {
+        let (recent, log, caught) = Default::default();
+        Self { device: device.clone(), meter: None, recent, log, caught, count: 0, stop: None }
+    }
+
+    /// Records the measuring of a frame's picture, which must allow copying. The encoder must be submitted.
+    pub fn watch(&mut self, encoder: &mut wgpu::CommandEncoder, picture: &wgpu::TextureView, watched: Watched) {
+        let kept = watched.stops.then(|| {
+            let texture = picture.texture();
+            let copy = self.device.create_texture(&wgpu::TextureDescriptor {
+                label: Some("caught frame"),
+                size: texture.size(),
+                mip_level_count: 1,
+                sample_count: 1,
+                dimension: texture.dimension(),
+                format: texture.format(),
+                usage: TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST | TextureUsages::COPY_SRC,
+                view_formats: &[],
+            });
+            encoder.copy_texture_to_texture(texture.as_image_copy(), copy.as_image_copy(), texture.size());
+            copy.create_view(&Default::default())
+        });
+        let meter = self.meter.get_or_insert_with(|| Meter::new(&self.device));
+        meter.measure(encoder, picture, Frame { watched, picture: kept });
+    }
+
+    /// Judges the frames that have come back, whose cut is `cut`, and catches those of which more than `fraction`
+    /// dropped out.
+    pub fn judge(&mut self, fraction: f64, cut: CutReading, link_to: impl Fn(Pose) -> String) {
+        while self.stop.is_none()
+            && let Some((mut frame, luminance)) = self.meter.as_mut().and_then(Meter::receive)
+        {
+            let logged = &mut frame.watched.logged;
+            logged.cut = CutReading { tau: logged.cut.tau, ..cut };
+            let follows = |(last, its): &(Frame, Luminance)| {
+                last.watched.logged.frame + 1 == logged.frame && its.size == luminance.size
+            };
+            if !self.recent.back().is_some_and(follows) {
+                self.recent.clear();
+            }
+            self.log.drain(..self.log.len().saturating_sub(MAX_LOGGED - 1));
+            self.log.push_back(*logged);
+            self.recent.push_back((frame, luminance));
+            if self.recent.len() == 5 {
+                self.judge_middle(fraction, &link_to);
+                self.recent.pop_front();
+            }
+        }
+    }
+
+    fn judge_middle(&mut self, fraction: f64, link_to: impl Fn(Pose) -> String) {
+        let poses: [Pose; 5] = std::array::from_fn(|index| self.recent[index].0.watched.pose);
+        let tiles = self.recent[2].1.size;
+        let reach = reach(poses[2], poses[1], tiles).max(reach(poses[2], poses[3], tiles));
+        let dropped = judge::dropped_share(std::array::from_fn(|index| &self.recent[index].1), reach);
+        let first = self.log.len() - 5;
+        self.log[first + 2].dropped = Some(dropped);
+        if dropped <= fraction {
+            return;
+        }
+        let frames: [Logged; 5] = std::array::from_fn(|index| self.log[first + index]);
+        let caught = Caught { frame: frames[2].frame, dropped, link: link_to(poses[2]), frames };
+        let pictures = self.recent.iter().map(|(frame, _)| frame.picture.clone()).collect::<Option<_>>();
+        self.stop = pictures.map(|pictures| Stop { caught: caught.clone(), pose: poses[2], pictures });
+        self.count += 1;
+        if self.caught.len() < MAX_CAUGHT {
+            self.caught.push(caught);
+        }
+    }
+}
+
+/// About how many tiles the picture moves between two poses: by the turn, and by the parallax of something at a
+/// quarter of the distance that is looked at.
+fn reach(from: Pose, to: Pose, tiles: UVec2) -> i32 {
+    let angle = from.forward().distance(to.forward())
+        + 4.0 * from.eye.distance(to.eye) / from.distance()
+        + (from.fov - to.fov).abs().to_radians();
+    (angle * from.view(tiles).pixels_per_unit()).min(MAX_REACH).ceil() as i32
+}

@@ -1,0 +1,23 @@
+//! The viewer of vgeo scenes: in a window, in a browser, or with neither.
+//!
+//! All three read the same [`Options`] and drive the same [`Session`], whose [`State`](state::State) the panel shows.
+//! This library exists for the program and its tests; an engine wants `vgeo-render`.
+
+pub mod catcher;
+pub mod link;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod native;
+mod opening;
+pub mod options;
+mod pose;
+mod sample;
+mod session;
+pub mod state;
+mod survey;
+mod trace;
+
+pub use opening::Opening;
+pub use options::Options;
+pub use pose::Pose;
+pub use session::Session;
+pub use survey::Viewpoint;

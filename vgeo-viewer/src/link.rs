@@ -1,0 +1,133 @@
+//! The camera link: [`Options`] as a URL's query.
+//!
+//! Before the `?` stands the address of a viewer's page, or `vgeo:` where none is known. The source is `scene`, and
+//! every other parameter is the flag of that name. Unknown parameters are passed over, as mail and chat add their own.
+
+use anyhow::{anyhow, bail, ensure};
+use serde_json::Value;
+use url::{Url, form_urlencoded};
+
+use crate::Options;
+
+/// The source that names the built-in sample.
+pub const SAMPLE: &str = "sample:";
+const SCHEME: &str = "vgeo";
+const SOURCE_KEY: &str = "scene";
+const MAX_BYTES: usize = 64 << 10;
+
+/// A link taken apart, with its values not yet checked.
+#[derive(Clone, Debug)]
+pub struct Link {
+    /// The source, resolved against the page's address.
+    pub source: Option<String>,
+    /// The other parameters, as `--name=value`.
+    pub flags: Vec<String>,
+}
+
+impl Link {
+    /// The link that `text` is, if it is one. A URL whose query has no parameter of ours names a file instead.
+    pub fn parse(text: &str) -> anyhow::Result<Option<Self>> {
+        let Ok(url) = Url::parse(text.trim()) else { return Ok(None) };
+        let is_ours = |key: &str| [SOURCE_KEY, "eye", "at", "tau"].contains(&key);
+        if url.scheme() != SCHEME && !(is_http(&url) && url.query_pairs().any(|(key, _)| is_ours(&key))) {
+            return Ok(None);
+        }
+        let mut link = Self::of_page(&url)?;
+        if link.source.is_none() && is_http(&url) {
+            // The address is a scene's own, or that of the page beside it.
+            let is_page = url.path().ends_with(".html");
+            link.source = Some(if is_page { url.join(".")? } else { without_query(url) }.into());
+        }
+        Ok(Some(link))
+    }
+
+    /// What the query of a page's address says.
+    pub fn of_page(page: &Url) -> anyhow::Result<Self> {
+        ensure!(page.as_str().len() <= MAX_BYTES, "the camera link is longer than {MAX_BYTES} bytes");
+        let command = Options::command();
+        let mut link = Self { source: None, flags: Vec::new() };
+        for (key, value) in page.query_pairs() {
+            let flag = command.get_arguments().find(|flag| flag.get_long() == Some(&key));
+            match flag.map(|flag| flag.get_action().takes_values()) {
+                Some(true) => link.flags.push(format!("--{key}={value}")),
+                Some(false) => match &*value {
+                    "" | "1" | "true" => link.flags.push(format!("--{key}")),
+                    "0" | "false" => {}
+                    _ => bail!("the camera link: {key} takes no value, or 1 or 0"),
+                },
+                None if key == SOURCE_KEY && !value.is_empty() => link.source = Some(resolve(page, &value)?),
+                None => {}
+            }
+        }
+        Ok(link)
+    }
+
+    /// The options that it stands for.
+    pub fn options(&self) -> anyhow::Result<Options> {
+        let options = Options::from_flags(&self.flags).map_err(|error| {
+            let text = error.to_string();
+            anyhow!(
+                "the camera link: {}",
+                text.trim_start_matches("error: ").split_whitespace().collect::<Vec<_>>().join(" ")
+            )
+        })?;
+        Ok(Options { source: self.source.clone(), ..options })
+    }
+}
+
+fn is_http(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+}
+
+/// A page's link can name only what a page can open: never a path on this machine.
+fn resolve(page: &Url, source: &str) -> anyhow::Result<String> {
+    if !is_http(page) || source == SAMPLE {
+        return Ok(source.into());
+    }
+    let url = page.join(source).map_err(|error| anyhow!("the camera link: its scene is not a valid URL: {error}"))?;
+    ensure!(is_http(&url), "the camera link: its scene must be an http:// or https:// URL");
+    Ok(url.into())
+}
+
+fn without_query(mut url: Url) -> Url {
+    url.set_query(None);
+    url.set_fragment(None);
+    url
+}
+
+fn without_login(mut url: Url) -> Url {
+    // These fail only for URLs that cannot have one.
+    let _ = (url.set_username(""), url.set_password(None));
+    url
+}
+
+/// Who a link is for. A source's password goes into none.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Audience {
+    /// Whoever the user hands it to. It keeps the source's query, without which a signed URL does not open.
+    Chosen,
+    /// Whoever comes across a report. It leaves the query out.
+    Anyone,
+}
+
+/// The link to `options`, leaving out what is at its default. Without a `page`, that of a source on a server leads to
+/// the source's folder, where a page may be hosted beside it.
+pub fn write(options: &Options, page: Option<&Url>, audience: Audience) -> String {
+    let url = options.source.as_deref().and_then(|source| Url::parse(source).ok()).filter(is_http).map(without_login);
+    let url = url.map(|url| if audience == Audience::Chosen { url } else { without_query(url) });
+    let base = page.cloned().or_else(|| url.as_ref()?.join(".").ok()).map(without_query).map(without_login);
+
+    let mut query = form_urlencoded::Serializer::new(String::new());
+    query.extend_pairs(url.as_ref().map(Url::as_str).or(options.source.as_deref()).map(|source| (SOURCE_KEY, source)));
+    let [given, default] = [options, &Options::default()].map(|options| serde_json::json!(options));
+    for (key, value) in given.as_object().into_iter().flatten().filter(|&(key, value)| default[key] != *value) {
+        match value {
+            Value::Bool(_) => query.append_pair(key, "1"),
+            Value::String(text) => query.append_pair(key, text),
+            number_or_vector => query.append_pair(key, number_or_vector.to_string().trim_matches(['[', ']'])),
+        };
+    }
+    // A query may hold these as they are, and reads better so.
+    let query = query.finish().replace("%2C", ",").replace("%2F", "/").replace("%3A", ":");
+    format!("{}?{query}", base.map_or(format!("{SCHEME}:"), String::from))
+}

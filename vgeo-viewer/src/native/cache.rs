@@ -1,0 +1,74 @@
+//! Opens a mesh file by converting it into the user's cache.
+//!
+//! Each file has a folder there, named for its path. The conversion itself knows whether that folder is up to date.
+
+use std::{
+    collections::HashSet,
+    env,
+    ffi::OsStr,
+    fs::{self, File},
+    path::{Path, PathBuf},
+    sync::mpsc::Sender,
+};
+
+use anyhow::Context;
+use vgeo_build::{
+    convert::{self, ConvertOptions, Progress, Report},
+    import,
+};
+use vgeo_render::format::{Opened, Scene, source::Storage};
+
+use crate::{opening::News, options::Up, state::grouped};
+
+const MOST_NOTES: usize = 10;
+
+pub(crate) fn open_mesh(path: &Path, up: Up, news: &Sender<News>) -> anyhow::Result<Opened> {
+    // Nobody listens once another scene has been asked for.
+    let tell = |item| drop(news.send(item));
+    let folder = folder_for(path, up)?;
+    let name = path.file_name().unwrap_or_default().display();
+    tell(News::Progress(format!("Reading {name}"), None));
+    let plan = import::import(&[path], false);
+
+    // A second viewer of the same file waits here, and then finds the work done.
+    let lock = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("viewer.lock")));
+    let _lock = lock
+        .and_then(|file| file.lock().map(|()| file))
+        .with_context(|| format!("{}: the cache cannot be written (VGEO_CACHE names another)", folder.display()))?;
+    let up = if up == Up::Z { convert::Up::Z } else { convert::Up::Y };
+    let on_progress = |Progress { triangles, triangles_done, .. }: Progress| {
+        let share = (triangles_done > 0).then(|| triangles_done as f32 / triangles as f32);
+        tell(News::Progress(format!("Converting {name}: about {} triangles", grouped(triangles)), share));
+    };
+    let converted = convert::convert(plan, &folder, &ConvertOptions { up, ..ConvertOptions::default() }, on_progress)?;
+
+    let Report { failures, notes, .. } = &converted.report;
+    let remarks =
+        failures.iter().map(|failure| format!("left out: {failure}")).chain(notes.iter().map(ToString::to_string));
+    remarks.take(MOST_NOTES).for_each(|note| tell(News::Note(note)));
+    if converted.scene.as_ref().is_some_and(|scene| scene.has_textures_or_transparency) {
+        tell(News::Note(format!("{name}: textures and transparency are not drawn")));
+    }
+    let scene = Scene::open_blocking(&Storage::default(), &folder.as_path().into())?;
+    remove_stale_containers(&folder, &scene);
+    Ok(Opened::Scene(Scene { name: path.display().to_string(), ..scene }.into()))
+}
+
+fn folder_for(path: &Path, up: Up) -> anyhow::Result<PathBuf> {
+    let path = path.canonicalize().with_context(|| path.display().to_string())?;
+    let chosen = env::var_os("VGEO_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let cache = chosen.or_else(|| Some(dirs::cache_dir()?.join("vgeo")));
+    let hash = xxhash_rust::xxh3::xxh3_64_with_seed(path.as_os_str().as_encoded_bytes(), up as u64);
+    Ok(cache.context("this user has no cache folder; set VGEO_CACHE to one")?.join(format!("mesh-{hash:016x}")))
+}
+
+/// Without this, every saved version of a mesh would stay in the cache.
+fn remove_stale_containers(folder: &Path, scene: &Scene) {
+    let used: HashSet<&OsStr> = scene.manifest.geometries.iter().map(|geometry| geometry.file.as_ref()).collect();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.path().extension() == Some("vgeo".as_ref()) && !used.contains(&*entry.file_name()) {
+            // One that is still open elsewhere goes the next time.
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The files that a windowless run writes.
+
+use std::{
+    fs::{self, File},
+    io::{BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, ensure};
+use glam::UVec2;
+use vgeo_render::{
+    InstanceCut,
+    format::{Manifest, PlyExport},
+};
+
+/// With any of these there is no window.
+#[derive(Clone, PartialEq, Default, Debug, clap::Args)]
+#[command(next_help_heading = "Without a window", about = None, long_about = None)]
+pub(super) struct Outputs {
+    /// Writes the picture
+    #[arg(long, value_name = "OUT.png")]
+    pub screenshot: Option<PathBuf>,
+    /// Writes each pixel's distance along the view axis, or 0 where nothing is drawn
+    #[arg(long, value_name = "OUT.pfm")]
+    pub depth: Option<PathBuf>,
+    /// Writes the clusters that the GPU selected; with --cull none, the whole surface
+    #[arg(long, value_name = "OUT.ply")]
+    pub export_cut: Option<PathBuf>,
+    /// Writes all that the panel shows
+    #[arg(long, value_name = "OUT.json")]
+    pub state: Option<PathBuf>,
+    /// Writes every frame's times, for Perfetto
+    #[arg(long, value_name = "OUT.json")]
+    pub trace: Option<PathBuf>,
+    /// Draws this many frames, instead of until the picture has settled; on a tour, for each pose
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub frames: Option<u32>,
+    /// Flies through a list of poses, each like {"eye": [0,1,5], "at": [0,0,0]}
+    #[arg(long, value_name = "POSES.json")]
+    pub tour: Option<PathBuf>,
+}
+
+impl Outputs {
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        [&self.screenshot, &self.depth, &self.export_cut, &self.state, &self.trace]
+            .into_iter()
+            .flatten()
+            .map(|path| &**path)
+    }
+
+    /// Refuses, before any work, a file that cannot be written or whose writing would destroy something.
+    pub fn check(&self, source: Option<&str>) -> anyhow::Result<()> {
+        let inputs = source.map(Path::new).into_iter().chain(self.tour.as_deref());
+        let mut taken: Vec<PathBuf> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
+        for path in self.files() {
+            let name = path.display();
+            ensure!(!path.is_dir(), "{name}: this is a folder; name a file");
+            let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(".".as_ref());
+            let folder = folder.canonicalize().with_context(|| format!("{name}: its folder cannot be opened"))?;
+            let real = path.canonicalize().unwrap_or_else(|_| folder.join(path.file_name().unwrap_or_default()));
+            let is_device = path.exists() && !path.is_file();
+            ensure!(is_device || !taken.contains(&real), "{name}: this run already reads or writes that file");
+            let is_container = path.is_file() && path.extension().is_some_and(|end| end.eq_ignore_ascii_case("vgeo"));
+            ensure!(
+                !is_container && !Manifest::is_manifest_file(path),
+                "{name}: this is part of a scene; write elsewhere"
+            );
+            taken.push(real);
+        }
+        Ok(())
+    }
+}
+
+fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    let written = File::create(path).map_err(Into::into).and_then(|file| {
+        let mut out = BufWriter::new(file);
+        fill(&mut out)?;
+        anyhow::Ok(out.flush()?)
+    });
+    written.with_context(|| path.display().to_string())
+}
+
+pub(super) fn write_text(path: &Path, text: &str) -> anyhow::Result<()> {
+    fs::write(path, format!("{text}\n")).with_context(|| path.display().to_string())
+}
+
+pub(super) fn write_png(path: &Path, size: UVec2, pixels: &[[u8; 4]]) -> anyhow::Result<()> {
+    write(path, |out| {
+        let mut encoder = png::Encoder::new(out, size.x, size.y);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
+        let opaque: Vec<u8> = pixels.iter().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect();
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(&opaque)?;
+        Ok(writer.finish()?)
+    })
+}
+
+/// A Portable Float Map: little-endian, as its negative scale says, with the bottom row first.
+pub(super) fn write_pfm(path: &Path, size: UVec2, values: &[f32]) -> anyhow::Result<()> {
+    write(path, |out| {
+        write!(out, "Pf\n{} {}\n-1.0\n", size.x, size.y)?;
+        Ok(values.rchunks(size.x as usize).flatten().try_for_each(|value| out.write_all(&value.to_le_bytes()))?)
+    })
+}
+
+pub(super) fn write_ply(path: &Path, cuts: Vec<InstanceCut>) -> anyhow::Result<()> {
+    let mut export = PlyExport::default();
+    cuts.into_iter().for_each(|cut| export.add(&cut.layout, &cut.clusters, cut.world_from_object));
+    write(path, |out| Ok(export.write(out)?))
+}

@@ -1,0 +1,104 @@
+//! From a source's name to a scene, in the background. It needs no GPU, so it runs while a device is being made.
+
+use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
+
+use anyhow::{Context, anyhow};
+use vgeo_render::format::{Location, Opened, SceneLoader, source::Storage};
+
+use crate::{Options, link::SAMPLE, sample};
+
+/// What a job tells its [`Opening`].
+#[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "a page converts no meshes"))]
+pub(crate) enum News {
+    /// What it is doing, and the share that is done if that is known.
+    Progress(String, Option<f32>),
+    Note(String),
+    Done(anyhow::Result<Opened>),
+}
+
+enum Work {
+    Loading(SceneLoader),
+    Job(Receiver<News>),
+}
+
+/// A source that is being opened.
+pub struct Opening {
+    /// What opens it again, from any folder.
+    pub(crate) source: Option<String>,
+    pub(crate) activity: String,
+    pub(crate) progress: Option<f32>,
+    pub(crate) notes: Vec<String>,
+    work: Work,
+}
+
+impl Opening {
+    /// Starts to open the source of `options`. A failure shows when it is polled.
+    pub fn start(options: &Options) -> Self {
+        let source = options.source.as_deref().unwrap_or(SAMPLE);
+        if source == SAMPLE {
+            return Self::spawn(SAMPLE.into(), "Building the sample".into(), |_| {
+                Ok(Opened::Scene(sample::build()?.into()))
+            });
+        }
+        let location = match source.parse().context("the source") {
+            Ok(location) => location,
+            Err(error) => return Self::spawn(source.into(), String::new(), |_| Err(error)),
+        };
+        let activity = format!("Opening {location}");
+        let source = match &location {
+            Location::Path(path) => std::path::absolute(path).map_or(source.into(), |path| path.display().to_string()),
+            Location::Url(url) => url.to_string(),
+        };
+        #[cfg(not(target_arch = "wasm32"))]
+        if let Location::Path(path) = location.clone()
+            && vgeo_build::import::is_mesh_file(&path)
+            && !path.is_dir()
+        {
+            let up = options.up;
+            return Self::spawn(source, activity, move |news| crate::native::cache::open_mesh(&path, up, news));
+        }
+        Self::new(Some(source), activity, Work::Loading(SceneLoader::start(&Storage::default(), location)))
+    }
+
+    fn new(source: Option<String>, activity: String, work: Work) -> Self {
+        Self { source, activity, progress: None, notes: Vec::new(), work }
+    }
+
+    /// An opening whose work is done by whoever holds the sender.
+    pub(crate) fn fed(source: Option<String>, activity: String) -> (Self, Sender<News>) {
+        let (sender, receiver) = mpsc::channel();
+        (Self::new(source, activity, Work::Job(receiver)), sender)
+    }
+
+    fn spawn(
+        source: String,
+        activity: String,
+        job: impl FnOnce(&Sender<News>) -> anyhow::Result<Opened> + Send + 'static,
+    ) -> Self {
+        let (opening, news) = Self::fed(Some(source), activity);
+        let run = move || drop(news.send(News::Done(job(&news))));
+        // A failure to start drops the sender, which `poll` reports.
+        #[cfg(not(target_arch = "wasm32"))]
+        drop(std::thread::Builder::new().name("vgeo-open".into()).spawn(run));
+        #[cfg(target_arch = "wasm32")]
+        run();
+        opening
+    }
+
+    /// The outcome, once there is one. It never waits.
+    pub(crate) fn poll(&mut self) -> Option<anyhow::Result<Opened>> {
+        let news = match &mut self.work {
+            Work::Loading(loader) => return Some(loader.poll()?.map_err(Into::into)),
+            Work::Job(news) => news,
+        };
+        loop {
+            match news.try_recv() {
+                Ok(News::Progress(activity, share)) => (self.activity, self.progress) = (activity, share),
+                Ok(News::Note(note)) => self.notes.push(note),
+                Ok(News::Done(outcome)) => return Some(outcome),
+                Err(TryRecvError::Empty) => return None,
+                Err(TryRecvError::Disconnected) => return Some(Err(anyhow!("{} was cut short", self.activity))),
+            }
+        }
+    }
+}

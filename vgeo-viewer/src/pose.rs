@@ -1,0 +1,113 @@
+//! Where the camera is, and the ways in which it moves.
+
+use std::f64::consts::FRAC_PI_2;
+
+use anyhow::ensure;
+use glam::{DQuat, DVec2, DVec3, UVec2};
+use serde::{Deserialize, Serialize};
+use vgeo_render::{View, format::Camera};
+
+use crate::options::{self, MAX_COORDINATE};
+
+/// Just short of straight up, where Y would no longer say which way is right.
+const MAX_PITCH: f64 = FRAC_PI_2 - 0.002;
+
+/// A camera with Y up.
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Pose {
+    /// Where it is.
+    pub eye: DVec3,
+    /// What it looks at and orbits. The distance to it sets how far shadows reach.
+    pub at: DVec3,
+    /// The vertical field of view, in degrees.
+    #[serde(default = "Camera::default_fov")]
+    pub fov: f64,
+}
+
+impl From<Camera> for Pose {
+    fn from(Camera { eye, at, fov }: Camera) -> Self {
+        Self { eye: eye.into(), at: at.into(), fov }
+    }
+}
+
+impl Pose {
+    /// The pose, unless it cannot be drawn from.
+    pub fn checked(self) -> anyhow::Result<Self> {
+        let is_near = |point: DVec3| point.abs().cmple(DVec3::splat(MAX_COORDINATE)).all();
+        ensure!(is_near(self.eye) && is_near(self.at), "the camera's coordinates must be within ±1e18");
+        ensure!(self.distance() > 0.0, "the camera's eye is the point that it looks at");
+        options::fov(&self.fov.to_string()).map_err(|cause| anyhow::anyhow!("the field of view: {cause}"))?;
+        Ok(self)
+    }
+
+    /// Its view, at τ = 1.
+    pub fn view(&self, size: UVec2) -> View {
+        View::look_at(self.eye, self.at, self.fov, size)
+    }
+
+    /// From the eye to what it looks at.
+    pub fn distance(&self) -> f64 {
+        self.eye.distance(self.at)
+    }
+
+    /// The direction in which it looks.
+    pub fn forward(&self) -> DVec3 {
+        (self.at - self.eye).normalize_or(DVec3::NEG_Z)
+    }
+
+    fn rotation(&self) -> DQuat {
+        self.view(UVec2::ONE).rotation
+    }
+
+    /// The way that it would look after turning right and down by these radians.
+    fn turned(&self, by: DVec2) -> DVec3 {
+        let right = self.rotation() * DVec3::X;
+        let yaw = (-right.z).atan2(right.x) - by.x;
+        let pitch = (self.forward().y.clamp(-1.0, 1.0).asin() - by.y).clamp(-MAX_PITCH, MAX_PITCH);
+        DQuat::from_rotation_y(yaw) * DQuat::from_rotation_x(pitch) * DVec3::NEG_Z
+    }
+
+    /// Turned right and down about the eye.
+    pub fn looked(self, radians: DVec2) -> Self {
+        Self { at: self.eye + self.turned(radians) * self.distance(), ..self }
+    }
+
+    /// Turned right and down about what it looks at.
+    pub fn orbited(self, radians: DVec2) -> Self {
+        Self { eye: self.at - self.turned(radians) * self.distance(), ..self }
+    }
+
+    /// Moved along its own right, up and back.
+    pub fn moved(self, local: DVec3) -> Self {
+        self.shifted(self.rotation() * local)
+    }
+
+    /// Moved in the world.
+    pub fn shifted(self, by: DVec3) -> Self {
+        Self { eye: self.eye + by, at: self.at + by, ..self }
+    }
+
+    /// With the eye at this distance from what it looks at.
+    pub fn backed_to(self, distance: f64) -> Self {
+        Self { eye: self.at - self.forward() * distance, ..self }
+    }
+
+    /// Looking the same way, at a point at this distance.
+    pub fn focused_at(self, distance: f64) -> Self {
+        Self { at: self.eye + self.forward() * distance, ..self }
+    }
+
+    /// A share of the way to `to`. The distance changes by equal factors, so a flight from a carving to a whole
+    /// landscape spends as long at each scale.
+    pub fn toward(self, to: Self, share: f64) -> Self {
+        if share >= 1.0 {
+            return to;
+        }
+        let (start, end) = (self.distance(), to.distance());
+        let distance = start * (end / start).powf(share);
+        let way = if (end / start - 1.0).abs() < 1e-6 { share } else { (distance - start) / (end - start) };
+        let eye = self.eye.lerp(to.eye, way);
+        let forward = self.rotation().slerp(to.rotation(), share) * DVec3::NEG_Z;
+        Self { eye, at: eye + forward * distance, fov: self.fov + (to.fov - self.fov) * share }
+    }
+}

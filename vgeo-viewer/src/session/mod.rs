@@ -1,0 +1,314 @@
+//! A runtime, the scene on it and a camera: all that a window, a page and a windowless run have in common.
+
+mod readings;
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, OnceLock},
+};
+
+use anyhow::{Context, anyhow, bail};
+use bytesize::ByteSize;
+use glam::UVec2;
+use url::Url;
+use vgeo_render::{
+    Budgets, FrameTimes, Look, Mirroring, Placed, Profiling, Runtime, Target, View,
+    format::{self, Manifest, Opened, SceneChoice},
+    wgpu,
+};
+use web_time::Instant;
+
+use crate::{
+    Opening, Options, Pose,
+    catcher::{Catcher, Logged, Watched},
+    options::Mirrored,
+    state::{Sample, SceneReading},
+    survey::Survey,
+    trace::Capture,
+};
+
+/// How many frames the graph shows.
+pub(crate) const HISTORY: usize = 120;
+
+/// The scene that is on the runtime.
+#[derive(Default)]
+struct Shown {
+    placed: Placed,
+    /// How many instances each geometry has.
+    uses: Vec<u32>,
+    reading: SceneReading,
+    /// How many geometries were opening and failed when `reading` was taken.
+    counted: Option<(u32, u32)>,
+}
+
+/// One viewer, with or without a window.
+pub struct Session {
+    /// The settings. A change takes effect at the next frame, but for the source and the first pose, which are read
+    /// when a scene opens.
+    pub options: Options,
+    /// The camera.
+    pub pose: Pose,
+    /// Whether the cut is held while the camera moves.
+    pub is_cut_frozen: bool,
+    /// The dropout catcher, which runs while the options ask for it.
+    pub catcher: Catcher,
+    /// Why something that was asked for is not shown.
+    pub(crate) error: Option<String>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) choices: Vec<SceneChoice>,
+    /// The address of the page that this is, for links.
+    pub(crate) page: Option<Url>,
+    pub(crate) capture: Option<Capture>,
+    pub(crate) survey: Survey,
+    pub(crate) size: UVec2,
+    pub(crate) runtime: Runtime,
+    pub(crate) target: Target,
+    pub(crate) device: wgpu::Device,
+    queue: wgpu::Queue,
+    adapter: wgpu::AdapterInfo,
+    device_fault: Arc<OnceLock<String>>,
+    default_budgets: Budgets,
+    asked_budgets: Budgets,
+    /// With the options that are to be in force once it is open.
+    opening: Option<(Opening, Options)>,
+    shown: Option<Shown>,
+    /// What the last frame was drawn from.
+    drawn: Option<(View, Look, Options, bool)>,
+    history: VecDeque<Sample>,
+    times: Option<FrameTimes>,
+}
+
+impl Session {
+    /// A session that will show what `opening` gives. The device's errors are from now on the session's.
+    pub fn new(
+        adapter: &wgpu::Adapter,
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        options: Options,
+        opening: Opening,
+    ) -> anyhow::Result<Self> {
+        let device_fault = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (device_fault.clone(), device_fault.clone());
+        device.on_uncaptured_error(Arc::new(move |error| _ = on_error.set(format!("the GPU failed: {error}"))));
+        device.set_device_lost_callback(move |_, cause| _ = on_loss.set(format!("the GPU was lost: {cause}")));
+
+        let adapter = adapter.get_info();
+        let runtime = Runtime::new(device, queue).with_context(|| adapter.name.clone())?;
+        let (survey, size) = (Survey::of(&Manifest::default()), options.size.unwrap_or_default().0);
+        let budgets = runtime.scene().residency().budgets();
+        Ok(Self {
+            pose: survey.home(size),
+            is_cut_frozen: false,
+            catcher: Catcher::new(device),
+            error: None,
+            notes: Vec::new(),
+            choices: Vec::new(),
+            page: None,
+            capture: None,
+            survey,
+            size,
+            target: Target::new(&runtime),
+            runtime,
+            device: device.clone(),
+            queue: queue.clone(),
+            adapter,
+            device_fault,
+            default_budgets: budgets,
+            asked_budgets: budgets,
+            opening: Some((opening, options.clone())),
+            options,
+            shown: None,
+            drawn: None,
+            history: VecDeque::new(),
+            times: None,
+        })
+    }
+
+    /// Goes on to another source. The present scene and options stay until that is open, and if it fails.
+    pub fn open(&mut self, options: Options, opening: Opening) {
+        self.error = None;
+        self.opening = Some((opening, options));
+    }
+
+    /// Whether a source is being opened.
+    pub fn is_opening(&self) -> bool {
+        self.opening.is_some()
+    }
+
+    /// Puts the source on the runtime if it has opened since the last call, and says whether it has.
+    pub fn poll_opening(&mut self) -> anyhow::Result<bool> {
+        let Some(outcome) = self.opening.as_mut().and_then(|(opening, _)| opening.poll()) else { return Ok(false) };
+        let Some((opening, options)) = self.opening.take() else { return Ok(false) };
+        match outcome? {
+            Opened::Choice(choices) => {
+                self.choices = choices;
+                Ok(false)
+            }
+            Opened::Scene(scene) => {
+                self.show(&scene, Options { source: opening.source, ..options })?;
+                self.notes = opening.notes;
+                Ok(true)
+            }
+        }
+    }
+
+    fn show(&mut self, scene: &format::Scene, options: Options) -> anyhow::Result<()> {
+        let survey = Survey::of(&scene.manifest);
+        let pose = first_pose(&options, survey.home(self.size))?;
+        if let Some(shown) = self.shown.take() {
+            self.runtime.scene_mut().remove_scene(&shown.placed);
+        }
+        let placed = self.runtime.scene_mut().add_scene(scene).with_context(|| scene.name.clone())?;
+        let mut uses = vec![0; placed.geometries.len()];
+        scene.manifest.instances.iter().for_each(|instance| uses[instance.geometry as usize] += 1);
+        let reading = SceneReading { name: scene.name.clone(), ..SceneReading::default() };
+        self.shown = Some(Shown { placed, uses, reading, counted: None });
+        (self.survey, self.pose, self.options) = (survey, pose, options);
+        (self.is_cut_frozen, self.catcher) = (false, Catcher::new(&self.device));
+        Ok(())
+    }
+
+    /// Takes on other options, and their pose, for the scene that is shown.
+    pub fn adopt(&mut self, options: Options) -> anyhow::Result<()> {
+        self.pose = first_pose(&options, self.pose)?;
+        self.options = Options { source: self.options.source.take(), ..options };
+        Ok(())
+    }
+
+    /// Passes the options on to the runtime. One that it refuses is put back, and the others hold.
+    pub fn apply_options(&mut self) -> anyhow::Result<()> {
+        let timing = if self.capture.is_some() { Profiling::Passes } else { self.options.timing };
+        // Without timestamps there are only no GPU times to show.
+        let _ = self.runtime.set_profiling(timing);
+        self.target.set_frozen(self.is_cut_frozen);
+        let raster = self.runtime.set_raster(self.options.raster);
+        if raster.is_err() {
+            self.options.raster = vgeo_render::Raster::Auto;
+        }
+        self.apply_budgets()?;
+        Ok(raster?)
+    }
+
+    fn apply_budgets(&mut self) -> anyhow::Result<()> {
+        let asked = Budgets {
+            ram_bytes: self.options.ram.unwrap_or(self.default_budgets.ram_bytes),
+            vram_bytes: self.options.vram.unwrap_or(self.default_budgets.vram_bytes),
+        };
+        if asked != self.asked_budgets {
+            if let Err(error) = self.runtime.scene_mut().set_budgets(asked) {
+                let Budgets { ram_bytes, vram_bytes } = self.asked_budgets;
+                (self.options.ram, self.options.vram) = (Some(ram_bytes), Some(vram_bytes));
+                bail!(error);
+            }
+            self.asked_budgets = asked;
+        }
+        Ok(())
+    }
+
+    /// Says so if the device gave less VRAM than was asked for.
+    fn budget_note(&self) -> Option<String> {
+        let (asked, given) = (self.asked_budgets.vram_bytes, self.runtime.scene().residency().budgets().vram_bytes);
+        (given < asked).then(|| {
+            format!("the VRAM budget is {}, not {}: this device binds no more", ByteSize(given), ByteSize(asked))
+        })
+    }
+
+    /// Fails while something keeps the scene from being drawn at all.
+    pub fn check(&self) -> anyhow::Result<()> {
+        if let Some(fault) = self.device_fault.get() {
+            bail!("{fault}");
+        }
+        let Some(Shown { reading, .. }) = &self.shown else { return Ok(()) };
+        self.runtime.scene().residency().check_budgets().with_context(|| reading.name.clone())?;
+        match reading.failures.first() {
+            Some(only) if reading.containers == 1 => Err(anyhow!("{only}")),
+            Some(first) if reading.failed == reading.containers => {
+                Err(anyhow!("{}: none of its {} containers opens; the first is {first}", reading.name, reading.failed))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn is_software(&self) -> bool {
+        self.adapter.device_type == wgpu::DeviceType::Cpu
+    }
+
+    fn view_and_look(&self) -> (View, Look) {
+        let Options { tau, cull, side, mirrored, .. } = self.options;
+        let mirroring = match mirrored {
+            Mirrored::Correct | Mirrored::Tint => Mirroring::Correct,
+            Mirrored::Flip => Mirroring::Flip,
+            Mirrored::Double => Mirroring::Double,
+        };
+        let view = View { tau: tau as f32, culling: cull, side, mirroring, ..self.pose.view(self.size) };
+        (view, self.survey.look(&self.options, self.pose, self.is_software()))
+    }
+
+    fn to_draw(&self) -> (View, Look, Options, bool) {
+        let (view, look) = self.view_and_look();
+        (view, look, self.options.clone(), self.is_cut_frozen)
+    }
+
+    /// Whether the last frame was drawn from the present pose and options.
+    pub fn is_up_to_date(&self) -> bool {
+        self.drawn.as_ref() == Some(&self.to_draw())
+    }
+
+    /// Whether another frame would only repeat the last one.
+    pub fn is_settled(&self) -> bool {
+        self.shown.is_some()
+            && self.opening.is_none()
+            && self.is_up_to_date()
+            && self.runtime.scene().is_settled()
+            && self.target.is_converged()
+    }
+
+    /// Draws and submits one frame. It never waits.
+    pub fn draw(&mut self) -> anyhow::Result<()> {
+        let start = Instant::now();
+        let drawn @ (view, look, ..) = self.to_draw();
+        self.drawn = Some(drawn);
+        let mut encoder = self.record(&view, &look)?;
+        let (frame, cut) = (self.runtime.frame(), self.cut_reading());
+        if let Some(picture) = self.target.unblended_picture().filter(|_| self.options.catch.is_some()) {
+            let stats = self.runtime.scene().residency().stats();
+            let logged =
+                Logged { frame, dropped: None, cut, resident_pages: stats.resident_pages, evictions: stats.evictions };
+            self.catcher.watch(&mut encoder, picture, Watched { logged, pose: self.pose, stops: self.options.freeze });
+        }
+        self.queue.submit([encoder.finish()]);
+
+        let cpu_ms = start.elapsed().as_secs_f64() * 1e3;
+        self.history.drain(..self.history.len().saturating_sub(HISTORY - 1));
+        self.history.push_back(Sample { frame, cpu_ms, gpu_ms: None });
+        if let Some(capture) = &mut self.capture {
+            capture.add_frame(frame, start, cpu_ms, view.size, cut);
+        }
+        self.count_geometries();
+        Ok(())
+    }
+
+    /// Draws the same view without jitter or effects, and counts it in no reading. What the GPU counted and timed in
+    /// the frame before comes back with it.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn draw_plain(&mut self) -> anyhow::Result<()> {
+        let encoder = self.record(&self.view_and_look().0, &Look::default())?;
+        self.queue.submit([encoder.finish()]);
+        Ok(())
+    }
+
+    fn record(&mut self, view: &View, look: &Look) -> anyhow::Result<wgpu::CommandEncoder> {
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        self.runtime.begin_frame();
+        self.runtime.draw(&mut encoder, &mut self.target, view, look)?;
+        self.runtime.end_frame(&mut encoder);
+        self.take_in_earlier_frames();
+        Ok(encoder)
+    }
+}
+
+/// The pose that `options` ask for, with what they leave open taken from `home`.
+fn first_pose(options: &Options, home: Pose) -> anyhow::Result<Pose> {
+    let Options { eye, at, fov, .. } = *options;
+    Pose { eye: eye.unwrap_or(home.eye), at: at.unwrap_or(home.at), fov: fov.unwrap_or(home.fov) }.checked()
+}

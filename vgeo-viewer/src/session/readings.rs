@@ -1,0 +1,157 @@
+//! How a session gathers its [`State`].
+
+use vgeo_render::{GeometryState, ResidencyStats};
+
+use super::Session;
+use crate::{
+    Options, Pose,
+    link::{self, Audience},
+    options::Choice,
+    state::{
+        CameraReading, CutReading, FrameReading, PassTime, Reading, ResidencyReading, SceneReading, State, Status,
+    },
+};
+
+/// How many failed containers are named.
+const MOST_FAILURES: usize = 20;
+
+fn posed(options: &Options, Pose { eye, at, fov }: Pose) -> Options {
+    Options { eye: Some(eye), at: Some(at), fov: Some(fov), ..options.clone() }
+}
+
+impl Session {
+    /// The link that opens this source, pose and options again.
+    pub fn link(&self, audience: Audience) -> String {
+        link::write(&posed(&self.options, self.pose), self.page.as_ref(), audience)
+    }
+
+    /// Everything that the panel shows.
+    pub fn state(&self) -> State {
+        let reading = self.reading();
+        let fault = self.check().err().map(|fault| format!("{fault:#}"));
+        let heads_left = self.runtime.scene().residency().stats().opening;
+        let (status, activity, progress) = match &self.opening {
+            Some((opening, _)) => (Status::Opening, Some(opening.activity.clone()), opening.progress),
+            None if self.shown.is_none() && !self.choices.is_empty() => (Status::Choosing, None, None),
+            None if self.shown.is_none() || fault.is_some() => (Status::Failed, None, None),
+            None if self.catcher.stop.is_some() => (Status::Stopped, None, None),
+            None if heads_left > 0 => {
+                let share = 1.0 - heads_left as f32 / reading.scene.containers as f32;
+                (Status::Opening, Some("Opening containers".into()), Some(share))
+            }
+            None if reading.frame.settled => (Status::Settled, None, None),
+            None => (Status::Streaming, None, None),
+        };
+        State {
+            status,
+            activity,
+            progress,
+            error: self.error.clone().or(fault),
+            notes: self.notes.iter().cloned().chain(self.budget_note()).collect(),
+            choices: self.choices.iter().map(|choice| choice.name.clone()).collect(),
+            adapter: self.adapter.name.clone(),
+            reading,
+            options: self.options.clone(),
+            history: self.history.iter().copied().collect(),
+            caught_count: self.catcher.count,
+            caught: self.catcher.caught.clone(),
+            capturing: self.capture.is_some(),
+        }
+    }
+
+    /// The numbers alone. The GPU's are those of the latest frame that has come back.
+    pub fn reading(&self) -> Reading {
+        let look = self.view_and_look().1;
+        let last = self.history.back();
+        Reading {
+            scene: self.shown.as_ref().map(|shown| shown.reading.clone()).unwrap_or_default(),
+            cut: self.cut_reading(),
+            residency: self.residency_reading(),
+            frame: FrameReading {
+                number: last.map_or(0, |sample| sample.frame),
+                width: self.size.x,
+                height: self.size.y,
+                gpu_ms: self.times.as_ref().map(|times| times.total_ms()),
+                cpu_ms: last.map_or(0.0, |sample| sample.cpu_ms),
+                settled: self.is_settled(),
+                raster: self.runtime.raster().name(),
+                shadows: look.shadow_distance.is_some(),
+                ao: look.ambient_occlusion,
+                passes: self.times.as_ref().map(PassTime::of).unwrap_or_default(),
+            },
+            camera: CameraReading { pose: self.pose, link: self.link(Audience::Anyone) },
+        }
+    }
+
+    pub(super) fn cut_reading(&self) -> CutReading {
+        CutReading::new(self.target.stats(), self.options.tau, self.is_cut_frozen)
+    }
+
+    fn residency_reading(&self) -> ResidencyReading {
+        let residency = self.runtime.scene().residency();
+        let (stats, budgets) = (residency.stats(), residency.budgets());
+        ResidencyReading {
+            ram_bytes: stats.ram_bytes,
+            ram_budget: budgets.ram_bytes,
+            vram_bytes: stats.vram_bytes,
+            vram_budget: budgets.vram_bytes,
+            working_bytes: self.runtime.scene().working_bytes() + self.target.working_bytes(),
+            resident_pages: stats.resident_pages,
+            bytes_read: stats.bytes_read,
+            requests: stats.requests,
+            evictions: stats.evictions,
+            pending: stats.pending,
+            refused: stats.refused,
+            failed_pages: stats.failed_pages,
+            page_error: residency.last_page_error().filter(|_| stats.failed_pages > 0).map(ToString::to_string),
+        }
+    }
+
+    /// Hands what the GPU has sent back to the graph, the capture and the catcher.
+    pub(super) fn take_in_earlier_frames(&mut self) {
+        let cut = self.cut_reading();
+        for times in self.runtime.frame_times() {
+            if let Some(sample) = self.history.iter_mut().rfind(|sample| sample.frame == times.frame) {
+                sample.gpu_ms = Some(times.total_ms());
+            }
+            if let Some(capture) = &mut self.capture {
+                capture.add_times(times, cut);
+            }
+            self.times = Some(times.clone());
+        }
+        if self.options.timing == vgeo_render::Profiling::Off && self.capture.is_none() {
+            self.times = None;
+        }
+        let link_to = |pose| link::write(&posed(&self.options, pose), self.page.as_ref(), Audience::Anyone);
+        self.catcher.judge(self.options.catch.unwrap_or(1.0), cut, link_to);
+    }
+
+    /// Takes the scene's reading again if a geometry has opened or failed. It visits them all, so not in every frame.
+    pub(super) fn count_geometries(&mut self) {
+        let scene = self.runtime.scene();
+        let ResidencyStats { opening, failed_geometries: failed, .. } = scene.residency().stats();
+        let Some(shown) = self.shown.as_mut().filter(|shown| shown.counted != Some((opening, failed))) else { return };
+        let mut reading = SceneReading {
+            name: std::mem::take(&mut shown.reading.name),
+            containers: scene.geometry_count(),
+            failed,
+            instances: scene.instance_count(),
+            mirrored: scene.mirrored_count(),
+            ..SceneReading::default()
+        };
+        for (&geometry, &uses) in shown.placed.geometries.iter().zip(&shown.uses) {
+            match scene.residency().state(geometry) {
+                Some(GeometryState::Open { head, .. }) => {
+                    let instanced = head.source_triangles.saturating_mul(uses.into());
+                    reading.source_triangles = reading.source_triangles.saturating_add(head.source_triangles);
+                    reading.instanced_triangles = reading.instanced_triangles.saturating_add(instanced);
+                }
+                Some(GeometryState::Failed(cause)) if reading.failures.len() < MOST_FAILURES => {
+                    reading.failures.push(cause.to_string());
+                }
+                _ => {}
+            }
+        }
+        (shown.reading, shown.counted) = (reading, Some((opening, failed)));
+    }
+}
