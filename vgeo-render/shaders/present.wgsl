@@ -40,5 +40,9 @@ fn color_and_depth(@builtin(position) position: vec4f) -> ColorAndDepth {
         discard;
     }
     let clip = host.clip_from_eye * vec4f(vgeo_unproject(vec2f(pixel) + 0.5, depth), 1.0);
-    return ColorAndDepth(color_at(pixel), saturate(clip.z / clip.w));
+    // The host's near and far planes cut this picture as they cut its meshes.
+    if clip.z < 0.0 || clip.z > clip.w {
+        discard;
+    }
+    return ColorAndDepth(color_at(pixel), clip.z / clip.w);
 }

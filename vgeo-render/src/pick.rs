@@ -1,5 +1,7 @@
 //! Finds what a pixel shows, without waiting for the GPU.
 
+use std::sync::Arc;
+
 use bytemuck::{Pod, Zeroable};
 use glam::{DVec3, UVec2, Vec3};
 use vgeo_cut::{
@@ -62,8 +64,12 @@ pub(crate) struct Picker {
     pub asked: Option<UVec2>,
     pub answer: Option<Picked>,
     binding: Option<(wgpu::Buffer, wgpu::BindGroup)>,
+    /// The last pixel that was recorded, until its answer comes.
+    unanswered: Option<UVec2>,
+    /// Every copy on its way holds a clone of this.
+    in_flight: Arc<()>,
     /// Tagged with the eye.
-    readback: Readback<DVec3>,
+    readback: Readback<(DVec3, Arc<()>)>,
 }
 
 impl Picker {
@@ -76,21 +82,33 @@ impl Picker {
         eye: DVec3,
     ) {
         let Some(pixel) = self.asked.take() else { return };
+        // Answers that the host has not taken must not use up the copies.
+        self.take_in();
+        self.unanswered = Some(pixel);
         let (buffer, group) = self.binding.get_or_insert_with(|| {
             let buffer = gpu.storage("vgeo pick", size_of::<PickRecord>() as u64);
             (buffer.clone(), gpu.bind_buffers(&kernel.layout, &[&buffer]))
         });
         gpu.queue.write_buffer(buffer, 0, bytemuck::bytes_of(&PickRecord { pixel, ..Zeroable::zeroed() }));
         recorder.for_each_pixel("pick", &kernel.pick, &[drawn, surface, group], UVec2::ONE);
-        self.readback.request(gpu, recorder.encoder(), buffer, 0..buffer.size(), eye);
+        self.readback.request(gpu, recorder.encoder(), buffer, 0..buffer.size(), (eye, self.in_flight.clone()));
     }
 
+    /// Takes in the answers, and asks again what was asked in a frame that was never submitted.
     pub fn receive(&mut self) {
-        self.readback.receive(|eye, bytes| {
+        self.take_in();
+        if Arc::strong_count(&self.in_flight) == 1 {
+            self.asked = self.asked.or(self.unanswered.take());
+        }
+    }
+
+    fn take_in(&mut self) {
+        self.readback.receive(|(eye, _), bytes| {
             let PickRecord { position, is_hit, normal, user_id, pixel, material_id, .. } =
                 bytemuck::pod_read_unaligned(bytes);
             let hit = (is_hit != 0).then(|| Hit { user_id, material_id, position: eye + position.as_dvec3(), normal });
             self.answer = Some(Picked { pixel, hit });
+            self.unanswered.take_if(|asked| *asked == pixel);
         });
     }
 }

@@ -8,7 +8,7 @@ use vgeo_cut::{
     Scene, View,
     gpu::{Binding, Program as Compiled},
 };
-use wgpu::{CompareFunction, TextureFormat, TextureSampleType, util::DeviceExt};
+use wgpu::{CompareFunction, TextureFormat, TextureSampleType};
 
 use crate::{Error, raster::Rasterizers, shading::LOADED, timing::Recorder, wgsl::Program};
 
@@ -70,10 +70,14 @@ impl Attachment<'_> {
             "it needs render attachments of one sample"
         } else if !matches!(self.format.sample_type(None, None), Some(TextureSampleType::Float { .. })) {
             "the colour format is not a float or normalised one"
+        } else if self.format.remove_srgb_suffix() != texture.format().remove_srgb_suffix() {
+            "the colour format is not one that a view of that texture can have"
         } else if self.origin.saturating_add(size).cmpgt(extent).any() {
             "the view does not fit in the attachment"
         } else if depth.is_some_and(|depth| !depth.format().has_depth_aspect() || depth.size() != texture.size()) {
             "the depth attachment does not match the colour attachment"
+        } else if self.depth.is_some_and(|depth| !depth.clip_from_view.is_finite()) {
+            "the host's projection is not finite"
         } else {
             return Ok(());
         }))
@@ -115,12 +119,8 @@ impl Presenter {
             padding: 0,
         };
         // A buffer of its own, since one frame may present any number of times.
-        let descriptor = wgpu::util::BufferInitDescriptor {
-            label: Some("vgeo present"),
-            contents: bytemuck::bytes_of(&host),
-            usage: wgpu::BufferUsages::UNIFORM,
-        };
-        let uniform = scene.gpu().device.create_buffer_init(&descriptor);
+        let uniform = scene.gpu().uniform::<HostUniform>("vgeo present");
+        scene.gpu().queue.write_buffer(&uniform, 0, bytemuck::bytes_of(&host));
         let group =
             scene.gpu().bind(&self.layout, [uniform.as_entire_binding(), wgpu::BindingResource::TextureView(picture)]);
 
