@@ -119,8 +119,17 @@ impl Presenter {
             padding: 0,
         };
         // A buffer of its own, since one frame may present any number of times.
-        let uniform = scene.gpu().uniform::<HostUniform>("vgeo present");
-        scene.gpu().queue.write_buffer(&uniform, 0, bytemuck::bytes_of(&host));
+        let uniform = scene.gpu().device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some("vgeo present"),
+            size: size_of::<HostUniform>() as u64,
+            usage: wgpu::BufferUsages::UNIFORM,
+            mapped_at_creation: true,
+        });
+        // This fails only once the device is lost, and then nothing is drawn anyway.
+        let Ok(mut contents) = uniform.get_mapped_range_mut(..) else { return Ok(()) };
+        contents.copy_from_slice(bytemuck::bytes_of(&host));
+        drop(contents);
+        uniform.unmap();
         let group =
             scene.gpu().bind(&self.layout, [uniform.as_entire_binding(), wgpu::BindingResource::TextureView(picture)]);
 
