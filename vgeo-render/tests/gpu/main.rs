@@ -2,6 +2,7 @@
 
 mod culling;
 mod cut;
+mod embedding;
 mod overflow;
 mod raster;
 mod reference;
