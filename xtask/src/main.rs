@@ -1,5 +1,6 @@
 //! `cargo xtask`: the project's chores. It only checks the machine and calls cargo, so that it compiles in seconds.
 
+mod package;
 mod setup;
 mod workspace;
 
@@ -28,6 +29,8 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Checks that the last commit can be installed, and depended on, from outside the checkout
+    Package,
     /// Builds the benchmarks and runs them
     Bench {
         /// Passed on to `vgeo-bench`
@@ -44,6 +47,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Demo { town } => demo(town),
         Task::Test { arguments } => test(&arguments),
+        Task::Package => setup::ensure(&[Need::CppCompiler, Need::GpuAdapter]).and_then(|()| package::check()),
         Task::Bench { arguments } => {
             setup::ensure(&[Need::CppCompiler, Need::GpuAdapter]).and_then(|()| bench(&arguments))
         }
