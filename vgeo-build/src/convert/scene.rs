@@ -123,7 +123,7 @@ pub(super) fn reduce(reports: &[(&Path, &Report)], options: &SceneOptions, path:
         let index = manifest.geometries.len() as u32;
         let place = |instance: &InstanceReport| Instance {
             geometry: index,
-            matrix: digits::matrix(&instance.matrix, head),
+            matrix: instance.matrix,
             node: instance.node.clone(),
         };
         manifest.instances.extend(instances.into_iter().map(place));
@@ -133,10 +133,14 @@ pub(super) fn reduce(reports: &[(&Path, &Report)], options: &SceneOptions, path:
             offset: 0,
             length: head.container_bytes,
             content_id: head.content_id,
-            bounds: digits::bounds(head),
+            bounds: [head.bounds.min, head.bounds.max].map(|corner| head.layout.position(corner.into()).into()),
             materials: geometry.materials.iter().map(|material| materials.index_of(material)).collect(),
         });
     }
+    digits::shorten(
+        &mut manifest.instances,
+        &Vec::from_iter(heads.iter().map(|(head, _)| head.layout.position_step())),
+    );
     manifest.materials = materials.into_materials();
     let triangles: Vec<u64> = heads.iter().map(|(head, _)| head.source_triangles).collect();
     let authored = options.camera.or_else(|| reports.iter().find_map(|(_, report)| report.camera));

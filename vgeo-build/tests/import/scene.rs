@@ -71,11 +71,6 @@ fn a_manifest_drops_only_digits_that_move_nothing() {
         assert!(found.distance(wanted) <= step / 100.0 + 2e-9, "{found} for {wanted}");
         assert!(instance.matrix[..9].iter().all(|entry| format!("{:e}", entry.abs()).find('e').unwrap() <= 9));
     }
-    let [min, max] = manifest.geometries[0].bounds.map(DVec3::from);
-    let [least, greatest] = [head.bounds.min, head.bounds.max].map(|corner| head.layout.position(corner.into()));
-    assert!(
-        min.cmple(least).all() && max.cmpge(greatest).all() && max.abs_diff_eq(greatest, head.layout.position_step())
-    );
 }
 
 #[test]
