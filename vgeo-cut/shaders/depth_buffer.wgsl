@@ -2,6 +2,6 @@
 
 @group(1) @binding(0) var<storage> visibility: array<vec2u>;
 
-fn load_depth(x: u32, y: u32) -> f32 {
-    return bitcast<f32>(visibility[y * shape.size.x + x].y);
+fn load_depth(x: u32, y: u32) -> u32 {
+    return visibility[y * shape.size.x + x].y;
 }

@@ -1,4 +1,4 @@
-// Builds the depth pyramid. The host puts `load_depth`, and the binding that it reads, before this.
+// Builds the depth pyramid, from depths' bits. The host puts `load_depth`, and the binding that it reads, before this.
 
 struct Shape {
     levels: PyramidLevels,
@@ -6,15 +6,17 @@ struct Shape {
 }
 
 @group(0) @binding(0) var<uniform> shape: Shape;
-@group(0) @binding(1) var<storage, read_write> pyramid: array<f32>;
+@group(0) @binding(1) var<storage, read_write> pyramid: array<u32>;
+// The pyramid's pixels, bound apart so that they are written 16 bytes at a time.
+@group(0) @binding(2) var<storage, read_write> pixels: array<vec4u>;
 
 // A workgroup reduces this many texels on a side to one.
 const SIDE = 16u;
 const TILE_LEVELS = 5u;
 
-var<workgroup> tile: array<array<f32, SIDE>, SIDE>;
+var<workgroup> tile: array<array<u32, SIDE>, SIDE>;
 
-fn store(index: u32, texel: vec2u, depth: f32) {
+fn store(index: u32, texel: vec2u, depth: u32) {
     let level = shape.levels[index];
     if all(texel < level.yz) {
         pyramid[level.x + texel.y * level.y + texel.x] = depth;
@@ -26,10 +28,18 @@ fn reduce_tiles(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocat
     // Past the edge, the edge's pixels stand in.
     let last = shape.size - 1u;
     let xs = min(4u * id.x + vec4u(0u, 1u, 2u, 3u), vec4u(last.x));
-    var columns = vec4f(1.0);
+    var columns = vec4u(0xffffffffu);
+    var halves: array<vec2u, 4>;
     for (var row = 0u; row < 4u; row++) {
         let y = min(4u * id.y + row, last.y);
-        columns = min(columns, vec4f(load_depth(xs.x, y), load_depth(xs.y, y), load_depth(xs.z, y), load_depth(xs.w, y)));
+        let depths = vec4u(load_depth(xs.x, y), load_depth(xs.y, y), load_depth(xs.z, y), load_depth(xs.w, y));
+        columns = min(columns, depths);
+        halves[row] = (depths.xz >> vec2u(16u)) | (depths.yw & vec2u(0xffff0000u));
+    }
+    if all(id.xy < shape.levels[0].yz) {
+        let square = 2u * (id.y * shape.levels[0].y + id.x);
+        pixels[square] = vec4u(halves[0], halves[1]);
+        pixels[square + 1u] = vec4u(halves[2], halves[3]);
     }
     var farthest = min(min(columns.x, columns.y), min(columns.z, columns.w));
     store(0u, id.xy, farthest);

@@ -16,6 +16,9 @@ pub enum CutError {
     /// The cut or target was made for another scene or runtime.
     #[error("the cut or target belongs to another scene")]
     OtherScene,
+    /// The device is lost. Make a new scene on a new one.
+    #[error("the device is lost")]
+    DeviceLost,
     /// No frame was begun, or the cut or target has had its one view of this frame.
     #[error("a cut or target takes one view a frame: begin a frame, or use one for each view")]
     NoNewFrame,

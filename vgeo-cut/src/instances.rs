@@ -1,7 +1,7 @@
 //! Instances, packed densely for the GPU behind stable handles.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{DAffine3, DMat3, DVec3, Vec3, Vec4};
+use glam::{DAffine3, DMat3, DVec3, Vec3, Vec3A, Vec4};
 use vgeo_residency::{GeometryId, Handle, Handles};
 
 use crate::{
@@ -47,11 +47,12 @@ pub(crate) fn largest_stretch(matrix: DMat3) -> f64 {
     let gram = matrix.transpose() * matrix;
     let mean = (gram.x_axis.x + gram.y_axis.y + gram.z_axis.z) / 3.0;
     let rest = gram - DMat3::IDENTITY * mean;
-    let spread =
-        ((rest.x_axis.length_squared() + rest.y_axis.length_squared() + rest.z_axis.length_squared()) / 6.0).sqrt();
-    if spread <= 1e-6 * mean {
-        return (mean + 2.0 * spread).sqrt();
+    let spread_squared =
+        (rest.x_axis.length_squared() + rest.y_axis.length_squared() + rest.z_axis.length_squared()) / 6.0;
+    if spread_squared <= 1e-13 * mean * mean {
+        return mean.sqrt();
     }
+    let spread = spread_squared.sqrt();
     let angle = (0.5 * (rest / spread).determinant()).clamp(-1.0, 1.0).acos() / 3.0;
     (mean + 2.0 * spread * angle.cos()).sqrt()
 }
@@ -60,18 +61,19 @@ impl GpuInstance {
     fn with_matrix(mut self, world_from_object: DAffine3) -> Result<Self, CutError> {
         let matrix = world_from_object.matrix3;
         let (high, low) = split(world_from_object.translation);
-        self.axes = [0, 1, 2].map(|axis| matrix.col(axis).as_vec3().extend(high[axis]));
-        self.translation_low = low;
-        self.stretch = largest_stretch(matrix) as f32;
-        if !(self.stretch.is_finite() && self.axes.iter().all(|axis| axis.is_finite())) {
-            return Err(CutError::InvalidMatrix);
-        }
+        let axes = [0, 1, 2].map(|axis| matrix.col(axis).as_vec3().extend(high[axis]));
+        (self.axes, self.translation_low, self.stretch) = (axes, low, largest_stretch(matrix) as f32);
         self.geometry = self.geometry & !MIRRORED | if matrix.determinant() < 0.0 { MIRRORED } else { 0 };
-        Ok(self.with_hiding(self.geometry & HIDDEN_BY_HOST != 0))
+        self = self.with_hiding(self.geometry & HIDDEN_BY_HOST != 0);
+        if self.stretch.is_finite() && axes.iter().all(|axis| axis.is_finite()) {
+            Ok(self)
+        } else {
+            Err(CutError::InvalidMatrix)
+        }
     }
 
     fn with_hiding(mut self, by_host: bool) -> Self {
-        let [x, y, z] = self.axes.map(|axis| axis.truncate() / self.stretch);
+        let [x, y, z] = self.axes.map(|axis| Vec3A::from_vec4(axis / self.stretch));
         let has_area = [x.cross(y), y.cross(z), z.cross(x)].iter().any(|normal| normal.length_squared() > 0.0);
         self.geometry &= !(HIDDEN | HIDDEN_BY_HOST);
         self.geometry |= if by_host {

@@ -55,5 +55,5 @@ pub use vgeo_residency::{
     BudgetError, Budgets, GeometryId, GeometrySource, GeometryState, LoadError, Residency, ResidencyStats,
 };
 pub use view::{Culling, Mirroring, Projection, Side, View};
-pub use view_cut::{Pass, ViewCut};
+pub use view_cut::{Pass, Step, ViewCut};
 pub use wgpu;

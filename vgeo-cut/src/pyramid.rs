@@ -53,7 +53,8 @@ pub(crate) struct PyramidKernels {
 
 impl PyramidKernels {
     pub fn new(gpu: &Gpu) -> Self {
-        let layout = gpu.layout("vgeo pyramid", ShaderStages::COMPUTE, &[Binding::Uniform, Binding::Write]);
+        let layout =
+            gpu.layout("vgeo pyramid", ShaderStages::COMPUTE, &[Binding::Uniform, Binding::Write, Binding::Write]);
         Self { layout, from_texture: OnceLock::new(), from_buffer: OnceLock::new() }
     }
 
@@ -82,16 +83,24 @@ pub(crate) struct Pyramid {
 impl Pyramid {
     pub fn new(gpu: &Gpu, kernels: &PyramidKernels, size: UVec2) -> Self {
         let mut texels = 0;
-        let levels = std::array::from_fn(|level| {
+        let mut levels: Levels = std::array::from_fn(|level| {
             let extent = size.map(|side| side.div_ceil(BASE_PIXELS << level));
             texels += extent.element_product();
             UVec4::new(texels - extent.element_product(), extent.x, extent.y, 0)
         });
+        // Any device can bind from a multiple of 256 bytes.
+        let (pixels_at, pixel_words) = (texels.next_multiple_of(64), 8 * levels[0].y * levels[0].z);
+        levels[0].w = pixels_at;
         let shape = Shape { levels, size, padding: UVec2::ZERO };
         let uniform = gpu.uniform::<Shape>("vgeo pyramid");
         gpu.queue.write_buffer(&uniform, 0, bytemuck::bytes_of(&shape));
-        let buffer = gpu.storage("vgeo pyramid", 4 * u64::from(texels));
-        Self { shape, group: gpu.bind_buffers(&kernels.layout, &[&uniform, &buffer]), buffer, source: None }
+        let buffer = gpu.storage("vgeo pyramid", 4 * u64::from(pixels_at + pixel_words));
+        let parts = [(0, texels), (pixels_at, pixel_words)].map(|(start, words)| {
+            let (offset, size) = (4 * u64::from(start), wgpu::BufferSize::new(4 * u64::from(words)));
+            wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: &buffer, offset, size })
+        });
+        let group = gpu.bind(&kernels.layout, [uniform.as_entire_binding()].into_iter().chain(parts));
+        Self { shape, group, buffer, source: None }
     }
 
     pub fn build(&mut self, gpu: &Gpu, kernels: &PyramidKernels, pass: &mut wgpu::ComputePass, source: DepthSource) {

@@ -12,6 +12,7 @@ pub(crate) const CLUSTER_SPANS: usize = 2;
 pub(crate) const DEFERRED_INSTANCES: usize = 3;
 pub(crate) const DEFERRED_GROUPS: usize = 4;
 pub(crate) const DEFERRED_CLUSTERS: usize = 5;
+const RESERVED: usize = 7;
 
 const ITEM_BYTES: u64 = 8;
 
@@ -21,9 +22,8 @@ const ITEM_BYTES: u64 = 8;
 pub(crate) struct Counters {
     pub draws: [wgpu::util::DrawIndirectArgs; 2],
     pub lengths: [[u32; 8]; 2],
-    pub reserved: u32,
     pub overflowed: u32,
-    pub tallies: [u32; 6],
+    pub tallies: [u32; 7],
 }
 
 /// What a view's cut did in one frame. It arrives a few frames late.
@@ -80,7 +80,7 @@ impl Capacities {
         };
         let spans =
             counters.lengths.iter().map(|lengths| lengths[ROOT_SPANS].max(lengths[PIECE_SPANS])).max().unwrap_or(0);
-        Self { spans: fit(self.spans, spans), clusters: fit(self.clusters, counters.reserved), ..self }
+        Self { spans: fit(self.spans, spans), clusters: fit(self.clusters, counters.lengths[0][RESERVED]), ..self }
     }
 
     /// Within one binding, and within the 25 bits that name a cluster in the visibility buffer.

@@ -41,6 +41,7 @@ pub struct Scene {
     pub(crate) epoch: Epoch,
     /// How many frames have begun.
     pub(crate) frame: u64,
+    pub(crate) is_lost: bool,
     is_edited: bool,
     /// How many frames began with instances edited.
     edits: u64,
@@ -71,6 +72,7 @@ impl Scene {
             feedback: Feedback::new(&gpu),
             epoch: Epoch::default(),
             frame: 0,
+            is_lost: false,
             is_edited: true,
             edits: 0,
             reported: Default::default(),
@@ -180,8 +182,10 @@ impl Scene {
     /// those uploads itself, so they hold even if the frame is dropped. It never waits.
     pub fn begin_frame(&mut self) {
         self.frame += 1;
-        // A lost device shows itself to the host; here it only means that no report comes.
-        let _ = self.gpu.device.poll(wgpu::PollType::Poll);
+        self.is_lost = self.is_lost || self.gpu.device.poll(wgpu::PollType::Poll).is_err() || self.gpu.is_lost();
+        if self.is_lost {
+            return;
+        }
         if let Some(report) = self.feedback.receive() {
             let (previous, repeats) = self.reported;
             self.residency.report(&report.wants, report.tag.poses == previous.poses);
@@ -213,7 +217,9 @@ impl Scene {
 
     /// Records the reading back of what this frame's views wanted.
     pub fn end_frame(&mut self, encoder: &mut wgpu::CommandEncoder) {
-        self.feedback.gather(&self.gpu, encoder, self.epoch);
+        if !self.is_lost {
+            self.feedback.gather(&self.gpu, encoder, self.epoch);
+        }
     }
 
     /// Whether the picture is final: nothing is in flight, and every page that the current views want is resident,

@@ -13,10 +13,12 @@ use crate::{
     uniforms::{Camera, Selection},
 };
 
-const THREADS: u32 = 128;
+const THREADS: u32 = 256;
 const SPAN: u32 = 8;
 /// Enough workgroups to give every multiprocessor of a large GPU some.
-const FILLING_WORKGROUPS: u32 = 256;
+const FILLING_WORKGROUPS: u32 = 128;
+/// Each workgroup ends by adding to the same few counters, so more than fit at once would only queue up there.
+const MOST_WORKGROUPS: u32 = 1024;
 
 /// One of the two passes of occlusion culling.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -25,6 +27,24 @@ pub enum Pass {
     First = 0,
     /// Of the rest, what the first pass's depth does not hide.
     Second = 1,
+}
+
+/// One dispatch of a pass.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Step {
+    /// Culls instances, and draws far ones outright.
+    Instances,
+    /// Judges the groups and pieces that heads list.
+    Roots,
+    /// Judges the groups that pieces list.
+    Groups,
+    /// Judges clusters.
+    Clusters,
+}
+
+impl Step {
+    /// All, in order.
+    pub const ALL: [Self; 4] = [Self::Instances, Self::Roots, Self::Groups, Self::Clusters];
 }
 
 /// The cut of one view. Keep one for each camera, shadow cascade or split of the screen, and use it once a frame:
@@ -94,9 +114,12 @@ impl ViewCut {
         scene.unsettle();
     }
 
-    /// Refuses any scene but the one that it was made for.
+    /// Refuses any scene but the one that it was made for, and that one once its device is lost.
     pub fn check_scene(&self, scene: &Scene) -> Result<(), CutError> {
-        if Arc::ptr_eq(&self.kernels, &scene.kernels) { Ok(()) } else { Err(CutError::OtherScene) }
+        if !Arc::ptr_eq(&self.kernels, &scene.kernels) {
+            return Err(CutError::OtherScene);
+        }
+        if scene.is_lost { Err(CutError::DeviceLost) } else { Ok(()) }
     }
 
     /// Refuses what [`prepare`](Self::prepare) would.
@@ -169,29 +192,33 @@ impl ViewCut {
 
     /// Records the selection and culling of one pass's clusters.
     pub fn select(&self, compute: &mut wgpu::ComputePass, pass: Pass) {
+        for step in Step::ALL {
+            self.select_step(compute, pass, step);
+        }
+    }
+
+    /// Records one dispatch of [`select`](Self::select), for a host that times them apart.
+    pub fn select_step(&self, compute: &mut wgpu::ComputePass, pass: Pass, step: Step) {
         let Some(bindings) = self.cut_binding.current() else { return };
         let (kernels, lengths) = (&self.kernels, &self.counters.lengths);
         let spanned = |queue: usize| lengths[pass as usize][queue].saturating_mul(SPAN);
         let deferred = |queue: usize| if pass == Pass::Second { lengths[0][queue] } else { 0 };
-        let run = |compute: &mut wgpu::ComputePass, kernel, threads: u32| {
-            compute.set_pipeline(kernel);
-            compute.dispatch_workgroups(self.gpu.workgroups(threads.div_ceil(THREADS), FILLING_WORKGROUPS), 1, 1);
+        let (kernel, threads) = match step {
+            Step::Instances if pass == Pass::First => (&kernels.instances, self.instance_count),
+            Step::Instances => (&kernels.instances, deferred(DEFERRED_INSTANCES)),
+            Step::Roots => (&kernels.entries, spanned(ROOT_SPANS)),
+            Step::Groups => (&kernels.entries, spanned(PIECE_SPANS).saturating_add(deferred(DEFERRED_GROUPS))),
+            Step::Clusters => (&kernels.clusters, spanned(CLUSTER_SPANS).saturating_add(deferred(DEFERRED_CLUSTERS))),
         };
         compute.set_bind_group(0, bindings, &[]);
-        compute.set_bind_group(1, &kernels.phases.groups[pass as usize], &[]);
-        if pass == Pass::First {
+        compute.set_bind_group(1, &kernels.phases.groups[pass as usize + 2 * usize::from(step == Step::Groups)], &[]);
+        if (pass, step) == (Pass::First, Step::Instances) {
             compute.set_pipeline(&kernels.reset);
             compute.dispatch_workgroups(1, 1, 1);
         }
-        run(
-            compute,
-            &kernels.instances,
-            if pass == Pass::First { self.instance_count } else { deferred(DEFERRED_INSTANCES) },
-        );
-        run(compute, &kernels.entries, spanned(ROOT_SPANS));
-        compute.set_bind_group(1, &kernels.phases.groups[2 + pass as usize], &[]);
-        run(compute, &kernels.entries, spanned(PIECE_SPANS).saturating_add(deferred(DEFERRED_GROUPS)));
-        run(compute, &kernels.clusters, spanned(CLUSTER_SPANS).saturating_add(deferred(DEFERRED_CLUSTERS)));
+        compute.set_pipeline(kernel);
+        let workgroups = self.gpu.workgroups(threads.div_ceil(THREADS), FILLING_WORKGROUPS);
+        compute.dispatch_workgroups(workgroups.min(MOST_WORKGROUPS), 1, 1);
     }
 
     /// Records the building of the depth pyramid from what the first pass drew.

@@ -22,6 +22,7 @@ pub(crate) const CUT: &str = shaders!(
     "cut/judge",
     "cut/culling",
     "cut/queues",
+    "cut/workgroup",
     "cut/instances",
     "cut/entries",
     "cut/clusters"

@@ -38,8 +38,10 @@ const CLUSTER_SPANS = 2u;
 const DEFERRED_INSTANCES = 3u;
 const DEFERRED_GROUPS = 4u;
 const DEFERRED_CLUSTERS = 5u;
-// Not a queue: each instance's overflow stamp.
-const STAMPS = 6u;
+// The cut's own list. In `work`, this place holds each instance's overflow stamp instead.
+const DRAWN = 6u;
+// Only a counter, which the passes share: the clusters of all groups that were refined or deferred.
+const RESERVED = 7u;
 
 struct Draw {
     vertex_count: u32,
@@ -52,11 +54,9 @@ struct Cut {
     draws: array<Draw, 2>,
     // By pass, then by queue. They keep counting when a queue is full.
     lengths: array<array<atomic<u32>, 8>, 2>,
-    // The clusters of all groups that were refined or deferred.
-    reserved: atomic<u32>,
     overflowed: atomic<u32>,
     // Indexed by the TALLY_ constants.
-    tallies: array<atomic<u32>, 6>,
+    tallies: array<atomic<u32>, 7>,
     clusters: array<vec2u>,
 }
 
@@ -65,14 +65,14 @@ struct Cut {
 @group(0) @binding(2) var<storage> table: array<u32>;
 @group(0) @binding(3) var<storage> first_slots: array<u32>;
 @group(0) @binding(4) var<storage> instances: array<VgeoInstance>;
-@group(0) @binding(5) var<storage> pyramid: array<f32>;
+@group(0) @binding(5) var<storage> pyramid: array<u32>;
 @group(0) @binding(6) var<storage, read_write> priorities: array<atomic<u32>>;
 @group(0) @binding(7) var<storage, read_write> work: array<vec2u>;
 @group(0) @binding(8) var<storage, read_write> cut: Cut;
 // Bit 0: the pass. Bit 1: the entries are those of pieces.
 @group(1) @binding(0) var<uniform> phase: u32;
 
-const THREADS = 128u;
+const THREADS = 256u;
 
 fn this_pass() -> u32 {
     return phase & 1u;
@@ -119,40 +119,15 @@ fn subject_of(index: u32) -> Subject {
     return Subject(index, vgeo_place(instance, selection.eye_high, selection.eye_low), instance.stretch, first_slot);
 }
 
-// Statistics are summed in the thread, then in the workgroup, and only then in memory.
-const TALLY_NODES = 0u;
-const TALLY_CLUSTERS = 1u;
-const TALLY_TRIANGLES = 2u;
-const TALLY_CLAMPED = 3u;
-var<private> tally: vec4u;
-var<workgroup> workgroup_tally: array<atomic<u32>, 4>;
-
-fn report_tally(lane: u32) {
-    if lane < 4u {
-        atomicStore(&workgroup_tally[lane], 0u);
-    }
-    workgroupBarrier();
-    for (var kind = 0u; kind < 4u; kind++) {
-        if tally[kind] != 0u {
-            atomicAdd(&workgroup_tally[kind], tally[kind]);
-        }
-    }
-    workgroupBarrier();
-    if lane < 4u && atomicLoad(&workgroup_tally[lane]) != 0u {
-        atomicAdd(&cut.tallies[lane], atomicLoad(&workgroup_tally[lane]));
-    }
-}
-
 @compute @workgroup_size(8)
 fn reset(@builtin(local_invocation_index) lane: u32) {
     atomicStore(&cut.lengths[0][lane], 0u);
     atomicStore(&cut.lengths[1][lane], 0u);
-    atomicStore(&cut.tallies[lane % 6u], 0u);
+    atomicStore(&cut.tallies[lane % 7u], 0u);
     if lane < 2u {
         cut.draws[lane].vertex_count = 3u * VGEO_MAX_TRIANGLES;
         cut.draws[lane].first_vertex = lane * 3u * VGEO_MAX_TRIANGLES;
         atomicStore(&cut.draws[lane].clusters, 0u);
-        atomicStore(&cut.reserved, 0u);
         atomicStore(&cut.overflowed, 0u);
     }
 }

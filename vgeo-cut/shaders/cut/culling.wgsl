@@ -7,6 +7,7 @@ const VISIBLE = 2u;
 // More than the rasteriser's snapping and the rounding of a projection together, in pixels.
 const PIXEL_MARGIN = 1.0 / 64.0;
 const DEPTH_MARGIN = 1.00002;
+const MOST_PIXELS_READ = 24;
 
 // A box in clip space: its centre, and its three half edges.
 struct ClipBox {
@@ -68,20 +69,44 @@ fn is_empty(area: Footprint) -> bool {
     return any(area.first > area.last);
 }
 
-// Reads the finest level in which the footprint spans at most 4 x 4 texels.
+// The word that holds a pixel, in its low half for an even x.
+fn pixel_word(pixel: vec2u) -> u32 {
+    let base_level = selection.levels[0];
+    let square = (pixel.y / 4u) * base_level.y + pixel.x / 4u;
+    return base_level.w + 8u * square + 2u * (pixel.y % 4u) + (pixel.x / 2u) % 2u;
+}
+
+// Depths are not negative, so their bits compare as they do.
+fn are_pixels_nearer(first: vec2u, last: vec2u, depth: u32) -> bool {
+    for (var y = first.y; y <= last.y; y++) {
+        for (var x = first.x; x <= last.x; x++) {
+            if ((pyramid[pixel_word(vec2u(x, y))] >> (16u * (x % 2u))) << 16u) <= depth {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+// Reads the finest level in which the footprint spans at most 4 x 4 texels and, if it is tiny, its very pixels.
 fn is_occluded(area: Footprint) -> bool {
+    let depth = bitcast<u32>(max(area.depth * DEPTH_MARGIN, 0.0));
+    let size = area.last - area.first + 1;
+    if size.x * size.y <= MOST_PIXELS_READ && are_pixels_nearer(vec2u(area.first), vec2u(area.last), depth) {
+        return true;
+    }
     let first = vec2u(area.first) >> vec2u(PYRAMID_BASE_SHIFT);
     let last = vec2u(area.last) >> vec2u(PYRAMID_BASE_SHIFT);
     var index = max(firstLeadingBit(max(last.x - first.x, last.y - first.y) | 1u), 1u) - 1u;
     index += u32(any((last >> vec2u(index)) - (first >> vec2u(index)) > vec2u(3u)));
     let level = selection.levels[index];
     let xs = min((first.x >> index) + vec4u(0u, 1u, 2u, 3u), vec4u(last.x >> index));
-    var farthest = vec4f(1.0);
+    var farthest = vec4u(0xffffffffu);
     for (var step = 0u; step < 4u; step++) {
         let row = level.x + min((first.y >> index) + step, last.y >> index) * level.y + xs;
-        farthest = min(farthest, vec4f(pyramid[row.x], pyramid[row.y], pyramid[row.z], pyramid[row.w]));
+        farthest = min(farthest, vec4u(pyramid[row.x], pyramid[row.y], pyramid[row.z], pyramid[row.w]));
     }
-    return all(farthest > vec4f(area.depth * DEPTH_MARGIN));
+    return all(farthest > vec4u(depth));
 }
 
 // What to do, in this pass, with an object-space box.

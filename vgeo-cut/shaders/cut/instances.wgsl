@@ -1,18 +1,15 @@
 // Culls instances, draws far ones outright, and queues the root entries of the rest.
 
-fn visit_instance(index: u32) {
+fn visit_instance(index: u32) -> Push {
     let subject = subject_of(index);
     let root = table[subject.first_slot];
     if root == 0u {
-        return;
+        return NOTHING;
     }
     tally[TALLY_NODES]++;
     let seen = sight(subject, pool_vec3f(root + ROOT_CENTER), pool_vec3f(root + ROOT_HALF_SIZE));
-    if seen == DEFERRED {
-        defer(DEFERRED_INSTANCES, index, 0u);
-    }
     if seen != VISIBLE {
-        return;
+        return Push(DEFERRED_INSTANCES, index, 0u, u32(seen == DEFERRED));
     }
 
     // The coarsest levels are one cluster each: the first that is fine enough is the instance's whole cut.
@@ -22,8 +19,7 @@ fn visit_instance(index: u32) {
         let link = vgeo_pool[cluster + VGEO_CLUSTER_LINK];
         if link == 0u || !is_too_coarse(subject, cluster + link) {
             tally[TALLY_CLUSTERS]++;
-            draw(index, cluster, false);
-            return;
+            return Push(DRAWN, index, cluster, 1u);
         }
         cluster += VGEO_CLUSTER_WORDS;
     }
@@ -37,25 +33,27 @@ fn visit_instance(index: u32) {
     while end < count && needed_depth(subject, pool_f32(entries + end * ENTRY_WORDS + ENTRY_ERROR_ONWARD)) > depth {
         end += SPAN;
     }
-    push_spans(ROOT_SPANS, index, entries + first * ENTRY_WORDS, min(end, count) - first, ENTRY_WORDS);
+    return Push(ROOT_SPANS, index, entries + first * ENTRY_WORDS, min(end, count) - first);
 }
 
 @compute @workgroup_size(THREADS)
 fn cut_instances(
-    @builtin(global_invocation_id) id: vec3u,
+    @builtin(workgroup_id) workgroup: vec3u,
     @builtin(num_workgroups) workgroups: vec3u,
     @builtin(local_invocation_index) lane: u32,
 ) {
-    var count = selection.instance_count;
-    if this_pass() == 1u {
-        count = deferred_count(DEFERRED_INSTANCES);
-    }
-    for (var thread = id.x; thread < count; thread += workgroups.x * THREADS) {
-        var index = thread;
-        if this_pass() == 1u {
-            index = work[queue_start(DEFERRED_INSTANCES) + thread].x;
+    let count = begin_work(lane, select(selection.instance_count, deferred_count(DEFERRED_INSTANCES), this_pass() == 1u));
+    for (var start = workgroup.x * THREADS; start < count; start += workgroups.x * THREADS) {
+        let thread = start + lane;
+        var outcome = NOTHING;
+        if thread < count {
+            var index = thread;
+            if this_pass() == 1u {
+                index = work[queue_start(DEFERRED_INSTANCES) + thread].x;
+            }
+            outcome = visit_instance(index);
         }
-        visit_instance(index);
+        push(lane, outcome);
     }
-    report_tally(lane);
+    end_work(lane);
 }

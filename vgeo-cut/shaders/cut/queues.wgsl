@@ -8,52 +8,75 @@
 const SPAN = 8u;
 const SPAN_COUNT_SHIFT = 28u;
 
+// What a thread passes on: `count` records from `address`. Only a queue of spans takes more than one.
+struct Push {
+    queue: u32,
+    // With VGEO_CLAMPED, for a cluster that is drawn.
+    instance: u32,
+    address: u32,
+    count: u32,
+}
+
+const NOTHING = Push();
+
 fn queue_start(queue: u32) -> u32 {
     return selection.queues[queue / 4u][queue % 4u];
 }
 
 fn overflow(instance: u32) {
-    work[queue_start(STAMPS) + instance].x = selection.stamp + this_pass();
+    work[queue_start(DRAWN) + instance].x = selection.stamp + this_pass();
     atomicAdd(&cut.overflowed, 1u);
 }
 
 // The pass in which an instance overflowed in this frame, or more than 1.
 fn overflow_pass(instance: u32) -> u32 {
-    return work[queue_start(STAMPS) + instance].x - selection.stamp;
+    return work[queue_start(DRAWN) + instance].x - selection.stamp;
 }
 
 fn span_capacity(queue: u32) -> u32 {
     return select(selection.span_capacity, selection.cluster_capacity, queue == CLUSTER_SPANS);
 }
 
-// Queues `count` records of `words` each.
-fn push_spans(queue: u32, instance: u32, address: u32, count: u32, words: u32) {
-    let spans = (count + SPAN - 1u) / SPAN;
-    let first = atomicAdd(&cut.lengths[this_pass()][queue], spans);
-    let room = span_capacity(queue) - min(first, span_capacity(queue));
-    for (var span = 0u; span < min(spans, room); span++) {
-        let length = min(count - span * SPAN, SPAN);
-        work[queue_start(queue) + first + span] = vec2u(instance | (length << SPAN_COUNT_SHIFT), address + span * SPAN * words);
-    }
-    if spans > room {
-        overflow(instance);
-    }
-}
-
-fn reserve_clusters(instance: u32, count: u32) -> bool {
-    let fits = atomicAdd(&cut.reserved, count) + count <= selection.cluster_capacity;
+// All threads of the workgroup call this together.
+fn reserve_clusters(lane: u32, instance: u32, count: u32) -> bool {
+    let end = claim(lane, RESERVED, count) + count;
+    let fits = count == 0u || end <= selection.cluster_capacity;
     if !fits {
         overflow(instance);
     }
     return fits;
 }
 
-fn defer(queue: u32, instance: u32, address: u32) {
-    work[queue_start(queue) + atomicAdd(&cut.lengths[0][queue], 1u)] = vec2u(instance, address);
+// All threads of the workgroup call this together.
+fn push(lane: u32, item: Push) {
+    let slots = (item.count + SPAN - 1u) / SPAN;
+    let first = claim(lane, item.queue, slots);
+    if slots == 0u {
+        return;
+    }
+    if item.queue == DRAWN {
+        // The cut has room for all reserved clusters, and for one more for each instance.
+        cut.clusters[first] = vec2u(item.instance, item.address);
+        tally[TALLY_TRIANGLES] += vgeo_cluster(item.address).triangle_count;
+        tally[TALLY_CLAMPED] += item.instance / VGEO_CLAMPED;
+    } else if item.queue >= DEFERRED_INSTANCES {
+        work[queue_start(item.queue) + first] = vec2u(item.instance, item.address);
+    } else {
+        let room = span_capacity(item.queue) - min(first, span_capacity(item.queue));
+        let span_words = SPAN * select(ENTRY_WORDS, VGEO_CLUSTER_WORDS, item.queue == CLUSTER_SPANS);
+        for (var span = 0u; span < min(slots, room); span++) {
+            let owner = item.instance | (min(item.count - span * SPAN, SPAN) << SPAN_COUNT_SHIFT);
+            work[queue_start(item.queue) + first + span] = vec2u(owner, item.address + span * span_words);
+        }
+        if slots > room {
+            overflow(item.instance);
+        }
+    }
 }
 
+// How many items the first pass has left for this one.
 fn deferred_count(queue: u32) -> u32 {
-    return atomicLoad(&cut.lengths[0][queue]);
+    return this_pass() * atomicLoad(&cut.lengths[0][queue]);
 }
 
 // How many threads the spans that this pass has queued take.
@@ -63,24 +86,13 @@ fn span_threads(queue: u32) -> u32 {
 
 // A thread's instance and record: from the spans or, past them, from a deferred queue. The address is 0 for a thread
 // past the end of its span.
-fn take_item(thread: u32, spans: u32, span_threads: u32, words: u32, deferred: u32) -> vec2u {
-    if thread >= span_threads {
-        return work[queue_start(deferred) + thread - span_threads];
+fn take_item(thread: u32, spans: u32, spanned: u32, words: u32, deferred: u32) -> vec2u {
+    if thread >= spanned {
+        return work[queue_start(deferred) + thread - spanned];
     }
     let span = work[queue_start(spans) + thread / SPAN];
-    let lane = thread % SPAN;
-    return vec2u(vgeo_low_bits(span.x, SPAN_COUNT_SHIFT), select(0u, span.y + lane * words, lane < (span.x >> SPAN_COUNT_SHIFT)));
-}
-
-// The cut has room for all reserved clusters, and for one more for each instance.
-fn draw(instance: u32, cluster: u32, clamped: bool) {
-    var index = atomicAdd(&cut.draws[this_pass()].clusters, 1u);
-    if this_pass() == 1u {
-        index += atomicLoad(&cut.draws[0].clusters);
-    }
-    cut.clusters[index] = vec2u(instance | select(0u, VGEO_CLAMPED, clamped), cluster);
-    tally[TALLY_TRIANGLES] += vgeo_cluster(cluster).triangle_count;
-    tally[TALLY_CLAMPED] += u32(clamped);
+    let is_within = thread % SPAN < (span.x >> SPAN_COUNT_SHIFT);
+    return vec2u(vgeo_low_bits(span.x, SPAN_COUNT_SHIFT), select(0u, span.y + thread % SPAN * words, is_within));
 }
 
 // The root cluster of the root block at `root`.

@@ -85,6 +85,14 @@ impl Gpu {
         expected.saturating_add(expected / 8).clamp(least, u16::MAX.into())
     }
 
+    /// Whether the device is lost. wgpu tells only the host's callback, and then treats the use of any new buffer as
+    /// the caller's mistake, so this makes one to see.
+    pub(crate) fn is_lost(&self) -> bool {
+        let usage = wgpu::BufferUsages::MAP_WRITE;
+        let probe = wgpu::BufferDescriptor { label: Some("vgeo probe"), size: 4, usage, mapped_at_creation: true };
+        self.device.create_buffer(&probe).get_mapped_range_mut(..).is_err()
+    }
+
     /// A zeroed buffer that can be copied from and to.
     pub fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
         let usage = usage | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;

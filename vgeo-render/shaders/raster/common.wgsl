@@ -23,9 +23,10 @@ const PHASE_OVERDRAW = 3u;
 const SUBPIXELS = 256;
 // Vertices within this many pixels of the picture's centre are snapped; triangles that reach further are clipped.
 const GUARD_PIXELS = 8000.0;
-// A thread draws a triangle whose box spans at most this many pixel centres, and at most `SMALL_SIDE` on a side.
-const SMALL_AREA = 256;
-const SMALL_SIDE = 48;
+// A cluster's own workgroup draws a triangle whose box spans at most this many pixels, and `SMALL_SIDE` on a side:
+// its edge functions then fit 32 bits.
+const SMALL_AREA = 1024;
+const SMALL_SIDE = 100;
 // Any other is shared out in squares of this many pixels on a side.
 const TILE = 64;
 
@@ -40,8 +41,8 @@ struct Snapped {
     depth: f32,
 }
 
-// The x of a vertex that cannot be snapped.
-const UNSNAPPED = 0x7fffffff;
+// A vertex that cannot be snapped has an x of at least this.
+const UNSNAPPED = 0x40000000;
 
 fn guard_band() -> vec2f {
     return 2.0 * GUARD_PIXELS / vec2f(vgeo_camera.size);
@@ -68,7 +69,7 @@ fn snap(clip: vec4f) -> Snapped {
 }
 
 fn all_snapped(a: Snapped, b: Snapped, c: Snapped) -> bool {
-    return max(a.xy.x, max(b.xy.x, c.xy.x)) != UNSNAPPED;
+    return max(a.xy.x, max(b.xy.x, c.xy.x)) < UNSNAPPED;
 }
 
 // Pixels, both corners included.

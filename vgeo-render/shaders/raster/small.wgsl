@@ -1,127 +1,199 @@
-// A workgroup for each cluster, and a thread for each small triangle. The others are queued as tiles.
+// A workgroup for each cluster: it snaps the vertices, lists the triangles that cover a pixel centre, draws the small
+// ones and queues the others as tiles.
+//
+// A thread for each triangle would leave most threads idle, since two thirds of them face away or fall between pixel
+// centres, and the rest differ a hundredfold in size. So the listed triangles are cut into jobs of about equal size,
+// which are dealt to the threads.
 
 const SMALL_THREADS = 64u;
+// About this many pixels of a small triangle's box make a job.
+const JOB_PIXELS = 16u;
 
 var<workgroup> vertex_xy: array<vec2i, VGEO_MAX_VERTICES>;
 var<workgroup> vertex_depth: array<f32, VGEO_MAX_VERTICES>;
-var<workgroup> has_spilled: atomic<u32>;
+
+// Two lists share these arrays: small triangles from the front, and large ones from the back. A large one's jobs are its
+// tiles.
+const SMALL = 0u;
+const LARGE = 1u;
+// A list's length in the low bits, and above them its count of jobs, so that one atomic orders both.
+const JOBS_SHIFT = 8u;
+var<workgroup> list_totals: array<atomic<u32>, 2>;
+var<workgroup> shared_word: u32;
+// The triangle's first job, and in the low bits its index.
+var<workgroup> listed: array<u32, VGEO_MAX_TRIANGLES>;
+// Its three vertices, a byte each, in the order that gives a positive area.
+var<workgroup> listed_corners: array<u32, VGEO_MAX_TRIANGLES>;
+
+fn list_place(list: u32, index: u32) -> u32 {
+    return select(index, VGEO_MAX_TRIANGLES - 1u - index, list == LARGE);
+}
+
+// The place of the triangle that a job belongs to.
+fn find_job(list: u32, length: u32, job: u32) -> u32 {
+    var index = 0u;
+    for (var step = 1u << firstLeadingBit(length); step != 0u; step >>= 1u) {
+        let probe = min(index + step, length - 1u);
+        index = select(index, probe, (listed[list_place(list, probe)] >> JOBS_SHIFT) <= job);
+    }
+    return list_place(list, index);
+}
 
 fn shared_vertex(index: u32) -> Snapped {
-    return Snapped(vertex_xy[index], vertex_depth[index]);
+    return Snapped(vertex_xy[index & 255u], vertex_depth[index & 255u]);
 }
 
-// The triangle has the positive `area`.
-fn draw_small(a: Snapped, b: Snapped, c: Snapped, area: f32, rect: Rect, id: u32) {
-    let edges = edges_of(a.xy, b.xy, c.xy);
-    let corner = rect.first * SUBPIXELS;
-    var row = edges.dx * (corner.x - edges.start_x) + edges.dy * (corner.y - edges.start_y) + edges.bias;
-    let slopes = vec2f(b.depth - a.depth, c.depth - a.depth) / area;
-    let base = a.depth - dot(slopes, vec2f(edges.bias.yz));
-    let across = edges.dx * SUBPIXELS;
-    let down = edges.dy * SUBPIXELS;
+// A vertex that cannot be snapped keeps what `bounds_of` needs instead: in x, a bit for each side of the picture that
+// it is beyond, and for being behind the eye; in y, its pixel.
+const BEHIND = 16;
 
-    // One flat loop: nested ones would make every thread wait for the widest row of its neighbours, on every row.
-    var values = row;
-    let width = u32(rect.last.x - rect.first.x) + 1u;
-    var left = width;
-    var pixel = u32(rect.first.y) * vgeo_camera.size.x + u32(rect.first.x);
-    let last = u32(rect.last.y) * vgeo_camera.size.x + u32(rect.last.x);
-    while pixel <= last {
-        if is_inside(values) {
-            write_pixel(pixel, fma(slopes.x, f32(values.y), fma(slopes.y, f32(values.z), base)), id);
-        }
-        left--;
-        pixel++;
-        values += across;
-        if left == 0u {
-            left = width;
-            pixel += vgeo_camera.size.x - width;
-            row += down;
-            values = row;
-        }
-    }
+fn sides_beyond(beyond: vec4<bool>) -> i32 {
+    return dot(vec4i(beyond), vec4i(1, 2, 4, 8));
 }
 
-// A rectangle around what is in view of a triangle that must be clipped.
-fn clipped_rect(drawn: VgeoDrawn, corners: vec3u) -> Rect {
-    // Bounds on x/w and y/w: from the corners in front of the eye, and open toward where an edge passes beside it.
-    var least = vec2f(1.0);
-    var most = vec2f(-1.0);
-    var outside = vec4(true);
-    var previous = vgeo_clip(drawn, corners.z);
-    for (var corner = 0u; corner < 3u; corner++) {
-        let clip = vgeo_clip(drawn, corners[corner]);
-        outside &= clip.w + vec4f(clip.xy, -clip.xy) < vec4f(0.0);
-        if clip.w > 0.0 {
-            least = min(least, clip.xy / clip.w);
-            most = max(most, clip.xy / clip.w);
-        }
-        if (clip.w > 0.0) != (previous.w > 0.0) {
-            let beside = clip.xy * abs(previous.w) + previous.xy * abs(clip.w);
-            let doubt = 1e-5 * (abs(clip.xy * previous.w) + abs(previous.xy * clip.w));
-            least = select(least, vec2f(-1.0), beside <= doubt);
-            most = select(most, vec2f(1.0), beside >= -doubt);
-        }
-        previous = clip;
+fn share_vertex(index: u32, clip: vec4f) {
+    var snapped = snap(clip);
+    if snapped.xy.x >= UNSNAPPED {
+        let sides = sides_beyond(clip.w + vec4f(clip.x, -clip.y, -clip.x, clip.y) < vec4f(0.0));
+        let pixel = vec2i(saturate(clip.xy / clip.w * vec2f(0.5, -0.5) + 0.5) * vec2f(vgeo_camera.size));
+        snapped.xy = vec2i(UNSNAPPED | sides | select(0, BEHIND, clip.w <= 0.0), pixel.x | (pixel.y << 16u));
     }
-    if any(outside) {
-        return Rect(vec2i(1), vec2i(0));
-    }
-    let half = 0.5 * vec2f(vgeo_camera.size);
-    let first = vec2i(clamp(vec2f(least.x, -most.y), vec2f(-1.0), vec2f(1.0)) * half + half) - 2;
-    let last = vec2i(clamp(vec2f(most.x, -least.y), vec2f(-1.0), vec2f(1.0)) * half + half) + 2;
-    return Rect(max(first, vec2i(0)), min(last, whole_picture().last));
+    vertex_xy[index] = snapped.xy;
+    vertex_depth[index] = snapped.depth;
 }
 
-fn push_tiles(rect: Rect, id: u32, cluster: u32) {
-    let across = u32((rect.last.x - rect.first.x) / TILE + 1);
-    let count = across * u32((rect.last.y - rect.first.y) / TILE + 1);
-    var first = atomicAdd(&tiles.lengths[phase], count);
-    var spilled_before = 0u;
-    if phase == 1u {
-        first += atomicLoad(&tiles.lengths[0]);
-        spilled_before = atomicLoad(&tiles.spilled[0]);
-    }
-    let room = tiles.capacity - min(first, tiles.capacity);
-    for (var tile = 0u; tile < min(count, room); tile++) {
-        let origin = vec2u(rect.first) + vec2u(tile % across, tile / across) * u32(TILE);
-        tiles.items[first + tile] = vec2u(id, origin.x | (origin.y << 16u));
-    }
-    // The list of spilled clusters has room for all, and `raster_large` goes through their triangles itself.
-    if count > room && atomicMax(&has_spilled, cluster + 1u) <= cluster {
-        tiles.items[tiles.capacity + spilled_before + atomicAdd(&tiles.spilled[phase], 1u)].x = cluster;
-    }
-}
-
-fn draw_triangle(drawn: VgeoDrawn, cluster: u32, triangle: u32) {
-    let id = cluster * VGEO_MAX_TRIANGLES + triangle;
-    let corners = vgeo_world_corners(drawn, triangle);
-    let a = shared_vertex(corners.x);
-    var b = shared_vertex(corners.y);
-    var c = shared_vertex(corners.z);
-    var rect = covered_rect(a, b, c, whole_picture());
+// A rectangle around the pixels that a triangle can cover.
+fn bounds_of(a: Snapped, b: Snapped, c: Snapped) -> Rect {
+    let picture = whole_picture();
     if all_snapped(a, b, c) {
-        if is_empty(rect) {
-            return;
+        return covered_rect(a, b, c, picture);
+    }
+    // A vertex behind the eye has no pixel. It pulls its edges toward the sides that it is beyond, and only those.
+    var rect = Rect(picture.last + 3, vec2i(-3));
+    var beyond_all = 31;
+    var beyond_any = 0;
+    for (var corner = 0u; corner < 3u; corner++) {
+        let xy = select(select(a.xy, b.xy, corner == 1u), c.xy, corner == 2u);
+        var pixel = xy >> vec2u(8u);
+        var beyond = sides_beyond(vec4((pixel < vec2i(-1)), (pixel > picture.last)));
+        if xy.x >= UNSNAPPED {
+            pixel = vec2i(xy.y & 0xffff, xy.y >> 16u);
+            beyond = xy.x & 31;
         }
+        if (beyond & BEHIND) == 0 {
+            rect = Rect(min(rect.first, pixel), max(rect.last, pixel));
+        }
+        beyond_all &= beyond;
+        beyond_any |= beyond;
+    }
+    let is_open = (vec4i(beyond_any) & vec4i(1, 2, 4, 8)) != vec4i(0);
+    let first = select(max(rect.first - 2, picture.first), picture.first, is_open.xy);
+    let last = select(min(rect.last + 2, picture.last), picture.last, is_open.zw);
+    return Rect(first, select(last, vec2i(-1), beyond_all != 0));
+}
+
+// A small triangle's job takes every so-manyth column, so that neighbouring threads write neighbouring pixels.
+fn small_jobs(size: vec2u) -> u32 {
+    return min((size.x * size.y + JOB_PIXELS - 1u) / JOB_PIXELS, size.x);
+}
+
+fn size_of(rect: Rect) -> vec2u {
+    return vec2u(rect.last - rect.first + 1);
+}
+
+fn tiles_of(rect: Rect) -> vec2u {
+    return (size_of(rect) + u32(TILE - 1)) / u32(TILE);
+}
+
+fn list_triangle(drawn: VgeoDrawn, triangle: u32) {
+    var corners = vgeo_world_corners(drawn, triangle);
+    let a = shared_vertex(corners.x);
+    let b = shared_vertex(corners.y);
+    let c = shared_vertex(corners.z);
+    let rect = bounds_of(a, b, c);
+    if is_empty(rect) {
+        return;
+    }
+    var list = LARGE;
+    var jobs = tiles_of(rect).x * tiles_of(rect).y;
+    if all_snapped(a, b, c) {
         let area = signed_area(a, b, c);
         if area == 0.0 || !vgeo_shows(drawn, corners, area < 0.0) {
             return;
         }
+        corners = select(corners, corners.xzy, area < 0.0);
         if is_small(a, b, c) {
-            if area < 0.0 {
-                let swapped = b;
-                b = c;
-                c = swapped;
-            }
-            draw_small(a, b, c, abs(area), rect, id);
-            return;
+            list = SMALL;
+            jobs = small_jobs(size_of(rect));
         }
-    } else {
-        rect = clipped_rect(drawn, corners);
     }
-    if phase < PHASE_IDS && !is_empty(rect) {
-        push_tiles(rect, id, cluster);
+    let before = atomicAdd(&list_totals[list], (jobs << JOBS_SHIFT) + 1u);
+    let place = list_place(list, before & 255u);
+    listed[place] = (before & ~255u) | triangle;
+    listed_corners[place] = corners.x | (corners.y << 8u) | (corners.z << 16u);
+}
+
+fn draw_job(cluster: u32, place: u32, job: u32) {
+    let a = shared_vertex(listed_corners[place]);
+    let b = shared_vertex(listed_corners[place] >> 8u);
+    let c = shared_vertex(listed_corners[place] >> 16u);
+    let id = cluster * VGEO_MAX_TRIANGLES + (listed[place] & 255u);
+    let rect = covered_rect(a, b, c, whole_picture());
+    let size = size_of(rect);
+    let stride = small_jobs(size);
+    var column = job - (listed[place] >> JOBS_SHIFT);
+
+    let edges = edges_of(a.xy, b.xy, c.xy);
+    let start = (rect.first + vec2i(i32(column), 0)) * SUBPIXELS;
+    var top = edges.dx * (start.x - edges.start_x) + edges.dy * (start.y - edges.start_y);
+    let slopes = vec2f(b.depth - a.depth, c.depth - a.depth) / f32(top.x + top.y + top.z);
+    top += edges.bias;
+    let base = a.depth - dot(slopes, vec2f(edges.bias.yz));
+    let across = edges.dx * (i32(stride) * SUBPIXELS);
+    let down = edges.dy * SUBPIXELS;
+
+    // One flat loop: nested ones would make every thread wait for the longest column of its neighbours, each time.
+    let corner = u32(rect.first.y) * vgeo_camera.size.x + u32(rect.first.x);
+    var values = top;
+    var pixel = corner + column;
+    var rows_left = size.y;
+    while column < size.x {
+        if is_inside(values) {
+            write_pixel(pixel, fma(slopes.x, f32(values.y), fma(slopes.y, f32(values.z), base)), id);
+        }
+        values += down;
+        pixel += vgeo_camera.size.x;
+        rows_left--;
+        if rows_left == 0u {
+            column += stride;
+            top += across;
+            values = top;
+            pixel = corner + column;
+            rows_left = size.y;
+        }
+    }
+}
+
+// All threads of the workgroup call this together.
+fn push_tiles(cluster: u32, totals: u32, lane: u32) {
+    let count = totals >> JOBS_SHIFT;
+    if lane == 0u {
+        let first = atomicAdd(&tiles.lengths[phase], count) + phase * atomicLoad(&tiles.lengths[0]);
+        shared_word = first;
+        // The list of spilled clusters has room for all, and `raster_large` goes through their triangles itself.
+        if first + count > tiles.capacity {
+            let index = atomicAdd(&tiles.spilled[phase], 1u) + phase * atomicLoad(&tiles.spilled[0]);
+            tiles.items[tiles.capacity + index].x = cluster;
+        }
+    }
+    let first = workgroupUniformLoad(&shared_word);
+    for (var job = lane; job < count && first + job < tiles.capacity; job += SMALL_THREADS) {
+        let place = find_job(LARGE, totals & 255u, job);
+        let corners = listed_corners[place];
+        let rect = bounds_of(shared_vertex(corners), shared_vertex(corners >> 8u), shared_vertex(corners >> 16u));
+        let tile = job - (listed[place] >> JOBS_SHIFT);
+        let origin = vec2u(rect.first) + vec2u(tile % tiles_of(rect).x, tile / tiles_of(rect).x) * u32(TILE);
+        tiles.items[first + job] = vec2u(cluster * VGEO_MAX_TRIANGLES + (listed[place] & 255u), origin.x | (origin.y << 16u));
     }
 }
 
@@ -132,19 +204,26 @@ fn raster_small(
     @builtin(local_invocation_index) lane: u32,
 ) {
     let range = phase_range(vgeo_cut.draws[0].y, vgeo_cut.draws[1].y);
-    if lane == 0u {
-        atomicStore(&has_spilled, 0u);
-    }
     for (var cluster = range.x + workgroup.x; cluster < range.y; cluster += workgroups.x) {
         let drawn = vgeo_drawn(cluster);
+        if lane < 2u {
+            atomicStore(&list_totals[lane], 0u);
+        }
         for (var vertex = lane; vertex < drawn.cluster.vertex_count; vertex += SMALL_THREADS) {
-            let snapped = snap(vgeo_clip(drawn, vertex));
-            vertex_xy[vertex] = snapped.xy;
-            vertex_depth[vertex] = snapped.depth;
+            share_vertex(vertex, vgeo_clip(drawn, vertex));
         }
         workgroupBarrier();
         for (var triangle = lane; triangle < drawn.cluster.triangle_count; triangle += SMALL_THREADS) {
-            draw_triangle(drawn, cluster, triangle);
+            list_triangle(drawn, triangle);
+        }
+
+        let large = workgroupUniformLoad(&list_totals[LARGE]);
+        if large != 0u && phase < PHASE_IDS {
+            push_tiles(cluster, large, lane);
+        }
+        let small = atomicLoad(&list_totals[SMALL]);
+        for (var job = lane; job < (small >> JOBS_SHIFT); job += SMALL_THREADS) {
+            draw_job(cluster, find_job(SMALL, small & 255u, job), job);
         }
         workgroupBarrier();
     }

@@ -13,7 +13,7 @@ use super::Raster;
 use crate::{timing::Recorder, wgsl::Program};
 
 /// Enough of these small workgroups to fill a large GPU.
-const FILLING_WORKGROUPS: u32 = 4096;
+const FILLING_WORKGROUPS: u32 = 1024;
 const CLEARED_BYTES_PER_WORKGROUP: u64 = 256 * 16 * 4;
 const ITEM_BYTES: u64 = 8;
 
@@ -128,7 +128,7 @@ impl ComputeKernels {
         &self,
         scene: &Scene,
         recorder: &mut Recorder,
-        name: &'static str,
+        names: [&'static str; 2],
         cut: &ViewCut,
         tiles: &TileQueue,
         raster: Raster,
@@ -151,11 +151,11 @@ impl ComputeKernels {
         let clusters = passes.iter().map(|&pass| cut.recent_clusters(pass)).sum();
         let queued = passes.iter().map(|&pass| tiles.recent.lengths[pass as usize].min(tiles.capacity)).sum();
 
-        let compute = recorder.compute(name);
-        compute.set_bind_group(0, cut.bind_group(), &[]);
-        compute.set_bind_group(1, counting.as_ref().or(tiles.binding.current()), &[]);
-        compute.set_bind_group(2, &scene.phases().groups[index], &[]);
-        for (kernel, expected) in [(small, clusters), (large, queued)] {
+        for (name, (kernel, expected)) in names.into_iter().zip([(small, clusters), (large, queued)]) {
+            let compute = recorder.compute(name);
+            compute.set_bind_group(0, cut.bind_group(), &[]);
+            compute.set_bind_group(1, counting.as_ref().or(tiles.binding.current()), &[]);
+            compute.set_bind_group(2, &scene.phases().groups[index], &[]);
             compute.set_pipeline(kernel);
             compute.dispatch_workgroups(gpu.workgroups(expected, FILLING_WORKGROUPS), 1, 1);
         }

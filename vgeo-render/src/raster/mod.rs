@@ -6,7 +6,7 @@ mod hardware;
 use std::sync::OnceLock;
 
 use vgeo_cut::{
-    CutStats, DepthSource, Pass, Scene, View, ViewCut,
+    CutStats, DepthSource, Pass, Scene, Step, View, ViewCut,
     gpu::{Binding, Gpu, Rebinding},
 };
 
@@ -17,6 +17,10 @@ use self::{
 use crate::{Error, timing::Recorder};
 
 const PIXEL_BYTES: u64 = 8;
+const PASS_NAMES: [[&str; 6]; 2] = [
+    ["instances", "roots", "groups", "clusters", "raster", "large"],
+    ["instances 2", "roots 2", "groups 2", "clusters 2", "raster 2", "large 2"],
+];
 
 /// Which rasteriser fills the visibility buffer. All three draw the same picture.
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
@@ -143,23 +147,25 @@ impl Visibility {
         let compute = &rasterizers.compute;
         compute.clear(recorder.compute("clear"), tiles, buffer);
 
-        let passes = [(Pass::First, "first cut", "first raster"), (Pass::Second, "second cut", "second raster")];
-        for (pass, cut_name, raster_name) in passes.into_iter().take(1 + usize::from(cut.has_second_pass())) {
+        for pass in [Pass::First, Pass::Second].into_iter().take(1 + usize::from(cut.has_second_pass())) {
             if pass == Pass::Second {
                 let depth = hardware
                     .map_or_else(|| DepthSource::Buffer(buffer.clone()), |(_, attachments)| attachments.depth_source());
                 cut.build_pyramid(recorder.compute("pyramid"), depth);
             }
-            cut.select(recorder.compute(cut_name), pass);
+            let [steps @ .., small, large] = PASS_NAMES[pass as usize];
+            for (step, name) in Step::ALL.into_iter().zip(steps) {
+                cut.select_step(recorder.compute(name), pass, step);
+            }
             match hardware {
-                Some((pipelines, attachments)) => pipelines.draw(recorder, raster_name, cut, attachments, pass),
-                None => compute.run(scene, recorder, raster_name, cut, tiles, raster, Phase::Depths(pass)),
+                Some((pipelines, attachments)) => pipelines.draw(recorder, small, cut, attachments, pass),
+                None => compute.run(scene, recorder, [small, large], cut, tiles, raster, Phase::Depths(pass)),
             }
         }
         match hardware {
             Some((pipelines, attachments)) => pipelines.resolve(recorder, attachments),
             None if raster == Raster::Compute32 && needs_ids => {
-                compute.run(scene, recorder, "ids", cut, tiles, raster, Phase::Ids)
+                compute.run(scene, recorder, ["ids", "large ids"], cut, tiles, raster, Phase::Ids)
             }
             None => {}
         }
@@ -178,7 +184,7 @@ impl Visibility {
         rasterizers.compute.run(
             scene,
             recorder,
-            "overdraw",
+            ["overdraw"; 2],
             &self.cut,
             &self.tiles,
             Raster::Compute32,

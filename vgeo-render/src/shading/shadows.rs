@@ -16,8 +16,8 @@ use crate::{
 pub(super) const CASCADES: usize = 3;
 /// Each cascade reaches this many times as far as the one before.
 const GROWTH: f64 = 3.5;
-/// A shadow's outline is blurred over more than this many texels anyway.
-const TAU_TEXELS: f32 = 1.5;
+/// A shadow's outline is blurred over about this many texels anyway.
+const TAU_TEXELS: f32 = 3.0;
 /// How far toward the sun a caster may be, in shadow distances.
 const CASTER_REACH: f64 = 8.0;
 

@@ -116,9 +116,11 @@ pub fn variants(table: &mut Table, options: &Options) -> anyhow::Result<()> {
     rig.settle(&view(HD, 0))?;
     let mut times = Vec::new();
     for frame in 0..options.frames {
-        let (start, lift) = (Instant::now(), DVec3::Y * (f64::from(frame) * 0.05).sin());
+        let sway = (f64::from(frame) * 0.05).sin();
+        let (start, step) =
+            (Instant::now(), DAffine3::from_rotation_translation(DQuat::from_rotation_x(sway), DVec3::Y * sway));
         for &(id, rest) in &moving {
-            rig.runtime.scene_mut().set_transform(id, DAffine3 { translation: rest.translation + lift, ..rest })?;
+            rig.runtime.scene_mut().set_transform(id, rest * step)?;
         }
         times.push(start.elapsed().as_secs_f64() * 1e3 + rig.frame(&view(HD, frame))?);
     }
