@@ -62,9 +62,17 @@ impl GpuInstance {
         let matrix = world_from_object.matrix3;
         let (high, low) = split(world_from_object.translation);
         let axes = [0, 1, 2].map(|axis| matrix.col(axis).as_vec3().extend(high[axis]));
-        (self.axes, self.translation_low, self.stretch) = (axes, low, largest_stretch(matrix) as f32);
+        (self.axes, self.translation_low) = (axes, low);
         self.geometry = self.geometry & !MIRRORED | if matrix.determinant() < 0.0 { MIRRORED } else { 0 };
-        self = self.with_hiding(self.geometry & HIDDEN_BY_HOST != 0);
+        // Most matrices only turn and scale evenly, which is quick to see.
+        let [x, y, z] = axes.map(Vec3A::from_vec4);
+        let (squares, skews) = (Vec3A::new(x.dot(x), y.dot(y), z.dot(z)), Vec3A::new(x.dot(y), y.dot(z), z.dot(x)));
+        if ((squares - squares.x).abs() + skews.abs()).max_element() < 1e-6 * squares.x && self.geometry & HIDDEN == 0 {
+            self.stretch = squares.x.sqrt();
+        } else {
+            self.stretch = largest_stretch(matrix) as f32;
+            self = self.with_hiding(self.geometry & HIDDEN_BY_HOST != 0);
+        }
         if self.stretch.is_finite() && axes.iter().all(|axis| axis.is_finite()) {
             Ok(self)
         } else {

@@ -9,13 +9,7 @@ use vgeo_format::{
 };
 use web_time::Instant;
 
-use crate::{
-    Budgets, Handle, Residency,
-    block::{Block, OpenContainer},
-    decoders::post,
-    residency::Arrival,
-    retry::Retry,
-};
+use crate::{Budgets, Handle, Residency, block::OpenContainer, decoders::post, residency::Arrival, retry::Retry};
 
 /// Names a geometry. Once that is closed the id names nothing, ever; nor does it in another scene.
 pub type GeometryId = Handle<OfGeometry>;
@@ -168,7 +162,7 @@ impl Residency {
         self.roots.remove(&slots.start);
         self.first_slots.remove(&container.head.content_id);
         self.slots.free_range(slots);
-        self.plan.is_stale = true;
+        self.plan.discard();
     }
 
     /// How far a geometry has come; `None` once it is closed.
@@ -184,7 +178,9 @@ impl Residency {
     /// Whether one of a geometry's pages is in the pool.
     pub fn is_resident(&self, id: GeometryId, page: u32) -> bool {
         let Some(GeometryState::Open { head, first_slot }) = self.state(id) else { return false };
-        page == 0 || page < head.page_count() && self.blocks.get(&(first_slot + page)).is_some_and(Block::is_resident)
+        page == 0
+            || page < head.page_count()
+                && self.blocks.get(&(first_slot + page)).is_some_and(|block| block.is_resident())
     }
 
     fn read_head(&mut self, id: GeometryId) {

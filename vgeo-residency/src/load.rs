@@ -89,7 +89,7 @@ impl Residency {
                     break;
                 }
                 // Only blocks that wait for this one hold the RAM: they must give way.
-                self.abandon_loads(|_| true);
+                self.abandon_loads();
                 if !self.make_ram_room(bytes, victims) {
                     self.starved =
                         self.plan.missing[position..].iter().filter(|slot| self.blocks[slot].failure.is_none()).count()
@@ -158,7 +158,9 @@ impl Residency {
         });
         let shared = Arc::new(ticket);
         for slot in run {
-            if let Some(Block { stage: Stage::Loading { ticket, .. }, .. }) = self.blocks.get_mut(&slot) {
+            if let Some(Block { stage: Stage::Loading { ticket, .. }, .. }) =
+                self.blocks.get_mut(&slot).map(Box::as_mut)
+            {
                 *ticket = Some(shared.clone());
             }
         }
@@ -180,8 +182,7 @@ impl Residency {
     }
 
     pub(crate) fn block_arrived(&mut self, slot: u32, serial: u64, outcome: Result<(Bytes, Decoded), LoadError>) {
-        let is_awaited =
-            |block: &&mut Block| matches!(block.stage, Stage::Loading { serial: awaited, .. } if awaited == serial);
+        let is_awaited = |block: &&mut Box<Block>| matches!(block.stage, Stage::Loading { serial: awaited, .. } if awaited == serial);
         let Some(block) = self.blocks.get_mut(&slot).filter(is_awaited) else { return };
         self.loading_bytes -= charge(block);
         // Blocks that need this one become placeable, or cease to be.
@@ -197,11 +198,9 @@ impl Residency {
         });
     }
 
-    /// Gives up the loads, finished or not, that `unwanted` picks.
-    pub(crate) fn abandon_loads(&mut self, unwanted: impl Fn(&Block) -> bool) {
-        for block in
-            self.blocks.values_mut().filter(|block| !block.is_absent() && !block.is_resident() && unwanted(block))
-        {
+    /// Gives up all loads, finished or not.
+    pub(crate) fn abandon_loads(&mut self) {
+        for block in self.blocks.values_mut().filter(|block| !block.is_absent() && !block.is_resident()) {
             Self::abandon(block, &mut self.stats.ram_bytes, &mut self.loading_bytes);
         }
     }

@@ -9,9 +9,12 @@ use std::sync::Arc;
 use crate::{
     Residency,
     block::{Block, Content, Stage},
+    vram::Victims,
 };
 
 const INCUMBENT_BONUS: f32 = 1.25;
+/// After a plan that ranked all residents, this many updates carry it out before the next.
+const UPDATES_PER_RANKING: u32 = 3;
 
 #[derive(Default)]
 pub(crate) struct Plan {
@@ -23,6 +26,23 @@ pub(crate) struct Plan {
     pub refused: u32,
     /// VRAM that is left unplanned because the pool's free space is in pieces too small to use.
     pub slack_bytes: u64,
+    /// What it leaves out.
+    pub victims: Victims,
+    updates_to_wait: u32,
+}
+
+impl Plan {
+    /// Stops carrying it out, and has the next update make another.
+    pub fn discard(&mut self) {
+        self.missing.clear();
+        (self.is_stale, self.updates_to_wait) = (true, 0);
+    }
+}
+
+#[derive(PartialEq, Eq)]
+pub(crate) enum Planning {
+    Quick,
+    Ranked,
 }
 
 /// What a plan may still spend.
@@ -37,7 +57,14 @@ struct Room {
 struct Full;
 
 impl Residency {
-    pub(crate) fn make_plan(&mut self) {
+    /// Makes a new plan if one is due.
+    pub(crate) fn replan(&mut self) -> Planning {
+        let is_due = self.plan.is_stale && self.plan.updates_to_wait == 0;
+        self.plan.updates_to_wait = self.plan.updates_to_wait.saturating_sub(1);
+        if !is_due {
+            return Planning::Quick;
+        }
+        (self.plan.is_stale, self.plan.victims) = (false, Victims::unplanned());
         let ram_room = self.budgets.ram_bytes.saturating_sub(self.pinned.ram_bytes);
         // Most of the time all that is missing fits beside all that is there, and residents need no ranking.
         let beside_residents = Room {
@@ -45,11 +72,13 @@ impl Residency {
             record_bytes: (ram_room / 2).saturating_sub(self.resident_record_bytes),
             keeps_residents: true,
         };
-        if self.try_plan(beside_residents).is_err() {
-            let vram_room = self.budgets.vram_bytes.saturating_sub(self.pinned.vram_bytes + self.plan.slack_bytes);
-            let _ = self.try_plan(Room { vram_bytes: vram_room, record_bytes: ram_room / 2, keeps_residents: false });
+        if self.plan.refused == 0 && self.try_plan(beside_residents).is_ok() {
+            return Planning::Quick;
         }
-        self.plan.is_stale = false;
+        let vram_room = self.budgets.vram_bytes.saturating_sub(self.pinned.vram_bytes + self.plan.slack_bytes);
+        let _ = self.try_plan(Room { vram_bytes: vram_room, record_bytes: ram_room / 2, keeps_residents: false });
+        self.plan.updates_to_wait = UPDATES_PER_RANKING;
+        Planning::Ranked
     }
 
     fn try_plan(&mut self, mut room: Room) -> Result<(), Full> {
@@ -70,7 +99,8 @@ impl Residency {
             ranked.push(u64::from(!priority.to_bits()) << 32 | u64::from(want.slot));
         }
         ranked.sort_unstable();
-        let spent_at = ranked.iter().position(|&key| self.admit(key as u32, &mut room).is_err());
+        let mut stack = Vec::new();
+        let spent_at = ranked.iter().position(|&key| self.admit(key as u32, &mut room, &mut stack).is_err());
         let is_refused = |key: &&u64| {
             let block = self.blocks.get(&(**key as u32));
             !block.is_some_and(|block| block.is_resident() || block.planned_in == self.plan.serial)
@@ -81,8 +111,8 @@ impl Residency {
 
     /// Plans a block after all that it needs. The walk keeps its own stack: a hostile container can chain any number of
     /// pages.
-    fn admit(&mut self, wanted: u32, room: &mut Room) -> Result<(), Full> {
-        let mut stack = vec![wanted];
+    fn admit(&mut self, wanted: u32, room: &mut Room, stack: &mut Vec<u32>) -> Result<(), Full> {
+        stack.push(wanted);
         while let Some(&slot) = stack.last() {
             let serial = self.plan.serial;
             let block = match self.describe(slot) {
@@ -148,8 +178,9 @@ impl Residency {
             } else {
                 return Err(None);
             };
-            self.blocks.insert(slot, Block::new(container, content));
+            self.blocks.insert(slot, Box::new(Block::new(container, content)));
+            self.patrol.push_back(slot);
         }
-        self.blocks.get_mut(&slot).ok_or(None)
+        self.blocks.get_mut(&slot).map(Box::as_mut).ok_or(None)
     }
 }

@@ -18,14 +18,15 @@ use crate::{
     decoders::Decoders,
     geometry::{Geometry, Pinned, Root},
     load::GRACE_REPORTS,
-    plan::Plan,
+    plan::{Plan, Planning},
     vram::{Victims, pool_allocator},
 };
 
 /// The most bytes handed out by one update, but for the block that crosses the line.
-const UPLOAD_BYTES_PER_UPDATE: u64 = 3 << 20;
+const UPLOAD_BYTES_PER_UPDATE: u64 = 2 << 20;
 /// The table must fit the smallest storage binding that WebGPU allows.
 const MAX_SLOTS: u32 = 1 << 25;
+const MAX_SWEPT: usize = 256;
 /// Addresses are 32 bits, and count words.
 const MAX_VRAM_BYTES: u64 = 8 << 30;
 
@@ -83,7 +84,10 @@ pub struct Residency {
     pub(crate) slots: RangeAllocator<u32>,
     pub(crate) table_slots: u32,
 
-    pub(crate) blocks: FxHashMap<u32, Block>,
+    pub(crate) blocks: FxHashMap<u32, Box<Block>>,
+    /// The blocks' slots, in the order in which to check whether they are still of use.
+    pub(crate) patrol: VecDeque<u32>,
+    pub(crate) resident: FxHashSet<u32>,
     pub(crate) wants: Vec<Want>,
     pub(crate) report_serial: u64,
     pub(crate) plan: Plan,
@@ -120,6 +124,8 @@ impl Residency {
             slots: RangeAllocator::new(1..MAX_SLOTS),
             table_slots: 1,
             blocks: FxHashMap::default(),
+            patrol: VecDeque::new(),
+            resident: FxHashSet::default(),
             wants: Vec::new(),
             report_serial: 1,
             plan: Plan::default(),
@@ -219,16 +225,22 @@ impl Residency {
         } else {
             self.plan.is_stale = true;
         }
-        if self.report_serial.is_multiple_of(GRACE_REPORTS) {
-            self.sweep();
-        }
+        self.sweep();
     }
 
-    /// Drops loads that are no longer wanted, and forgets blocks that hold nothing.
+    /// Drops loads that are no longer wanted, and forgets blocks that hold nothing: a share of them each time.
     fn sweep(&mut self) {
         let horizon = self.report_serial.saturating_sub(GRACE_REPORTS);
-        self.abandon_loads(|block| block.wanted_in < horizon);
-        self.blocks.retain(|_, block| !block.is_absent() || block.cached.is_some() || block.wanted_in >= horizon);
+        for _ in 0..self.patrol.len().div_ceil(GRACE_REPORTS as usize).min(MAX_SWEPT) {
+            let Some(slot) = self.patrol.pop_front() else { break };
+            let Some(block) = self.blocks.get(&slot) else { continue };
+            let holds_something = block.is_resident() || block.is_absent() && block.cached.is_some();
+            if holds_something || block.wanted_in >= horizon {
+                self.patrol.push_back(slot);
+            } else {
+                self.forget(slot);
+            }
+        }
         if self.cache_order.len() > 2 * self.blocks.len() {
             let mut seen = FxHashSet::default();
             self.cache_order.retain(|slot| self.blocks.contains_key(slot) && seen.insert(*slot));
@@ -255,12 +267,13 @@ impl Residency {
             self.rebuild();
         }
         self.pin_roots();
-        if self.plan.is_stale {
-            self.make_plan();
+        // A plan that must rank all residents takes about as long as a frame's uploads, so it has its frame to itself.
+        if self.replan() != Planning::Ranked {
+            let mut victims = std::mem::replace(&mut self.plan.victims, Victims::unplanned());
+            self.upload_decoded(&mut victims);
+            self.start_loads(now, &mut victims);
+            self.plan.victims = victims;
         }
-        let mut victims = Victims::unplanned();
-        self.upload_decoded(&mut victims);
-        self.start_loads(now, &mut victims);
         std::mem::take(&mut self.changes)
     }
 }

@@ -18,25 +18,26 @@ pub(crate) fn pool_allocator(vram_bytes: u64) -> RangeAllocator<u32> {
 
 /// The blocks that may be evicted, the longest unwanted first, and then the least important. They are gathered when the
 /// first is needed.
+#[derive(Default)]
 pub(crate) struct Victims {
-    spare_planned: bool,
+    includes_planned: bool,
     heap: Option<BinaryHeap<Reverse<(u64, u32, u32)>>>,
 }
 
 impl Victims {
     pub fn unplanned() -> Self {
-        Self { spare_planned: true, heap: None }
+        Self::default()
     }
 
     pub fn any() -> Self {
-        Self { spare_planned: false, heap: None }
+        Self { includes_planned: true, heap: None }
     }
 }
 
 impl Residency {
     pub(crate) fn is_uploadable(&self, slot: u32) -> bool {
         self.blocks.get(&slot).is_some_and(|block| {
-            let is_resident = |need| self.blocks.get(need).is_some_and(Block::is_resident);
+            let is_resident = |need| self.blocks.get(need).is_some_and(|need| need.is_resident());
             matches!(block.stage, Stage::Decoded(_)) && block.needs.iter().all(is_resident)
         })
     }
@@ -80,6 +81,7 @@ impl Residency {
         for need in block.needs.clone().iter() {
             self.blocks.get_mut(need).expect("a need is resident").dependants += 1;
         }
+        self.resident.insert(slot);
         self.cache_order.push_back(slot);
         self.upload(slot, words.start, decoded);
     }
@@ -119,21 +121,25 @@ impl Residency {
 
     fn force_ram_room(&mut self, bytes: u64) {
         if !self.make_ram_room(bytes, &mut Victims::unplanned()) {
-            self.abandon_loads(|_| true);
+            self.abandon_loads();
             self.make_ram_room(bytes, &mut Victims::any());
         }
     }
 
     pub(crate) fn evict_one(&mut self, victims: &mut Victims) -> bool {
-        let spared = victims.spare_planned.then_some(self.plan.serial);
+        let spared = (!victims.includes_planned).then_some(self.plan.serial);
         let rank = |slot: u32, block: &Block| {
             let may_go = block.is_resident() && block.dependants == 0 && spared != Some(block.planned_in);
             may_go.then_some(Reverse((block.wanted_in, block.priority.to_bits(), slot)))
         };
         let heap = victims
             .heap
-            .get_or_insert_with(|| self.blocks.iter().filter_map(|(&slot, block)| rank(slot, block)).collect());
-        let Some(Reverse((.., slot))) = heap.pop() else { return false };
+            .get_or_insert_with(|| self.resident.iter().filter_map(|&slot| rank(slot, &self.blocks[&slot])).collect());
+        // A root may have evicted some of them since.
+        let mut slots = std::iter::from_fn(|| heap.pop()).map(|Reverse((.., slot))| slot);
+        let Some(slot) = slots.find(|slot| self.blocks.get(slot).and_then(|block| rank(*slot, block)).is_some()) else {
+            return false;
+        };
         self.evict(slot);
         self.stats.evictions += 1;
         // If it was planned, it is missing again.
@@ -146,6 +152,7 @@ impl Residency {
         let Some(block) = self.blocks.get_mut(&slot).filter(|block| block.is_resident()) else { return };
         let stage =
             block.account(&mut self.stats.ram_bytes, |block| std::mem::replace(&mut block.stage, Stage::Absent));
+        self.resident.remove(&slot);
         self.resident_record_bytes -= block.record_bytes;
         self.stats.resident_pages -= u32::from(matches!(block.content, Content::Page(_)));
         for need in block.needs.clone().iter() {
@@ -190,6 +197,7 @@ impl Residency {
         }
         self.changes.rebuild =
             Some(Rebuild { pool_bytes: self.budgets.vram_bytes / 4 * 4 + POOL_PADDING_BYTES, moves });
-        (self.plan.slack_bytes, self.plan.is_stale) = (0, true);
+        self.plan.slack_bytes = 0;
+        self.plan.discard();
     }
 }

@@ -172,11 +172,16 @@ impl Gpu {
         let (label, source) = (Some(label), wgpu::ShaderSource::Wgsl(wgsl.into()));
         let groups: Vec<_> = groups.iter().copied().map(Some).collect();
         let layout = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &groups, immediate_size: 0 };
-        Program {
-            module: self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
-            layout: self.device.create_pipeline_layout(&layout),
-            device: self.device.clone(),
-        }
+        let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..Default::default() };
+        #[expect(
+            unsafe_code,
+            reason = "counting every loop's rounds takes a measurable share of the rasteriser's time"
+        )]
+        // SAFETY: bounds checks stay on. Only vgeo's own WGSL comes here, and each of its loops steps a counter toward
+        // a bound that is fixed or was checked when its block was decoded, so none is endless.
+        let module =
+            unsafe { self.device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label, source }, checks) };
+        Program { module, layout: self.device.create_pipeline_layout(&layout), device: self.device.clone() }
     }
 }
 

@@ -15,6 +15,9 @@ struct Tiles {
 @group(1) @binding(1) var<storage, read_write> tiles: Tiles;
 @group(2) @binding(0) var<uniform> phase: u32;
 
+// Carries one thread's word to all, in a form that barriers may depend on.
+var<workgroup> shared_word: u32;
+
 // Phases 0 and 1 draw that pass's clusters. The later ones go over both passes again, without 64-bit atomics.
 const PHASE_IDS = 2u;
 const PHASE_OVERDRAW = 3u;
@@ -25,7 +28,7 @@ const SUBPIXELS = 256;
 const GUARD_PIXELS = 8000.0;
 // A cluster's own workgroup draws a triangle whose box spans at most this many pixels, and `SMALL_SIDE` on a side:
 // its edge functions then fit 32 bits.
-const SMALL_AREA = 1024;
+const SMALL_AREA = 256;
 const SMALL_SIDE = 100;
 // Any other is shared out in squares of this many pixels on a side.
 const TILE = 64;

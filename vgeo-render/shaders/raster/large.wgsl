@@ -1,52 +1,98 @@
-// A workgroup for each tile of a large triangle, and a thread for each pixel of a stamp that sweeps it. Triangles that
-// cross the near plane or the guard band are clipped here.
+// Draws the tiles of large triangles, clipping those that cross the near plane or the guard band.
+//
+// Each thread of a workgroup sets up a tile of its own, and most find it empty. The workgroup then sweeps the others
+// together, a thread for each pixel of a stamp.
 
-const STAMP = vec2i(8, 4);
+const STAMP = vec2i(8, 8);
+const LARGE_THREADS = u32(STAMP.x * STAMP.y);
 
-// Draws the part of a triangle of positive `area` that lies in a rectangle no larger than a tile.
-fn draw_tile(a: Snapped, b: Snapped, c: Snapped, area: f32, rect: Rect, id: u32, lane: vec2i) {
-    // An edge function can need 45 bits. Pixel centres are whole multiples of 256 apart, so its low 8 bits never
-    // change and can go; what remains either fits 32 bits exactly, or is so large that the tile is all on one side.
-    let edges = edges_of(a.xy, b.xy, c.xy);
-    let x = rect.first.x * SUBPIXELS - edges.start_x;
-    let y = rect.first.y * SUBPIXELS - edges.start_y;
+// Depth over the subpixel grid.
+struct Plane {
+    anchor: vec2i,
+    gradient: vec2f,
+    depth: f32,
+}
+
+// The part of a triangle of positive area that lies in a rectangle.
+struct Part {
+    corners: array<vec2i, 3>,
+    rect: Rect,
+    depth_limits: vec2f,
+    plane: Plane,
+    id: u32,
+}
+
+var<workgroup> parts: array<Part, LARGE_THREADS>;
+// How many parts there are, and from `MORE_SHIFT` up how many polygons have more triangles to come.
+var<workgroup> part_totals: atomic<u32>;
+const MORE_SHIFT = 16u;
+
+// The edge functions at a tile's first pixel, over 256.
+//
+// One can need 45 bits. Pixel centres are whole multiples of 256 apart, so its low 8 bits never change and can go; what
+// remains either fits 32 bits exactly, or is so large that the whole tile is on one side.
+fn edges_at(edges: Edges, pixel: vec2i) -> vec3i {
+    let x = pixel.x * SUBPIXELS - edges.start_x;
+    let y = pixel.y * SUBPIXELS - edges.start_y;
     let eight = vec3u(8u);
     let fractions = (edges.dx * (x & vec3i(255)) + edges.dy * (y & vec3i(255)) + edges.bias) >> eight;
     let wrapped = edges.dx * (x >> eight) + edges.dy * (y >> eight) + fractions;
     let rough = (vec3f(edges.dx) * vec3f(x) + vec3f(edges.dy) * vec3f(y)) / f32(SUBPIXELS);
-    let corner = select(vec3i(sign(rough) * 1e9), wrapped, abs(rough) < vec3f(1e9));
+    return select(vec3i(sign(rough) * 1e9), wrapped, abs(rough) < vec3f(1e9));
+}
 
-    let size = rect.last - rect.first;
-    if !is_inside(corner + max(edges.dx, vec3i(0)) * size.x + max(edges.dy, vec3i(0)) * size.y) {
-        return;
-    }
-    let slopes = vec2f(b.depth - a.depth, c.depth - a.depth) * (f32(SUBPIXELS) / area);
-    let gradient = vec2f(dot(slopes, vec2f(edges.dx.yz)), dot(slopes, vec2f(edges.dy.yz)));
-    let limits = vec2f(min(a.depth, min(b.depth, c.depth)), max(a.depth, max(b.depth, c.depth)));
-    for (var row = lane.y; row <= size.y; row += STAMP.y) {
-        for (var column = lane.x; column <= size.x; column += STAMP.x) {
-            if is_inside(corner + edges.dx * column + edges.dy * row) {
+fn misses_tile(part: Part) -> bool {
+    let edges = edges_of(part.corners[0], part.corners[1], part.corners[2]);
+    let size = part.rect.last - part.rect.first;
+    let most = edges_at(edges, part.rect.first) + max(edges.dx, vec3i(0)) * size.x + max(edges.dy, vec3i(0)) * size.y;
+    return all(size < vec2i(TILE)) && !is_inside(most);
+}
+
+fn sweep(part: Part, lane: vec2i) {
+    let edges = edges_of(part.corners[0], part.corners[1], part.corners[2]);
+    let plane = part.plane;
+    // Only a spilled triangle has more than one tile here.
+    for (var top = part.rect.first.y; top <= part.rect.last.y; top += TILE) {
+        for (var left = part.rect.first.x; left <= part.rect.last.x; left += TILE) {
+            let last = min(vec2i(left, top) + (TILE - 1), part.rect.last);
+            var row = edges_at(edges, vec2i(left, top)) + edges.dx * lane.x + edges.dy * lane.y;
+            for (var y = top + lane.y; y <= last.y; y += STAMP.y) {
                 // From the pixel alone, and not from its tile, so that a spilled triangle gets the same bits.
-                let pixel = rect.first + vec2i(column, row);
-                let offset = vec2f(pixel * SUBPIXELS - a.xy) / f32(SUBPIXELS);
-                let depth = fma(gradient.x, offset.x, fma(gradient.y, offset.y, a.depth));
-                write_pixel(u32(pixel.y) * vgeo_camera.size.x + u32(pixel.x), clamp(depth, limits.x, limits.y), id);
+                let row_depth = fma(plane.gradient.y, f32(y * SUBPIXELS - plane.anchor.y), plane.depth);
+                var values = row;
+                for (var x = left + lane.x; x <= last.x; x += STAMP.x) {
+                    if is_inside(values) {
+                        let depth = fma(plane.gradient.x, f32(x * SUBPIXELS - plane.anchor.x), row_depth);
+                        let held = clamp(depth, part.depth_limits.x, part.depth_limits.y);
+                        write_pixel(u32(y) * vgeo_camera.size.x + u32(x), held, part.id);
+                    }
+                    values += edges.dx * STAMP.x;
+                }
+                row += edges.dy * STAMP.y;
             }
         }
     }
 }
 
-// A convex polygon in clip space. Each of the five planes can add a corner.
-var<private> polygon: array<vec4f, 8>;
-var<private> kept: array<vec4f, 8>;
-
 fn within_plane(clip: vec4f, plane: u32) -> f32 {
     return select(within_guard(clip)[plane % 4u], clip.w - clip.z, plane == 4u);
 }
 
-// Clips the triangle in `polygon`, and gives how many corners are left. The sides come before the near plane, which
-// may be too close to the eye for a long edge's rounding to find.
-fn clip_polygon() -> u32 {
+// One triangle of a fan, and how many the fan has.
+struct Fan {
+    corners: array<Snapped, 3>,
+    count: u32,
+}
+
+// Triangle `index` of what clipping leaves. The sides come before the near plane, which may be too close to the eye for
+// a long edge's rounding to find.
+fn clip_triangle(triangle: array<vec4f, 3>, index: u32) -> Fan {
+    // Each of the five planes can add a corner.
+    var polygon: array<vec4f, 8>;
+    var kept: array<vec4f, 8>;
+    polygon[0] = triangle[0];
+    polygon[1] = triangle[1];
+    polygon[2] = triangle[2];
     var count = 3u;
     for (var plane = 0u; plane < 5u && count >= 3u; plane++) {
         var length = 0u;
@@ -71,76 +117,106 @@ fn clip_polygon() -> u32 {
         polygon = kept;
         count = length;
     }
-    return count;
+    let second = min(index, 5u) + 1u;
+    let corners = array(snap_within_guard(polygon[0]), snap_within_guard(polygon[second]), snap_within_guard(polygon[second + 1u]));
+    return Fan(corners, max(count, 2u) - 2u);
 }
 
-fn draw_large(id: u32, region: Rect, lane: vec2i) {
+fn snapped_plane(a: Snapped, b: Snapped, c: Snapped, area: f32) -> Plane {
+    let u = vec2f(b.xy - a.xy);
+    let v = vec2f(c.xy - a.xy);
+    return Plane(a.xy, ((b.depth - a.depth) * vec2f(v.y, -v.x) + (c.depth - a.depth) * vec2f(-u.y, u.x)) / area, a.depth);
+}
+
+// A clipped triangle's plane comes from its own corners. Those of its fan can be a thousand times nearer than anything
+// in view, and snapping them would tilt it.
+fn unclipped_plane(clip: array<vec4f, 3>) -> Plane {
+    let a = clip[0];
+    let u = clip[1] - a;
+    let v = clip[2] - a;
+    let normal = cross(u.xyw, v.xyw);
+    let volume = dot(a.xyw, normal);
+    let terms = select((a.z * normal + u.z * cross(v.xyw, a.xyw) + v.z * cross(a.xyw, u.xyw)) / volume, vec3f(0.0), volume == 0.0);
+    let half = vec2i(vgeo_camera.size) * (SUBPIXELS / 2);
+    return Plane(half - SUBPIXELS / 2, vec2f(terms.x, -terms.y) / vec2f(half), terms.z);
+}
+
+// Lists the part in `region` of a triangle or, if it is clipped, of triangle `round` of its fan.
+fn list_part(id: u32, region: Rect, round: u32) {
     let drawn = vgeo_drawn(id / VGEO_MAX_TRIANGLES);
     if id % VGEO_MAX_TRIANGLES >= drawn.cluster.triangle_count {
         return;
     }
     let corners = vgeo_world_corners(drawn, id % VGEO_MAX_TRIANGLES);
     let clip = array(vgeo_clip(drawn, corners.x), vgeo_clip(drawn, corners.y), vgeo_clip(drawn, corners.z));
-    var a = snap(clip[0]);
-    var b = snap(clip[1]);
-    var c = snap(clip[2]);
-    var count = 3u;
-    let is_clipped = !all_snapped(a, b, c);
+    var fan = Fan(array(snap(clip[0]), snap(clip[1]), snap(clip[2])), 1u);
+    let is_clipped = !all_snapped(fan.corners[0], fan.corners[1], fan.corners[2]);
     if is_clipped {
-        polygon[0] = clip[0];
-        polygon[1] = clip[1];
-        polygon[2] = clip[2];
-        count = clip_polygon();
-    } else if is_small(a, b, c) {
+        fan = clip_triangle(clip, round);
+    } else if is_small(fan.corners[0], fan.corners[1], fan.corners[2]) {
         return;
     }
+    if round + 1u < fan.count {
+        atomicAdd(&part_totals, 1u << MORE_SHIFT);
+    }
 
-    for (var corner = 2u; corner < count; corner++) {
+    let a = fan.corners[0];
+    let b = fan.corners[1];
+    let c = fan.corners[2];
+    let area = signed_area(a, b, c);
+    var part: Part;
+    part.corners = array(a.xy, select(b.xy, c.xy, area < 0.0), select(c.xy, b.xy, area < 0.0));
+    part.rect = covered_rect(a, b, c, region);
+    if round < fan.count && area != 0.0 && !is_empty(part.rect) && !misses_tile(part) && vgeo_shows(drawn, corners, area < 0.0) {
+        part.id = id;
+        part.depth_limits = vec2f(min(a.depth, min(b.depth, c.depth)), max(a.depth, max(b.depth, c.depth)));
+        part.plane = snapped_plane(a, b, c, area);
         if is_clipped {
-            a = snap_within_guard(polygon[0]);
-            b = snap_within_guard(polygon[corner - 1u]);
-            c = snap_within_guard(polygon[corner]);
+            part.plane = unclipped_plane(clip);
         }
-        let area = signed_area(a, b, c);
-        let rect = covered_rect(a, b, c, region);
-        if area == 0.0 || is_empty(rect) || !vgeo_shows(drawn, corners, area < 0.0) {
-            continue;
-        }
-        if area < 0.0 {
-            let swapped = b;
-            b = c;
-            c = swapped;
-        }
-        // Only a spilled triangle has more than one tile here.
-        for (var y = rect.first.y; y <= rect.last.y; y += TILE) {
-            for (var x = rect.first.x; x <= rect.last.x; x += TILE) {
-                draw_tile(a, b, c, abs(area), Rect(vec2i(x, y), min(vec2i(x, y) + (TILE - 1), rect.last)), id, lane);
-            }
-        }
+        parts[atomicAdd(&part_totals, 1u) % LARGE_THREADS] = part;
     }
 }
 
-@compute @workgroup_size(u32(STAMP.x), u32(STAMP.y))
+@compute @workgroup_size(LARGE_THREADS)
 fn raster_large(
     @builtin(workgroup_id) workgroup: vec3u,
     @builtin(num_workgroups) workgroups: vec3u,
-    @builtin(local_invocation_id) lane: vec3u,
+    @builtin(local_invocation_index) lane: u32,
 ) {
     let queued = min(phase_range(atomicLoad(&tiles.lengths[0]), atomicLoad(&tiles.lengths[1])), vec2u(tiles.capacity));
     let spilled = phase_range(atomicLoad(&tiles.spilled[0]), atomicLoad(&tiles.spilled[1]));
-    let end = queued.y + (spilled.y - spilled.x) * VGEO_MAX_TRIANGLES;
-    for (var item = queued.x + workgroup.x; item < end; item += workgroups.x) {
+    if lane == 0u {
+        shared_word = queued.y - queued.x + (spilled.y - spilled.x) * VGEO_MAX_TRIANGLES;
+    }
+    let count = workgroupUniformLoad(&shared_word);
+    // Neighbouring tiles go to different workgroups, so that a few huge triangles still occupy them all.
+    for (var start = workgroup.x; start < count; start += workgroups.x * LARGE_THREADS) {
+        let item = start + lane * workgroups.x;
         var id: u32;
         var region = whole_picture();
-        if item < queued.y {
-            let tile = tiles.items[item];
+        if item < queued.y - queued.x {
+            let tile = tiles.items[queued.x + item];
             id = tile.x;
             region.first = vec2i(vec2u(tile.y & 0xffffu, tile.y >> 16u));
             region.last = min(region.last, region.first + (TILE - 1));
-        } else {
-            let cluster = tiles.items[tiles.capacity + spilled.x + (item - queued.y) / VGEO_MAX_TRIANGLES].x;
-            id = cluster * VGEO_MAX_TRIANGLES + (item - queued.y) % VGEO_MAX_TRIANGLES;
+        } else if item < count {
+            let index = item - (queued.y - queued.x);
+            id = tiles.items[tiles.capacity + spilled.x + index / VGEO_MAX_TRIANGLES].x * VGEO_MAX_TRIANGLES + index % VGEO_MAX_TRIANGLES;
         }
-        draw_large(id, region, vec2i(lane.xy));
+        var totals = 1u << MORE_SHIFT;
+        for (var round = 0u; (totals >> MORE_SHIFT) != 0u; round++) {
+            if lane == 0u {
+                atomicStore(&part_totals, 0u);
+            }
+            workgroupBarrier();
+            if item < count {
+                list_part(id, region, round);
+            }
+            totals = workgroupUniformLoad(&part_totals);
+            for (var index = 0u; index < vgeo_low_bits(totals, MORE_SHIFT); index++) {
+                sweep(parts[index], vec2i(i32(lane) % STAMP.x, i32(lane) / STAMP.x));
+            }
+        }
     }
 }

@@ -1,11 +1,11 @@
 // A workgroup for each cluster: it snaps the vertices, lists the triangles that cover a pixel centre, draws the small
 // ones and queues the others as tiles.
 //
-// A thread for each triangle would leave most threads idle, since two thirds of them face away or fall between pixel
+// Drawing with a thread for each triangle would leave most threads idle, since two thirds of them face away or fall between pixel
 // centres, and the rest differ a hundredfold in size. So the listed triangles are cut into jobs of about equal size,
 // which are dealt to the threads.
 
-const SMALL_THREADS = 64u;
+const SMALL_THREADS = VGEO_MAX_TRIANGLES;
 // About this many pixels of a small triangle's box make a job.
 const JOB_PIXELS = 16u;
 
@@ -19,7 +19,6 @@ const LARGE = 1u;
 // A list's length in the low bits, and above them its count of jobs, so that one atomic orders both.
 const JOBS_SHIFT = 8u;
 var<workgroup> list_totals: array<atomic<u32>, 2>;
-var<workgroup> shared_word: u32;
 // The triangle's first job, and in the low bits its index.
 var<workgroup> listed: array<u32, VGEO_MAX_TRIANGLES>;
 // Its three vertices, a byte each, in the order that gives a positive area.
@@ -105,8 +104,8 @@ fn tiles_of(rect: Rect) -> vec2u {
     return (size_of(rect) + u32(TILE - 1)) / u32(TILE);
 }
 
-fn list_triangle(drawn: VgeoDrawn, triangle: u32) {
-    var corners = vgeo_world_corners(drawn, triangle);
+fn list_triangle(drawn: VgeoDrawn, triangle: u32, world_corners: vec3u) {
+    var corners = world_corners;
     let a = shared_vertex(corners.x);
     let b = shared_vertex(corners.y);
     let c = shared_vertex(corners.z);
@@ -206,6 +205,8 @@ fn raster_small(
     let range = phase_range(vgeo_cut.draws[0].y, vgeo_cut.draws[1].y);
     for (var cluster = range.x + workgroup.x; cluster < range.y; cluster += workgroups.x) {
         let drawn = vgeo_drawn(cluster);
+        // Read early, so that it arrives with the vertices.
+        let corners = vgeo_world_corners(drawn, min(lane, drawn.cluster.triangle_count - 1u));
         if lane < 2u {
             atomicStore(&list_totals[lane], 0u);
         }
@@ -213,8 +214,8 @@ fn raster_small(
             share_vertex(vertex, vgeo_clip(drawn, vertex));
         }
         workgroupBarrier();
-        for (var triangle = lane; triangle < drawn.cluster.triangle_count; triangle += SMALL_THREADS) {
-            list_triangle(drawn, triangle);
+        if lane < drawn.cluster.triangle_count {
+            list_triangle(drawn, lane, corners);
         }
 
         let large = workgroupUniformLoad(&list_totals[LARGE]);

@@ -15,6 +15,8 @@ use crate::{timing::Recorder, wgsl::Program};
 /// Enough of these small workgroups to fill a large GPU.
 const FILLING_WORKGROUPS: u32 = 1024;
 const CLEARED_BYTES_PER_WORKGROUP: u64 = 256 * 16 * 4;
+/// Half of what one can set up at once.
+const TILES_PER_WORKGROUP: u32 = 32;
 const ITEM_BYTES: u64 = 8;
 
 #[derive(Clone, Copy)]
@@ -149,9 +151,11 @@ impl ComputeKernels {
             }
         };
         let clusters = passes.iter().map(|&pass| cut.recent_clusters(pass)).sum();
-        let queued = passes.iter().map(|&pass| tiles.recent.lengths[pass as usize].min(tiles.capacity)).sum();
+        let queued: u32 = passes.iter().map(|&pass| tiles.recent.lengths[pass as usize].min(tiles.capacity)).sum();
 
-        for (name, (kernel, expected)) in names.into_iter().zip([(small, clusters), (large, queued)]) {
+        for (name, (kernel, expected)) in
+            names.into_iter().zip([(small, clusters), (large, queued / TILES_PER_WORKGROUP)])
+        {
             let compute = recorder.compute(name);
             compute.set_bind_group(0, cut.bind_group(), &[]);
             compute.set_bind_group(1, counting.as_ref().or(tiles.binding.current()), &[]);

@@ -93,7 +93,7 @@ fn from_inside_a_closed_mesh_every_pixel_is_drawn_once_on_webgpus_defaults_too()
             tau: 1e-4,
             ..View::look_at(DVec3::ZERO, DVec3::X, 60.0, UVec2::ONE)
         });
-        for round in 0..16 {
+        for round in 0..32 {
             // Some eyes all but touch a wall, so that its triangles cross the near plane and the guard band.
             let mut eye = 0.9 * random_vector(rng);
             eye[round % 3] = 1.0 - 0.5f64.powi(round as i32 % 8 + 1);
@@ -108,7 +108,7 @@ fn from_inside_a_closed_mesh_every_pixel_is_drawn_once_on_webgpus_defaults_too()
             let depth = stage.depth();
             assert!(depth.iter().all(|&depth| depth > 0.0), "a gap in round {round}");
             assert!(
-                differing(&depth, &cast_depth(&surface, &view, Side::Double), 0.02) <= depth.len() / 200,
+                differing(&depth, &cast_depth(&surface, &view, Side::Double), 2e-3) <= depth.len() / 1000,
                 "round {round}"
             );
 

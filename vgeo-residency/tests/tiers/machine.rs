@@ -136,7 +136,7 @@ impl Machine {
         loop {
             let cuts = self.frame(eye);
             quiet_frames = if is_done(&self.residency) { quiet_frames + 1 } else { 0 };
-            if quiet_frames == 3 {
+            if quiet_frames == 6 {
                 return cuts;
             }
             assert!(start.elapsed() < Duration::from_secs(120), "it never ends: {:?}", self.residency.stats());
