@@ -4,6 +4,8 @@
 //! want all of it, simplified surfaces about half, normals and colours little. Of a position only two coordinates are
 //! predicted so; the third follows from them and the normals, since the vertex lies near the tangent plane.
 
+use std::hint::select_unpredictable as select;
+
 use glam::IVec3;
 
 use super::{
@@ -30,43 +32,61 @@ pub(super) struct Residuals {
     channels: Vec<u32>,
 }
 
-/// The stencil's prediction, with the gate's midpoint at `reach` 0.
-#[inline]
-fn parallelogram<const N: usize>(values: &[[i32; N]], stencil: &Stencil, reach: u32) -> [i32; N] {
-    let [a, b, c] = [stencil.ends[0], stencil.ends[1], stencil.opposite].map(|vertex| values[vertex as usize]);
-    let reach = i64::from(reach);
-    std::array::from_fn(|i| {
-        (((i64::from(a[i]) + i64::from(b[i])) * (4 + reach) - 2 * reach * i64::from(c[i]) + 4) >> 3) as i32
-    })
+/// The gate's midpoint, and the point `reach` quarters of the way from there to the parallelogram's fourth corner.
+#[inline(always)]
+fn parallelogram<const N: usize>(values: &[[i32; N]], stencil: &Stencil, reach: u32) -> ([i32; N], [i32; N]) {
+    let (a, b) = (&values[stencil.ends[0] as usize], &values[stencil.ends[1] as usize]);
+    let c = &values[stencil.opposite as usize];
+    let (mut middle, mut predicted) = ([0; N], [0; N]);
+    for i in 0..N {
+        let sum = a[i].wrapping_add(b[i]);
+        let beyond = sum.wrapping_sub(c[i] << 1).wrapping_mul(reach as i32).wrapping_add((sum & 1) * 4 + 4) >> 3;
+        middle[i] = sum >> 1;
+        predicted[i] = middle[i].wrapping_add(beyond);
+    }
+    (middle, predicted)
 }
 
-/// The plane through a gate's midpoint in which the next vertex should lie.
-struct Tangent {
-    /// The two axes along the plane, then the one nearest its normal.
-    axes: [usize; 3],
+/// Where a position is expected: two coordinates by the parallelogram, and the third on the tangent plane.
+struct Expected {
+    /// The axis nearest the normal. In all that follows, coordinates are turned so that it comes last.
+    steepest: usize,
     normal: [i32; 3],
-    midpoint: [i32; 3],
+    middle: [i32; 3],
+    predicted: [i32; 3],
 }
 
-impl Tangent {
-    #[inline]
-    fn new(positions: &[[i32; 3]], normals: &[IVec3], stencil: &Stencil, vertex: usize) -> Self {
-        let ends = if stencil.has_gate() { stencil.ends.map(|end| end as usize) } else { [vertex; 2] };
-        let normal = normals[ends[0]] + normals[ends[1]] + 2 * normals[vertex];
+/// Turns coordinates so that `last` comes last.
+#[inline(always)]
+fn turned([x, y, z]: [i32; 3], last: usize) -> [i32; 3] {
+    let pick = |for_x, for_y, for_z| select(last == 0, for_x, select(last == 1, for_y, for_z));
+    [pick(y, z, x), pick(z, x, y), pick(x, y, z)]
+}
+
+impl Expected {
+    #[inline(always)]
+    fn new(positions: &[[i32; 3]], normals: &[IVec3], stencil: &Stencil, vertex: usize, reach: u32) -> Self {
+        let mut normal = normals[vertex];
+        if stencil.has_gate() {
+            normal += normal + normals[stencil.ends[0] as usize] + normals[stencil.ends[1] as usize];
+        }
         let size = normal.abs();
-        let steepest = usize::from(size.y > size.x).max(2 * usize::from(size.z > size.x.max(size.y)));
-        let axes = [[1, 2, 0], [2, 0, 1], [0, 1, 2]][steepest];
-        Self { axes, normal: normal.to_array(), midpoint: parallelogram(positions, stencil, 0) }
+        let steepest = select(size.z > size.x.max(size.y), 2, usize::from(size.y > size.x));
+        let (middle, predicted) = parallelogram(positions, stencil, reach);
+        Self {
+            steepest,
+            normal: turned(normal.into(), steepest),
+            middle: turned(middle, steepest),
+            predicted: turned(predicted, steepest),
+        }
     }
 
     /// The third coordinate of the point in the plane that has the given first two.
-    #[inline]
+    #[inline(always)]
     fn height(&self, first: i32, second: i32) -> i32 {
-        let [u, v, w] = self.axes;
-        let along =
-            |axis: usize, value: i32| i64::from(self.normal[axis]) * i64::from(value.wrapping_sub(self.midpoint[axis]));
-        let drop = (along(u, first) + along(v, second)).checked_div(self.normal[w].into()).unwrap_or(0);
-        self.midpoint[w].wrapping_sub(drop as i32)
+        let along = |axis: usize, value: i32| self.normal[axis].wrapping_mul(value.wrapping_sub(self.middle[axis]));
+        self.middle[2]
+            .wrapping_sub(along(0, first).wrapping_add(along(1, second)).checked_div(self.normal[2]).unwrap_or(0))
     }
 }
 
@@ -74,7 +94,7 @@ fn best_reach<const N: usize>(values: &[[i32; N]], stencils: &[Stencil]) -> u32 
     let miss = |reach: u32| -> u64 {
         let sample = stencils.iter().zip(&values[1..]).step_by(stencils.len() / 64 + 1);
         sample
-            .flat_map(|(stencil, value)| parallelogram(values, stencil, reach).into_iter().zip(value))
+            .flat_map(|(stencil, value)| parallelogram(values, stencil, reach).1.into_iter().zip(value))
             .map(|(predicted, value)| u64::from(value.abs_diff(predicted).isqrt()))
             .sum()
     };
@@ -96,7 +116,7 @@ impl Residuals {
     pub fn encode<const N: usize>(&mut self, values: &[[i32; N]], stencils: &[Stencil], out: &mut BitWriter) {
         let reach = best_reach(values, stencils);
         self.write::<N>(reach, out, |index| {
-            let predicted = parallelogram(values, &stencils[index], reach);
+            let (_, predicted) = parallelogram(values, &stencils[index], reach);
             std::array::from_fn(|i| values[index + 1][i].wrapping_sub(predicted[i]))
         });
     }
@@ -109,7 +129,7 @@ impl Residuals {
     ) -> Result<(), FormatError> {
         let reach = self.read(stored, values)?;
         for (index, stencil) in stencils.iter().enumerate() {
-            let (predicted, residual) = (parallelogram(values, stencil, reach), self.residual::<N>(index));
+            let (predicted, residual) = (parallelogram(values, stencil, reach).1, self.residual::<N>(index));
             values[index + 1] = std::array::from_fn(|i| predicted[i].wrapping_add(residual[i]));
         }
         Ok(())
@@ -124,11 +144,13 @@ impl Residuals {
     ) {
         let reach = best_reach(values, stencils);
         self.write(reach, out, |index| {
-            let (stencil, position) = (&stencils[index], values[index + 1]);
-            let tangent = Tangent::new(values, normals, stencil, index + 1);
-            let ([u, v, w], mut predicted) = (tangent.axes, parallelogram(values, stencil, reach));
-            predicted[w] = tangent.height(position[u], position[v]);
-            tangent.axes.map(|axis| position[axis].wrapping_sub(predicted[axis]))
+            let expected = Expected::new(values, normals, &stencils[index], index + 1, reach);
+            let [u, v, w] = turned(values[index + 1], expected.steepest);
+            [
+                u.wrapping_sub(expected.predicted[0]),
+                v.wrapping_sub(expected.predicted[1]),
+                w.wrapping_sub(expected.height(u, v)),
+            ]
         });
     }
 
@@ -141,14 +163,12 @@ impl Residuals {
     ) -> Result<(), FormatError> {
         let reach = self.read(stored, values)?;
         for (index, stencil) in stencils.iter().enumerate() {
-            let tangent = Tangent::new(values, normals, stencil, index + 1);
-            let ([u, v, w], predicted) = (tangent.axes, parallelogram(values, stencil, reach));
-            let residual = self.residual::<3>(index);
-            let (first, second) = (predicted[u].wrapping_add(residual[0]), predicted[v].wrapping_add(residual[1]));
-            let position = &mut values[index + 1];
-            position[u] = first;
-            position[v] = second;
-            position[w] = tangent.height(first, second).wrapping_add(residual[2]);
+            let (expected, [u, v, w]) =
+                (Expected::new(values, normals, stencil, index + 1, reach), self.residual(index));
+            let (u, v) = (u.wrapping_add(expected.predicted[0]), v.wrapping_add(expected.predicted[1]));
+            // Turning by one axis is undone by turning by the other.
+            let back = select(expected.steepest == 2, 2, expected.steepest ^ 1);
+            values[index + 1] = turned([u, v, w.wrapping_add(expected.height(u, v))], back);
         }
         Ok(())
     }
@@ -177,13 +197,12 @@ impl Residuals {
         let reach = bits.take(REACH_BITS);
         for channel in self.channels.chunks_mut(count) {
             let (gated, lone) = channel.split_at_mut(self.gated);
-            rice::read(gated, &mut bits)?;
-            rice::read(lone, &mut bits)?;
+            bits = rice::read(lone, rice::read(gated, bits)?)?;
         }
         bits.finish().map(|()| reach)
     }
 
-    #[inline]
+    #[inline(always)]
     fn residual<const N: usize>(&self, index: usize) -> [i32; N] {
         std::array::from_fn(|channel| {
             unzigzag(self.channels[channel * self.places.len() + self.places[index] as usize])

@@ -6,7 +6,7 @@
 
 use super::{
     bits::{BitReader, BitWriter, width_of},
-    front::Front,
+    front::{Front, Turn},
 };
 use crate::{FormatError, error::require};
 
@@ -39,26 +39,30 @@ impl Stencil {
 #[derive(Default)]
 pub(super) struct Walk {
     front: Front,
-    /// The stencil of vertex `i + 1`.
-    pub stencils: Vec<Stencil>,
+    stencils: Vec<Stencil>,
+    newest: u32,
     /// All clusters' triangles, by vertex number.
     pub triangles: Vec<[u32; 3]>,
 }
 
 impl Walk {
-    fn reset(&mut self, vertex_count: usize) {
-        self.front.reset(vertex_count + 1);
-        self.stencils.clear();
+    fn reset(&mut self, vertex_count: usize, triangles: usize) {
+        self.front.reset(vertex_count + 1, triangles);
+        // A damaged group may name three vertices too many before that is noticed.
+        self.stencils.resize(vertex_count + 3, Stencil::lone(0));
+        self.newest = 0;
         self.triangles.clear();
     }
 
-    fn newest(&self) -> u32 {
-        self.stencils.len() as u32
+    /// The stencils of the vertices from number 1 on.
+    pub fn stencils(&self) -> &[Stencil] {
+        &self.stencils[..self.newest as usize]
     }
 
     fn add_vertex(&mut self, stencil: Stencil) -> u32 {
-        self.stencils.push(stencil);
-        self.newest()
+        self.stencils[self.newest as usize] = stencil;
+        self.newest += 1;
+        self.newest
     }
 
     fn start(&mut self, triangle: [u32; 3]) {
@@ -69,7 +73,7 @@ impl Walk {
     /// Reads clusters of the given sizes that use exactly `vertex_count` vertices.
     pub fn decode(&mut self, stored: &[u8], sizes: &[u8], vertex_count: u32) -> Result<(), FormatError> {
         const MISCOUNT: &str = "a group miscounts its vertices";
-        self.reset(vertex_count as usize);
+        self.reset(vertex_count as usize, sizes.iter().copied().map(usize::from).sum());
         let mut bits = BitReader::new(stored);
         let known = |bits: &mut BitReader, newest: u32| {
             let vertex = bits.take(width_of(newest));
@@ -80,41 +84,36 @@ impl Walk {
             let end = self.triangles.len() + usize::from(size);
             while self.triangles.len() < end {
                 let Some((index, gate)) = self.front.next_gate() else {
-                    let mut triangle = [self.newest(); 3];
+                    let mut triangle = [self.newest; 3];
                     for corner in 0..3 {
                         triangle[corner] = match bits.take(1) {
                             1 => self.add_vertex(Stencil::lone(triangle[corner.max(1) - 1])),
-                            _ => known(&mut bits, self.newest())?,
+                            _ => known(&mut bits, self.newest)?,
                         };
                     }
-                    require(self.newest() <= vertex_count, MISCOUNT)?;
+                    require(self.newest <= vertex_count, MISCOUNT)?;
                     self.start(triangle);
                     continue;
                 };
                 let step = (bits.peek() | 1 << KNOWN).trailing_zeros();
                 bits.skip((step + 1).min(KNOWN));
-                let apex;
-                if step == NEW {
-                    apex = self.add_vertex(Stencil { ends: [gate.from, gate.to], opposite: gate.opposite });
-                    require(apex <= vertex_count, MISCOUNT)?;
-                    self.front.grow(index, &gate, apex);
-                } else if step <= RIGHT {
-                    apex = std::hint::select_unpredictable(
-                        step == LEFT,
-                        self.front.left_of(&gate),
-                        self.front.right_of(&gate),
-                    );
-                    self.front.fill(index, &gate, step == LEFT);
+                let apex = if step <= RIGHT {
+                    self.stencils[self.newest as usize] =
+                        Stencil { ends: [gate.from, gate.to], opposite: gate.opposite };
+                    self.newest += u32::from(step == NEW);
+                    require(self.newest <= vertex_count, MISCOUNT)?;
+                    self.front.cross(index, &gate, Turn { left: step == LEFT, right: step == RIGHT }, self.newest)
                 } else if step == KNOWN {
-                    apex = known(&mut bits, self.newest())?;
+                    let apex = known(&mut bits, self.newest)?;
                     self.front.bridge(index, &gate, apex);
+                    apex
                 } else {
                     continue;
-                }
+                };
                 self.triangles.push([gate.to, gate.from, apex]);
             }
         }
-        require(self.newest() == vertex_count, MISCOUNT)?;
+        require(self.newest == vertex_count, MISCOUNT)?;
         bits.finish()
     }
 }
@@ -137,7 +136,7 @@ const NO_CORNER: u16 = u16::MAX;
 
 impl WalkEncoder {
     pub fn encode(&mut self, vertex_count: usize, clusters: &[&[[u32; 3]]], out: &mut BitWriter) {
-        self.walk.reset(vertex_count);
+        self.walk.reset(vertex_count, clusters.iter().map(|cluster| cluster.len()).sum());
         self.order.clear();
         self.numbers.clear();
         self.numbers.resize(vertex_count, 0);
@@ -180,13 +179,13 @@ impl WalkEncoder {
             let mut apex = self.numbers[vertex as usize];
             let step = if apex == 0 {
                 apex = self.number(vertex, Stencil { ends: [gate.from, gate.to], opposite: gate.opposite });
-                self.walk.front.grow(index, &gate, apex);
+                self.walk.front.cross(index, &gate, Turn::ELSEWHERE, apex);
                 NEW
             } else if apex == self.walk.front.left_of(&gate) {
-                self.walk.front.fill(index, &gate, true);
+                self.walk.front.cross(index, &gate, Turn { left: true, right: false }, apex);
                 LEFT
             } else if apex == self.walk.front.right_of(&gate) {
-                self.walk.front.fill(index, &gate, false);
+                self.walk.front.cross(index, &gate, Turn { left: false, right: true }, apex);
                 RIGHT
             } else {
                 self.walk.front.bridge(index, &gate, apex);
@@ -194,7 +193,7 @@ impl WalkEncoder {
             };
             if step == KNOWN {
                 out.put(0, KNOWN);
-                out.put(apex, width_of(self.walk.newest()));
+                out.put(apex, width_of(self.walk.newest));
             } else {
                 out.put(1 << step, step + 1);
             }
@@ -203,14 +202,14 @@ impl WalkEncoder {
     }
 
     fn start(&mut self, vertices: [u32; 3], out: &mut BitWriter) {
-        let mut previous = self.walk.newest();
+        let mut previous = self.walk.newest;
         let triangle = vertices.map(|vertex| {
             let number = self.numbers[vertex as usize];
             out.put(u32::from(number == 0), 1);
             previous = if number == 0 {
                 self.number(vertex, Stencil::lone(previous))
             } else {
-                out.put(number, width_of(self.walk.newest()));
+                out.put(number, width_of(self.walk.newest));
                 number
             };
             previous
@@ -221,7 +220,7 @@ impl WalkEncoder {
     fn number(&mut self, vertex: u32, stencil: Stencil) -> u32 {
         self.order.push(vertex);
         self.numbers[vertex as usize] = self.walk.add_vertex(stencil);
-        self.walk.newest()
+        self.walk.newest
     }
 
     /// Marks as coded a triangle that has the edge between two numbered vertices, and gives its third corner.

@@ -3,6 +3,8 @@
 //! The links only make guesses cheap. Whatever the mesh (non-manifold, inconsistently wound), a wrong guess costs
 //! bits and never correctness.
 
+use std::hint::select_unpredictable as select;
+
 /// A directed edge of a coded triangle.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Edge {
@@ -18,37 +20,58 @@ pub(super) struct Edge {
 /// Edge 0 is a stand-in that is never open.
 const CLOSED: u32 = 0;
 
+/// Where the third corner of a triangle across a gate is.
+#[derive(Clone, Copy)]
+pub(super) struct Turn {
+    /// It is the vertex before the gate in its loop.
+    pub left: bool,
+    /// It is the vertex after the gate.
+    pub right: bool,
+}
+
+impl Turn {
+    pub const ELSEWHERE: Self = Self { left: false, right: false };
+}
+
 #[derive(Default)]
 pub(super) struct Front {
+    /// Past `count` it is scratch, with room to write and to look two edges too far.
     edges: Vec<Edge>,
+    count: u32,
     /// For each vertex, the edge most lately known to leave it.
     leaving: Vec<u32>,
     /// The first edge not yet offered as a gate.
-    unoffered: usize,
+    unoffered: u32,
 }
 
 impl Front {
-    pub fn reset(&mut self, vertex_bound: usize) {
-        self.edges.clear();
-        self.edges.push(Edge::default());
+    pub fn reset(&mut self, vertex_bound: usize, triangles: usize) {
+        self.edges.resize(self.edges.len().max(3 * triangles + 4), Edge::default());
+        (self.edges[0], self.count) = (Edge::default(), 1);
         self.leaving.clear();
         self.leaving.resize(vertex_bound, CLOSED);
     }
 
     /// Edges of earlier clusters stay open, to be met again, but are no longer offered.
     pub fn begin_cluster(&mut self) {
-        self.unoffered = self.edges.len();
+        self.unoffered = self.count;
     }
 
     /// The oldest open edge of this cluster that was not offered before.
-    #[inline]
+    #[inline(always)]
     pub fn next_gate(&mut self) -> Option<(u32, Edge)> {
-        while let Some(&edge) = self.edges.get(self.unoffered) {
-            self.unoffered += 1;
-            if edge.next != CLOSED {
-                return Some((self.unoffered as u32 - 1, edge));
+        let mut index = self.unoffered;
+        while index < self.count {
+            // Every other edge is closed by now, at random: stepping over one without a branch spares most misprediction.
+            index += u32::from(self.edges[index as usize].next == CLOSED);
+            let edge = self.edges[index as usize];
+            if edge.next != CLOSED && index < self.count {
+                self.unoffered = index + 1;
+                return Some((index, edge));
             }
+            index += 1;
         }
+        self.unoffered = self.count;
         None
     }
 
@@ -67,7 +90,7 @@ impl Front {
     /// Adds a triangle that no gate leads to.
     pub fn start(&mut self, [a, b, c]: [u32; 3]) {
         let leaving = [a, b, c].map(|vertex| self.leaving[vertex as usize]);
-        let first = self.edges.len() as u32;
+        let first = self.count;
         self.push(a, b, c, first + 2, first + 1);
         self.push(b, c, a, first, first + 2);
         self.push(c, a, b, first + 1, first);
@@ -79,39 +102,41 @@ impl Front {
         }
     }
 
-    /// Adds the triangle across `gate` whose third corner is a vertex not seen before.
-    #[inline]
-    pub fn grow(&mut self, index: u32, gate: &Edge, apex: u32) {
-        let first = self.edges.len() as u32;
-        self.edges[index as usize].next = CLOSED;
-        self.edges[gate.previous as usize].next = first;
-        self.edges[gate.next as usize].previous = first + 1;
-        self.push(gate.from, apex, gate.to, gate.previous, first + 1);
-        self.push(apex, gate.to, gate.from, first, gate.next);
-    }
-
-    /// Adds the triangle that fills the corner between `gate` and the edge before it, or else the edge after it.
-    #[inline]
-    pub fn fill(&mut self, index: u32, gate: &Edge, left: bool) {
-        let (first, second) = if left { (gate.previous, index) } else { (index, gate.next) };
-        let (before, after) = (self.edges[first as usize], self.edges[second as usize]);
-        self.edges[first as usize].next = CLOSED;
-        self.edges[second as usize].next = CLOSED;
-        if after.next == first {
-            return;
+    /// Adds the triangle across `gate`, and gives its third corner: a neighbour on the front, or else `elsewhere`.
+    /// The three cases come in no order that a processor can guess, so one body without branches serves them all.
+    #[inline(always)]
+    pub fn cross(&mut self, index: u32, gate: &Edge, Turn { left, right }: Turn, elsewhere: u32) -> u32 {
+        let edges = &mut self.edges[..];
+        let (before, after) = (edges[gate.previous as usize], edges[gate.next as usize]);
+        let apex = select(left, before.from, select(right, after.to, elsewhere));
+        let grows = !(left | right);
+        let (previous, next) = (select(left, before.previous, gate.previous), select(right, after.next, gate.next));
+        let (first, last) = (self.count, self.count + u32::from(grows));
+        let (from, to, opposite) =
+            (select(left, apex, gate.from), select(left, gate.to, apex), select(left, gate.from, gate.to));
+        edges[first as usize] = Edge { from, to, opposite, previous, next: select(grows, last, next) };
+        edges[first as usize + 1] = Edge { from: apex, to: gate.to, opposite: gate.from, previous: first, next };
+        // A loop of two edges is filled whole, and leaves no new one.
+        let remains = grows | (gate.previous != gate.next);
+        edges[previous as usize].next = first;
+        edges[next as usize].previous = last;
+        edges[index as usize].next = CLOSED;
+        edges[select(left, gate.previous, select(right, gate.next, index)) as usize].next = CLOSED;
+        self.count = select(remains, last + 1, first);
+        self.leaving[from as usize] = select(remains, first, CLOSED);
+        self.leaving[select(grows, apex, 0) as usize] = last;
+        let meets = (edges[previous as usize].from == to) | (edges[next as usize].to == from);
+        if meets & remains & !grows {
+            self.zip_around(first);
         }
-        let edge = self.edges.len() as u32;
-        self.edges[before.previous as usize].next = edge;
-        self.edges[after.next as usize].previous = edge;
-        self.push(before.from, after.to, before.to, before.previous, after.next);
-        self.zip_around(edge);
+        apex
     }
 
     /// Adds the triangle across `gate` whose third corner is some other known vertex.
     pub fn bridge(&mut self, index: u32, gate: &Edge, apex: u32) {
         let leaving = self.leaving[apex as usize];
-        let first = self.edges.len() as u32;
-        self.grow(index, gate, apex);
+        let first = self.count;
+        self.cross(index, gate, Turn::ELSEWHERE, apex);
         self.touch(first + 1, leaving);
         self.zip_around(first);
         self.zip_around(first + 1);
@@ -119,8 +144,9 @@ impl Front {
 
     #[inline]
     fn push(&mut self, from: u32, to: u32, opposite: u32, previous: u32, next: u32) {
-        self.leaving[from as usize] = self.edges.len() as u32;
-        self.edges.push(Edge { from, to, opposite, previous, next });
+        self.leaving[from as usize] = self.count;
+        self.edges[self.count as usize] = Edge { from, to, opposite, previous, next };
+        self.count += 1;
     }
 
     fn link(&mut self, first: u32, second: u32) {

@@ -72,7 +72,7 @@ impl GroupEncoder {
     pub fn encode(&mut self, layout: &Layout, vertices: &[Vertex], clusters: &[&[[u32; 3]]]) -> EncodedGroup {
         let Self { connectivity, residuals, channels, packer, bits } = self;
         connectivity.encode(vertices.len(), clusters, bits);
-        let Walk { stencils, triangles, .. } = &connectivity.walk;
+        let (stencils, triangles) = (connectivity.walk.stencils(), &connectivity.walk.triangles);
         residuals.begin_group(stencils);
 
         let sizes: Vec<u8> = clusters.iter().map(|cluster| cluster.len().try_into().unwrap_or(0)).collect();
@@ -151,7 +151,7 @@ impl GroupDecoder {
         check_sizes(sizes)?;
         let vertex_count = fields.count(sizes.len() * MAX_CLUSTER_VERTICES, "a group has too many vertices")?;
         walk.decode(fields.sized()?, sizes, vertex_count)?;
-        let stencils = &walk.stencils;
+        let stencils = walk.stencils();
         residuals.begin_group(stencils);
         for stream in &streams.0 {
             let stored = fields.sized()?;

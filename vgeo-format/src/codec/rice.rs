@@ -7,6 +7,7 @@ use super::bits::{BitReader, BitWriter, width_of};
 use crate::{FormatError, error::require};
 
 const BLOCK: usize = 32;
+const WINDOW: u32 = BitReader::PEEK_BITS;
 const PARAMETER_BITS: u32 = 5;
 /// The parameter of a block of zeros, which has no further bits.
 const ALL_ZERO: u32 = 31;
@@ -36,18 +37,25 @@ pub(super) fn write(values: &[u32], out: &mut BitWriter) {
     }
 }
 
-pub(super) fn read(values: &mut [u32], bits: &mut BitReader) -> Result<(), FormatError> {
+pub(super) fn read<'a>(values: &mut [u32], mut bits: BitReader<'a>) -> Result<BitReader<'a>, FormatError> {
     for block in values.chunks_mut(BLOCK) {
         let low_bits = bits.take(PARAMETER_BITS);
         if low_bits == ALL_ZERO {
             block.fill(0);
             continue;
         }
-        for value in &mut *block {
-            *value = bits.take(low_bits);
+        let (mask, (fours, rest)) = ((1 << low_bits) - 1, block.as_chunks_mut::<4>());
+        if 4 * low_bits <= WINDOW {
+            for four in fours {
+                let window = bits.peek();
+                *four = [0, 1, 2, 3].map(|index| (window >> (index * low_bits)) as u32 & mask);
+                bits.skip(4 * low_bits);
+            }
+            rest.fill_with(|| bits.take(low_bits));
+        } else {
+            block.fill_with(|| bits.take(low_bits));
         }
         // `ones` holds the unread ones of the current window; `run_start` is where, in it, the current run began.
-        const WINDOW: u32 = BitReader::PEEK_BITS;
         let mut ones = bits.peek() & ((1 << WINDOW) - 1);
         let mut run_start = 0u32;
         for value in block {
@@ -64,5 +72,5 @@ pub(super) fn read(values: &mut [u32], bits: &mut BitReader) -> Result<(), Forma
         }
         bits.skip(run_start);
     }
-    Ok(())
+    Ok(bits)
 }

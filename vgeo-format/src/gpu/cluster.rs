@@ -4,7 +4,7 @@
 //! attributes (normal, slot, u, v, colour). Each field is as wide as that cluster needs.
 
 use bytemuck::{Pod, Zeroable};
-use glam::Vec3;
+use glam::{IVec3, Vec3};
 
 use super::words_of;
 use crate::{
@@ -297,10 +297,15 @@ impl ClusterPacker {
         out.end_array();
 
         let widths = header.position_widths();
+        let stride = widths.iter().sum();
         for vertex in vertices() {
-            let position = channels.positions[vertex];
-            for axis in 0..3 {
-                out.put((position[axis] - header.origin[axis]) as u32, widths[axis]);
+            let [x, y, z] = (IVec3::from(channels.positions[vertex]) - IVec3::from(header.origin)).as_uvec3().into();
+            if stride <= 32 {
+                out.put(x | y << widths[0] | z.wrapping_shl(widths[0] + widths[1]), stride);
+            } else {
+                out.put(x, widths[0]);
+                out.put(y, widths[1]);
+                out.put(z, widths[2]);
             }
         }
         out.end_array();
