@@ -259,7 +259,7 @@ impl Residency {
                         return self.waiting_roots.push_front((id, root));
                     };
                     let Ok(slots) = self.slots.allocate_range(root.head.block_count()) else {
-                        self.pool.free_range(words);
+                        self.pool.free(words);
                         let name = self.geometries[id].origin.source.name().to_owned();
                         self.head_arrived(id, Err(LoadError::TooManyPages(name)));
                         continue;

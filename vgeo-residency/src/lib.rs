@@ -24,6 +24,7 @@ mod block;
 mod budgets;
 mod changes;
 mod decoders;
+mod free_list;
 mod geometry;
 mod handles;
 mod load;

@@ -16,10 +16,11 @@ use crate::{
     BudgetError, Budgets, Changes, GeometryId, Handles, LoadError, OfGeometry, Want,
     block::{Block, Decoded},
     decoders::Decoders,
+    free_list::FreeList,
     geometry::{Geometry, Pinned, Root},
     load::GRACE_REPORTS,
     plan::{Plan, Planning},
-    vram::{Victims, pool_allocator},
+    vram::Victims,
 };
 
 /// The most bytes handed out by one update, but for the block that crosses the line.
@@ -100,7 +101,7 @@ pub struct Residency {
     pub(crate) resident_record_bytes: u64,
     pub(crate) last_page_error: Option<LoadError>,
 
-    pub(crate) pool: RangeAllocator<u32>,
+    pub(crate) pool: FreeList,
     pub(crate) must_rebuild: bool,
     pub(crate) upload_room: u64,
 }
@@ -135,7 +136,7 @@ impl Residency {
             cache_order: VecDeque::new(),
             resident_record_bytes: 0,
             last_page_error: None,
-            pool: pool_allocator(0),
+            pool: FreeList::default(),
             must_rebuild: true,
             upload_room: 0,
         };

@@ -2,19 +2,14 @@
 
 use std::{cmp::Reverse, collections::BinaryHeap, ops::Range};
 
-use range_alloc::RangeAllocator;
-
 use crate::{
     Budgets, Move, POOL_PADDING_BYTES, Rebuild, Residency, Upload,
     block::{Block, Content, Stage},
+    free_list::FreeList,
 };
 
 /// The address of the first block; 0 means absent.
 const FIRST_ADDRESS: u32 = 4;
-
-pub(crate) fn pool_allocator(vram_bytes: u64) -> RangeAllocator<u32> {
-    RangeAllocator::new(FIRST_ADDRESS..FIRST_ADDRESS + (vram_bytes / 4).max(1) as u32)
-}
 
 /// The blocks that may be evicted, the longest unwanted first, and then the least important. They are gathered when the
 /// first is needed.
@@ -97,15 +92,14 @@ impl Residency {
     pub(crate) fn release(&mut self, slot: u32, words: Range<u32>) {
         self.stats.vram_bytes -= 4 * words.len() as u64;
         self.changes.table.insert(slot, 0);
-        self.pool.free_range(words);
+        self.pool.free(words);
     }
 
     fn allocate(&mut self, bytes: u64, victims: &mut Victims) -> Option<Range<u32>> {
         loop {
-            match self.pool.allocate_range((bytes / 4) as u32) {
-                Ok(words) => return Some(words),
-                Err(_) if self.evict_one(victims) => {}
-                Err(_) => return None,
+            let words = self.pool.allocate((bytes / 4) as u32);
+            if words.is_some() || !self.evict_one(victims) {
+                return words;
             }
         }
     }
@@ -184,10 +178,11 @@ impl Residency {
         });
         let mut kept: Vec<_> = roots.chain(blocks).collect();
         kept.sort_unstable_by_key(|(_, words)| words.start);
-        self.pool = pool_allocator(self.budgets.vram_bytes);
+        self.pool = FreeList::default();
+        self.pool.free(FIRST_ADDRESS..FIRST_ADDRESS + (self.budgets.vram_bytes / 4) as u32);
         let mut moves: Vec<Move> = Vec::new();
         for (slot, words) in kept {
-            let placed = self.pool.allocate_range(words.len() as u32).expect("what is kept is within the budget");
+            let placed = self.pool.allocate(words.len() as u32).expect("what is kept is within the budget");
             match moves.last_mut() {
                 Some(last) if last.from + last.words == words.start => last.words += words.len() as u32,
                 _ => moves.push(Move { from: words.start, to: placed.start, words: words.len() as u32 }),
