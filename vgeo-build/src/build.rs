@@ -73,7 +73,7 @@ pub fn build(mesh: Mesh, options: &BuildOptions) -> Result<Built, BuildError> {
     let source_triangles = mesh.triangles.len() as u64;
     let source = Source::new(mesh, options)?;
     let (layout, tolerances) = (source.layout(), source.tolerances);
-    let dag = Dag::build(source);
+    let dag = Dag::build(source)?;
     let writing = Instant::now();
     let bytes = write_container(&layout, source_triangles, dag.groups, options.page_bytes)?;
     let report = BuildReport {

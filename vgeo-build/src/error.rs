@@ -74,6 +74,9 @@ pub enum BuildError {
         /// A precision that works.
         finest: f64,
     },
+    /// Most points are shared by triangles from all over the mesh, so no part of it can be simplified apart.
+    #[error("the mesh cannot be simplified: its triangles join vertices at random, as when indices are scrambled")]
+    Tangled,
     /// The container could not be written.
     #[error(transparent)]
     Format(#[from] FormatError),

@@ -25,11 +25,15 @@ const FLIP_COS: f32 = 0.25;
 /// How many neighbours of a point are tried for one that flips nothing.
 const TRIES: usize = 8;
 const NONE: u32 = u32::MAX;
+/// A mismatch at one corner fades across its triangles: its mean square is a sixth, over half of the doubled area.
+const MISMATCH_SPREAD: f32 = 1.0 / 12.0;
+/// The farthest that restoring volume moves a point, as a share of the worst collapse's error.
+const MAX_SHIFT: f32 = 0.8;
 /// From the worst collapse's mean distance to the error that is charged. Calibrated so that 99% of a cut lies within
-/// its error of the source on smooth, rough, scanned and designed meshes alike; smooth ones come closest.
-const SHAPE_FACTOR: f32 = 1.0;
+/// its error of the source on smooth, rough, scanned and designed meshes alike; smooth and spiky ones come closest.
+const SHAPE_FACTOR: f32 = 1.05;
 /// The same for a collapse's cost with attributes, which shows less than a moved outline does.
-const ATTRIBUTE_FACTOR: f32 = 0.45;
+const ATTRIBUTE_FACTOR: f32 = 0.4;
 
 /// Simplifies the patch down to `target` triangles if it can, moving nothing out of `bounds`. Returns the error in
 /// grid steps.
@@ -60,7 +64,7 @@ pub(super) fn collapse(
     work.patch.triangles = work.fans.remaining();
     let [shape_error, total_error] = work.worst.map(f32::sqrt);
     let mut error = (SHAPE_FACTOR * shape_error).max(ATTRIBUTE_FACTOR * total_error);
-    let mut shifts = work.shifts(shape_error);
+    let mut shifts = work.shifts(MAX_SHIFT * shape_error);
     if let Some((thinning, pieces)) = work.thinning.zip(pieces) {
         let remaining = pieces.sort(patch, &patch.triangles);
         error = error.max(thinning.grow(&remaining, &mut shifts, [place(bounds.min), place(bounds.max)]));
@@ -91,13 +95,8 @@ impl Queue {
         self.next[point as usize] = std::mem::replace(&mut self.first[Self::bucket(cost)], point);
     }
 
-    /// Queues the point again if it is not yet the turn of this cost.
-    fn defer(&mut self, point: u32, cost: f32) -> bool {
-        let early = Self::bucket(cost) > self.turn;
-        if early {
-            self.push(point, cost);
-        }
-        early
+    fn is_due(&self, cost: f32) -> bool {
+        Self::bucket(cost) <= self.turn
     }
 
     /// The cost whose turn it is.
@@ -143,31 +142,63 @@ impl Work<'_, '_> {
         }
     }
 
-    /// Moves a point onto its cheapest allowed neighbour, or puts it back in the queue if that has become dearer.
+    /// Moves a point onto a neighbour that it is the turn of, or puts it back in the queue if all have become dearer.
     fn take_turn(&mut self, point: u32, fan: &[Corner], queue: &mut Queue) {
-        let mut least = 0;
+        let (mut least, mut later) = (0, f32::INFINITY);
         for _ in 0..TRIES {
-            let Some(choice) = self.cheapest(point, fan, least) else { return };
+            let Some(choice) = self.cheapest(point, fan, least) else { break };
             let (cost, to) = (f32::from_bits((choice >> 32) as u32), choice as u32);
             least = choice + 1;
-            if queue.defer(point, cost) {
-                return;
+            if !queue.is_due(cost) {
+                later = later.min(cost);
+                break;
             }
             let Some(normal) = self.normal_unless_flipped(point, to, fan) else { continue };
-            if let Some(thinning) = self.thinning.as_mut().filter(|thinning| thinning.watches(point)) {
-                let doubled_area = |apex: u32| {
-                    let edge = |end: u32| self.positions[end as usize] - self.positions[apex as usize];
-                    fan.iter().map(|corner| edge(corner.next).cross(edge(corner.previous)).length()).sum::<f32>()
-                };
-                let loss = (doubled_area(point) - doubled_area(to)) / 2.0;
-                let Some(price) = thinning.price(point, loss) else { continue };
-                if queue.defer(point, price * price) {
-                    return;
+            let cost = cost.max(self.mismatch(point, to, fan) * normal.length() * MISMATCH_SPREAD);
+            let Some((loss, price)) = self.loss_and_price(point, to, fan) else { continue };
+            if queue.is_due(cost.max(price * price)) {
+                if let Some(thinning) = &mut self.thinning {
+                    thinning.lose(point, loss);
                 }
-                thinning.lose(point, loss);
+                return self.merge(point, to, fan, normal, cost);
             }
-            return self.merge(point, to, fan, normal, cost);
+            later = later.min(cost.max(price * price));
         }
+        if later.is_finite() {
+            queue.push(point, later);
+        }
+    }
+
+    fn mismatch(&self, from: u32, to: u32, fan: &[Corner]) -> f32 {
+        let step = self.positions[to as usize] - self.positions[from as usize];
+        if self.is_smooth(from, to) {
+            return self.quadrics.mismatch(from, to, step);
+        }
+        self.ends(to, fan).fold(0.0, |most, (from, to)| most.max(self.quadrics.mismatch(from, to, step)))
+    }
+
+    /// The area that a move takes from a loose piece, and the error of growing it back; `None` if it takes too much.
+    fn loss_and_price(&self, from: u32, to: u32, fan: &[Corner]) -> Option<(f32, f32)> {
+        let Some(thinning) = self.thinning.as_ref().filter(|thinning| thinning.watches(from)) else {
+            return Some((0.0, 0.0));
+        };
+        let doubled_area = |apex: u32| {
+            let edge = |end: u32| self.positions[end as usize] - self.positions[apex as usize];
+            fan.iter().map(|corner| edge(corner.next).cross(edge(corner.previous)).length()).sum::<f32>()
+        };
+        let loss = (doubled_area(from) - doubled_area(to)) / 2.0;
+        Some((loss, thinning.price(from, loss)?))
+    }
+
+    /// Whether both points have just one vertex.
+    fn is_smooth(&self, from: u32, to: u32) -> bool {
+        !self.fans.has_seam(from as usize) & !self.fans.has_seam(to as usize)
+    }
+
+    /// The vertices at the two ends of the edge to `to`, in each triangle beside it.
+    fn ends(&self, to: u32, fan: &[Corner]) -> impl Iterator<Item = (u32, u32)> {
+        let beside = fan.iter().filter(move |corner| corner.next == to || corner.previous == to);
+        beside.map(move |corner| (corner.vertex, self.fans.vertex_at(corner, to)))
     }
 
     fn cost(&self, from: u32, to: u32) -> f32 {
@@ -221,16 +252,19 @@ impl Work<'_, '_> {
     fn merge(&mut self, from: u32, to: u32, fan: &[Corner], normal: Vec3A, cost: f32) {
         let (source, target) = (from as usize, to as usize);
         let step = self.positions[target] - self.positions[source];
-        let Quadrics { shape, total } = &mut self.quadrics;
+        let Quadrics { shape, total, .. } = &mut self.quadrics;
         self.worst = [self.worst[0].max(shape[source].cost(step)), self.worst[1].max(cost)];
         for quadrics in [shape, total] {
             let moved = quadrics[source];
             quadrics[target].absorb(moved, step);
         }
         let share = (self.lost_volume[source] - normal.dot(step)) / fan.len() as f32;
-        let smooth = !self.fans.has_seam(source) & !self.fans.has_seam(target);
+        let smooth = self.is_smooth(from, to);
         if !smooth {
-            self.rename_along_edge(to, fan);
+            let mut renames = std::mem::take(&mut self.renames);
+            renames.clear();
+            renames.extend(self.ends(to, fan));
+            self.renames = renames;
         }
         for corner in fan {
             self.lost_volume[corner.next as usize] += share;
@@ -239,14 +273,7 @@ impl Work<'_, '_> {
         }
     }
 
-    /// On either side of the edge, a vertex becomes the one at the edge's other end.
-    fn rename_along_edge(&mut self, to: u32, fan: &[Corner]) {
-        let on_edge = fan.iter().filter(|corner| corner.next == to || corner.previous == to);
-        self.renames.clear();
-        self.renames.extend(on_edge.map(|corner| (corner.vertex, self.fans.vertex_at(corner, to))));
-    }
-
-    /// Any other vertex takes its attributes with it, unless there is one like it. So no triangle comes to span two
+    /// A vertex beside the edge becomes the one at its other end. Any other takes its attributes with it, unless there is one like it. So no triangle comes to span two
     /// UV islands or slots, and creases stay sharp.
     fn renamed(&mut self, vertex: u32, to: u32) -> u32 {
         if let Some(rename) = self.renames.iter().find(|rename| rename.0 == vertex) {

@@ -1,6 +1,7 @@
 //! The triangles around each point of a patch, as linked lists that a collapse can splice.
 
 use super::patch::Patch;
+use crate::hash::border_balance;
 
 const END: u32 = u32::MAX;
 
@@ -27,7 +28,7 @@ struct Triangle {
 pub(super) struct Fans {
     triangles: Vec<Triangle>,
     first: Vec<u32>,
-    /// Hashes of the following neighbours less those of the preceding ones: zero but on a border.
+    /// Zero but on a border.
     balance: Vec<u32>,
     /// Whether a point has several vertices.
     seams: Vec<bool>,
@@ -37,15 +38,13 @@ pub(super) struct Fans {
 impl Fans {
     pub fn new(patch: &Patch) -> Self {
         let (mut first, mut balance) = (vec![END; patch.points.len()], vec![0u32; patch.points.len()]);
-        let hash = |point: u32| (point.wrapping_mul(0x9E37_79B9) ^ point >> 3).wrapping_mul(point | 1);
         let link = |(index, &vertices): (usize, &[u32; 3])| {
             let [a, b, c] = patch.points_of(vertices);
             let (points, mut links) = ([a, b, c, a, b], [END; 3]);
             for place in 0..3 {
                 let point = points[place] as usize;
                 links[place] = std::mem::replace(&mut first[point], (4 * index + place) as u32);
-                balance[point] =
-                    balance[point].wrapping_add(hash(points[place + 1])).wrapping_sub(hash(points[place + 2]));
+                balance[point] = balance[point].wrapping_add(border_balance(points[place + 1], points[place + 2]));
             }
             Triangle { points, vertices, links, alive: true }
         };

@@ -12,17 +12,19 @@ mod patch;
 mod pieces;
 mod quadric;
 mod shape;
+mod sphere;
 mod thin;
 
 use std::time::Duration;
 
-use glam::Vec3A;
 use rayon::prelude::*;
-use vgeo_format::{DagGroup, GridBox, GroupEncoder, Layout, Lod, MAX_CLUSTER_TRIANGLES, MAX_GROUP_CLUSTERS};
+use vgeo_format::{
+    DagGroup, GridBox, GroupEncoder, Layout, Lod, MAX_CLUSTER_TRIANGLES, MAX_GROUP_CLUSTERS, MAX_LEVELS,
+};
 use web_time::Instant;
 
-use crate::LevelReport;
 use crate::source::Source;
+use crate::{BuildError, LevelReport};
 use grouping::SharedPoints;
 use patch::Cluster;
 pub(crate) use patch::{Patch, PatchBuilder};
@@ -38,6 +40,8 @@ pub(crate) const SMALL_PIECE: usize = 128;
 const ROOT_TRIANGLES: usize = 16;
 /// A group or level that keeps more of its triangles than this is stuck.
 const STUCK_ABOVE: f64 = 0.85;
+/// In grid steps. Even a lossless level has an error, so that a cut within zero is the source itself.
+const LEAST_ERROR: f32 = 0.25;
 
 /// All groups, finest level first.
 #[derive(Default)]
@@ -49,19 +53,21 @@ pub(crate) struct Dag {
 }
 
 impl Dag {
-    pub fn build(source: Source) -> Self {
+    pub fn build(source: Source) -> Result<Self, BuildError> {
         let mut dag = Self::default();
         let mut level = Level {
             layout: source.layout(),
             bounds: source.tolerances.bounds,
             number: 0,
+            stalled: false,
             stalls: 0,
             alone: source.group_count() == 1,
         };
-        let first = (0..source.group_count()).into_par_iter().map_init(GroupEncoder::default, |encoder, group| {
-            let mut patch = source.patch(group);
-            let sizes = patch.split(None);
-            level.finish_group(encoder, patch, &sizes, vec![None; sizes.len()], group, &[])
+        let first = (0..source.group_count()).into_par_iter().map_init(GroupEncoder::default, |encoder, index| {
+            let mut patch = source.patch(index);
+            let pieces = Pieces::new(&patch);
+            let sizes = patch.split(pieces.as_ref());
+            level.finish_group(encoder, Group { index, patch, pieces, finer: vec![None; sizes.len()], sizes }, &[])
         });
         let mut outcomes: Vec<Outcome> = first.collect();
         drop(source);
@@ -69,10 +75,14 @@ impl Dag {
         loop {
             let clusters = dag.add_level(outcomes);
             if clusters.is_empty() {
-                return dag;
+                return Ok(dag);
+            }
+            if dag.levels.len() == MAX_LEVELS {
+                return Err(BuildError::Tangled);
             }
             let left: usize = clusters.iter().map(|cluster| cluster.triangles.len()).sum();
-            level.stalls += u32::from(is_stuck(left, dag.levels[level.number].triangles as usize));
+            level.stalled = is_stuck(left, dag.levels[level.number].triangles as usize);
+            level.stalls += u32::from(level.stalled);
             level.number += 1;
             // Larger groups lock less.
             let size = (GROUP_CLUSTERS << level.stalls.min(8)).min(MAX_GROUP_CLUSTERS / 2);
@@ -81,9 +91,10 @@ impl Dag {
             let shared = SharedPoints::new(&groups);
             let next = groups.into_par_iter().enumerate().map_init(GroupEncoder::default, |encoder, (index, group)| {
                 let patch = Patch::join(&group, |point| shared.contains(point));
-                let sizes: Vec<usize> = group.iter().map(|cluster| cluster.triangles.len()).collect();
+                let sizes = group.iter().map(|cluster| cluster.triangles.len()).collect();
                 let finer = group.into_iter().map(|cluster| Some(cluster.finer)).collect();
-                level.finish_group(encoder, patch, &sizes, finer, dag.groups.len() + index, &dag.groups)
+                let (index, pieces) = (dag.groups.len() + index, Pieces::new(&patch));
+                level.finish_group(encoder, Group { index, patch, pieces, sizes, finer }, &dag.groups)
             });
             outcomes = next.collect();
         }
@@ -116,10 +127,22 @@ struct Level {
     /// The source's box, which no level leaves.
     bounds: GridBox,
     number: usize,
-    /// How many levels so far were stuck.
+    /// Whether the last level was stuck, and how many have been.
+    stalled: bool,
     stalls: u32,
     /// Whether there is just one group.
     alone: bool,
+}
+
+/// A group on its way in.
+struct Group {
+    /// Its number among all levels' groups.
+    index: usize,
+    patch: Patch,
+    pieces: Option<Pieces>,
+    /// For each cluster, how many of the patch's triangles it has, and the group that it was simplified from.
+    sizes: Vec<usize>,
+    finer: Vec<Option<u32>>,
 }
 
 /// A finished group, and the clusters that replace it: none for the root.
@@ -133,79 +156,63 @@ struct Outcome {
 }
 
 impl Level {
-    /// Encodes and simplifies the group numbered `index`, whose triangles form clusters of the given sizes.
-    fn finish_group(
-        &self,
-        encoder: &mut GroupEncoder,
-        mut patch: Patch,
-        sizes: &[usize],
-        finer: Vec<Option<u32>>,
-        index: usize,
-        earlier: &[DagGroup],
-    ) -> Outcome {
+    /// Encodes a group and simplifies it. `earlier` holds the groups of all finer levels.
+    fn finish_group(&self, encoder: &mut GroupEncoder, group: Group, earlier: &[DagGroup]) -> Outcome {
+        let Group { index, patch, pieces, sizes, finer } = group;
         let start = Instant::now();
-        let encoded = encoder.encode(&self.layout, &patch.vertices, &patch.runs(sizes));
+        let encoded = encoder.encode(&self.layout, &patch.vertices, &patch.runs(&sizes));
         let encoding = start.elapsed();
 
         let triangles = patch.triangles.len();
         let may_be_root = self.alone && sizes.len() == 1;
-        let halved =
-            if may_be_root && triangles <= ROOT_TRIANGLES * 5 / 4 { None } else { Some(self.halve(&mut patch)) };
-        let halved = halved.filter(|_| !(may_be_root && is_stuck(patch.triangles.len(), triangles)));
+        let halved = (!may_be_root || triangles > ROOT_TRIANGLES * 5 / 4).then(|| self.halve(&patch, pieces.as_ref()));
+        let halved = halved.filter(|(halved, _)| !(may_be_root && is_stuck(halved.triangles.len(), triangles)));
 
         let step = self.layout.position_step() as f32;
-        let parts = finer.iter().flatten().map(|&group| earlier[group as usize].lod);
-        let drawn_error = parts.clone().fold(0f32, |error, part| error.max(part.error));
-        let mut lod = Lod::enclosing(parts.chain([sphere(&patch, step)]));
-        let mut coarser = Vec::new();
-        if let Some(halved) = halved {
+        let mut parts: Vec<Lod> = finer.iter().flatten().map(|&group| earlier[group as usize].lod).collect();
+        parts.dedup();
+        let drawn_error = parts.iter().fold(0f32, |error, part| error.max(part.error));
+        let mut lod = sphere::enclose(parts, &patch, halved.as_ref().map(|(halved, _)| halved), step);
+        let coarser = if let Some((mut halved, error)) = halved {
             // The errors of successive levels are nearly independent, so they add as squares.
-            lod.error = lod.error.hypot(halved.error.max(0.25) * step);
-            let sizes = patch.split(halved.pieces.as_ref());
-            coarser = patch.clusters(&sizes, index as u32);
+            lod.error = lod.error.hypot(error.max(LEAST_ERROR) * step);
+            let sizes = halved.split(pieces.as_ref());
+            halved.clusters(&sizes, index as u32)
         } else {
             lod.error = Lod::ROOT_ERROR;
-        }
+            Vec::new()
+        };
         let group = DagGroup { level: self.number as u8, lod, finer, encoded };
         Outcome { group, coarser, triangles, drawn_error, encoding }
     }
 
-    /// Leaves the patch with about half its triangles, and never with none.
-    fn halve(&self, patch: &mut Patch) -> Halved {
-        let before = patch.triangles.len();
-        let target = match before / 2 {
-            half if half > MAX_CLUSTER_TRIANGLES => (half + 48) / MAX_CLUSTER_TRIANGLES * MAX_CLUSTER_TRIANGLES,
-            half => half.max(ROOT_TRIANGLES).min(before),
-        };
-        let original = patch.clone();
-        let pieces = Pieces::new(patch);
-        let mut error = collapse::collapse(patch, pieces.as_ref(), &self.layout, self.bounds, target);
-        if patch.triangles.is_empty() {
-            *patch = original;
+    /// The patch with about half its triangles, never with none, and the error of that in grid steps.
+    fn halve(&self, patch: &Patch, pieces: Option<&Pieces>) -> (Patch, f32) {
+        let (mut halved, target) = (patch.clone(), target_triangles(patch));
+        let mut error = collapse::collapse(&mut halved, pieces, &self.layout, self.bounds, target);
+        if halved.triangles.is_empty() {
+            (halved, error) = (patch.clone(), 0.0);
         }
-        // A group may be stuck only for its locks, which the next level lifts; so force waits until a level has stalled.
-        if self.stalls > 0
-            && is_stuck(patch.triangles.len(), before)
-            && let Some((crushed, moved)) = crush::crush(patch, target, self.stalls > 2)
+        // A group may be stuck only for its locks, which the next level lifts; so force waits until a level stalls.
+        if (self.stalled || self.alone)
+            && is_stuck(halved.triangles.len(), patch.triangles.len())
+            && let Some((crushed, moved)) =
+                crush::crush(&halved, target.min(patch.triangles.len() / 2), self.stalls > 2)
         {
-            patch.triangles = crushed;
+            halved.triangles = crushed;
             error += moved;
         }
-        Halved { error, pieces }
+        (halved, error)
     }
 }
 
-struct Halved {
-    /// In grid steps.
-    error: f32,
-    pieces: Option<Pieces>,
-}
-
-/// A sphere around all of a patch's vertices, in object units.
-fn sphere(patch: &Patch, step: f32) -> Lod {
-    let positions = (0..patch.vertices.len() as u32).map(|vertex| patch.position(vertex));
-    let (min, max) = positions.clone().fold((Vec3A::MAX, Vec3A::MIN), |(min, max), at| (min.min(at), max.max(at)));
-    let center = (min + max) / 2.0;
-    let radius = positions.fold(0f32, |most, at| most.max(at.distance_squared(center))).sqrt();
-    Lod { center: (center * step).into(), radius: radius * step, error: 0.0 }
+/// About half of a patch's triangles, in whole clusters; more where halving would leave little but its locked points.
+fn target_triangles(patch: &Patch) -> usize {
+    const FULL: usize = MAX_CLUSTER_TRIANGLES;
+    let before = patch.triangles.len();
+    let free = patch.locked.iter().filter(|&&locked| !locked).count() as f64 / patch.locked.len() as f64;
+    let half = before - (before as f64 * (0.7 * free).min(0.5)) as usize;
+    // An odd cluster counts for much in a small group, where rounding down would make the error jump.
+    let rounded = (half + if half < 4 * FULL { FULL / 2 } else { FULL * 3 / 8 }) / FULL * FULL;
+    if half > FULL && !is_stuck(rounded, before) { rounded } else { half.max(ROOT_TRIANGLES).min(before) }
 }

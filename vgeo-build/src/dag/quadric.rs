@@ -91,7 +91,8 @@ impl Quadric {
         self.constant += other.sum(step);
         self.linear += other.linear + diagonal * step + mixed * step.yzx() + (mixed * step).zxy();
         self.matrix += other.matrix;
-        self.weight += other.weight;
+        // Less than the sum, or a feature would fade from the mean as it took in the flat ground around it.
+        self.weight = (self.weight * self.weight + other.weight * other.weight).sqrt();
     }
 }
 
@@ -101,6 +102,9 @@ pub(super) struct Quadrics {
     pub shape: Vec<Quadric>,
     /// That and the harm to attributes.
     pub total: Vec<Quadric>,
+    /// For each vertex, `blocks` times: four attributes, and their mean gradients along X, Y and Z.
+    trends: Vec<[Vec4; 4]>,
+    blocks: usize,
 }
 
 impl Quadrics {
@@ -118,6 +122,14 @@ impl Quadrics {
             (false, true) => surface.quadrics(|vertex| [normal(vertex), uv(vertex)]),
             (true, true) => surface.quadrics(|vertex| [normal(vertex), color(vertex), uv(vertex)]),
         }
+    }
+
+    /// How far the attributes of the vertex `to` are from continuing those around `from`, a `step` away: squared, and
+    /// at most 1. The quadrics assume that they do. Where they do not, the fault spreads over the whole fan.
+    pub fn mismatch(&self, from: u32, to: u32, step: Vec3A) -> f32 {
+        let of = |vertex: u32| self.trends.iter().skip(vertex as usize * self.blocks).take(self.blocks);
+        let misses = of(from).zip(of(to)).map(|([at, x, y, z], other)| other[0] - *at - x * step.x - y * step.y - z * step.z);
+        misses.map(|miss| miss * miss).sum::<Vec4>().element_sum().min(1.0)
     }
 }
 
@@ -238,7 +250,12 @@ impl Surface<'_> {
             let length = Symmetric { diagonal: Vec3A::splat(LENGTH_COST), mixed: Vec3A::ZERO };
             *total = Quadric { matrix: shape.matrix + (total.matrix.capped() + length) * shape.weight, ..*shape };
         }
-        Quadrics { shape, total }
+        let mut trends = Vec::with_capacity(N * sums.len());
+        for (sum, values) in sums.iter().zip(&attributes) {
+            let ([x, y, z], mean) = (sum.gradients, (sum.weights[1] + 1e-20).recip());
+            trends.extend((0..N).map(|block| [values[block], x[block] * mean, y[block] * mean, z[block] * mean]));
+        }
+        Quadrics { shape, total, trends, blocks: N }
     }
 
     /// The costs of leaving the open borders and the seams that pass through a point.

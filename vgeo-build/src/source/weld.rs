@@ -10,7 +10,8 @@ use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 use super::{TASK, atomics, grid::Tolerances};
-use crate::{Mesh, hash::hash_point};
+use crate::Mesh;
+use crate::hash::{border_balance, hash_point};
 
 /// For each vertex, the vertex whose grid position it takes.
 pub(super) fn weld(mesh: &Mesh, tolerances: &Tolerances) -> Vec<u32> {
@@ -46,15 +47,12 @@ fn weld_cells(mesh: &Mesh, tolerances: &Tolerances) -> Vec<u32> {
 }
 
 /// The vertices on open borders that might have a neighbour in another cell.
-///
-/// Around an inner point every neighbour comes once after it and once before it, so their hashes cancel.
 fn border_vertices(mesh: &Mesh, tolerances: &Tolerances, points: &[u32]) -> Vec<u32> {
     let balance = atomics(points.len(), |_| 0);
     mesh.triangles.par_iter().with_min_len(TASK).for_each(|triangle| {
         let corners = triangle.map(|vertex| points[vertex as usize]);
-        let hashes = corners.map(|point| (hash_point([point as i32, 0, 0]) >> 32) as u32);
         for corner in 0..3 {
-            let change = hashes[(corner + 1) % 3].wrapping_sub(hashes[(corner + 2) % 3]);
+            let change = border_balance(corners[(corner + 1) % 3], corners[(corner + 2) % 3]);
             balance[corners[corner] as usize].fetch_add(change, Relaxed);
         }
     });

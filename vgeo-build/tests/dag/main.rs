@@ -1,0 +1,12 @@
+//! The builder, tested through the containers that it writes.
+
+mod attributes;
+mod closed;
+#[cfg(feature = "import")]
+mod corpus;
+mod honesty;
+mod input;
+mod oracle;
+mod roots;
+mod support;
+mod town;
