@@ -129,9 +129,9 @@ impl Layout {
             cornices: self.kind("cornice", LIMESTONE, 1.5, 8, |_| ornament::cornice()),
             rail: self.kind("rail", MARBLE, 0.0, 1, rail),
             balusters: self.kind("baluster", MARBLE, 0.6, 2, |_| ornament::baluster()),
-            creepers: self.kind("creeper", FOLIAGE, 0.4, 9, creeper),
+            creepers: self.kind("creeper", FOLIAGE, 0.4, 3, creeper),
             urns: self.kind("urn", TERRACOTTA, 2.0, 6, ornament::urn),
-            flowers: self.kind("flowers", FOLIAGE, 0.4, 10, flowers),
+            flowers: self.kind("flowers", FOLIAGE, 0.4, 5, flowers),
         }
     }
 
@@ -150,7 +150,7 @@ impl Layout {
             let centre = (vec2(column as f32, row as f32) + 0.5) * PANEL;
             self.one("paving", PAINTED, 0.7, at(centre.x, 0.0, centre.y), |_| buildings::paving(centre, floor_seed));
         }
-        let hedges = self.kind("hedge", FOLIAGE, 0.4, 6, |seed| nature::shrub(seed, [0x1f4020, 0x679a38], None));
+        let hedges = self.kind("hedge", FOLIAGE, 0.4, 2, |seed| nature::shrub(seed, [0x1f4020, 0x679a38], None));
         let soil = self.kind("bed", PAINTED, 0.0, 1, |_| buildings::slab([-3.4, 0.0, -3.4], [3.4, 0.1, 3.4], 0x3d4a28));
         let petals = self.kind("petals", FOLIAGE, 0.1, 4, |_| nature::fallen_petals());
         let blossoms = self.kind("judas-tree", FOLIAGE, 1.5, 1, |seed| nature::tree(seed, BLOSSOM));
@@ -289,11 +289,14 @@ impl Layout {
 
     /// Boulders make up the town's number of meshes, and trees its number of instances.
     fn woods(&mut self) {
-        let kinds = [
-            self.kind("cypress", FOLIAGE, 0.8, 24, nature::cypress),
-            self.kind("oak", FOLIAGE, 0.8, 24, |seed| nature::tree(seed, if seed % 3 == 0 { DARK } else { OAK })),
-            self.kind("olive", FOLIAGE, 0.8, 24, |seed| nature::tree(seed, OLIVE)),
-        ];
+        // Near trees are a few meshes of their own, since each mesh that is seen close up must be read in detail.
+        let [near_kinds, far_kinds] = [[2, 3, 2], [9, 16, 16]].map(|[cypresses, oaks, olives]| {
+            [
+                self.kind("cypress", FOLIAGE, 0.8, cypresses, nature::cypress),
+                self.kind("oak", FOLIAGE, 0.8, oaks, |seed| nature::tree(seed, if seed % 3 == 0 { DARK } else { OAK })),
+                self.kind("olive", FOLIAGE, 0.8, olives, |seed| nature::tree(seed, OLIVE)),
+            ]
+        });
         while self.entries.len() < MESHES {
             let place = self.countryside(45.0..900.0);
             let foot = self.on_ground(place, 0.4..2.0);
@@ -301,17 +304,17 @@ impl Layout {
         }
         let placed: usize = self.entries.iter().map(|entry| entry.placements.len()).sum();
         for tree in 0..INSTANCES - placed {
-            let near = tree % 40 == 0;
-            let place = self.countryside(if near { 44.0..150.0 } else { 150.0..2200.0 });
+            let near = tree % 70 == 0;
+            let place = self.countryside(if near { 44.0..170.0 } else { 190.0..2600.0 });
             let in_town = ((place - HILL) / vec2(280.0, 210.0)).length() < 1.0;
             let place = if in_town && tree % 4 != 1 { place * 3.0 } else { place };
-            let mut foot = self.on_ground(place, if near { 0.8..1.3 } else { 1.1..1.9 });
+            let mut foot = self.on_ground(place, if near { 0.8..1.3 } else { 1.1..1.7 });
             if tree < SHEARED {
                 // Leaning in the wind.
                 foot.matrix3.y_axis += foot.matrix3.x_axis * (0.05 + 0.1 * self.random.f32());
             }
-            let kind = kinds[[0, 1, 1, 2, 2][self.random.u32(..5) as usize]].clone();
-            self.place(&kind, foot);
+            let kind = [0, 1, 1, 2, 2][self.random.u32(..5) as usize];
+            self.place(if near { &near_kinds[kind] } else { &far_kinds[kind] }, foot);
         }
     }
 
