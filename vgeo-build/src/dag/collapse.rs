@@ -5,8 +5,8 @@
 //! stays closed. Collapses cut into convex parts and fill hollows; afterwards the survivors move along their normals to
 //! give the volume back, which puts the surface through the middle of the source rather than to one side.
 //!
-//! meshopt's simplifier is the alternative. It ranks all edges again in each of several passes, and its one figure for the
-//! error does not tell distance from shading, so it cannot be calibrated.
+//! meshopt's simplifier is the alternative. It ranks all edges again in each of several passes, and its one figure
+//! for the error does not tell distance from shading, so it cannot be calibrated.
 
 use glam::{IVec3, Vec3A};
 use vgeo_format::{GridBox, Layout, Vertex, decode_normal};
@@ -30,8 +30,10 @@ const MISMATCH_SPREAD: f32 = 1.0 / 12.0;
 /// The farthest that restoring volume moves a point, as a share of the worst collapse's error.
 const MAX_SHIFT: f32 = 0.8;
 /// From the worst collapse's mean distance to the error that is charged. Calibrated so that 99% of a cut lies within
-/// its error of the source on smooth, rough, scanned and designed meshes alike; smooth and spiky ones come closest.
-const SHAPE_FACTOR: f32 = 1.05;
+/// its error of the source on smooth, rough, scanned and designed meshes alike; smooth ones come closest.
+const SHAPE_FACTOR: f32 = 1.0;
+/// A further factor at a sharp crease, where a move along the planes of one side thins out the mean.
+const CREASE_FACTOR: f32 = 1.35;
 /// The same for a collapse's cost with attributes, which shows less than a moved outline does.
 const ATTRIBUTE_FACTOR: f32 = 0.4;
 
@@ -249,11 +251,24 @@ impl Work<'_, '_> {
         (!flipped).then_some(sum)
     }
 
+    /// Whether a triangle that is no mere sliver stands at over 66° to the fan's summed `normal`.
+    fn is_creased(&self, point: u32, fan: &[Corner], normal: Vec3A) -> bool {
+        let edge = |end: u32| self.positions[end as usize] - self.positions[point as usize];
+        let mut faces = fan.iter().map(|corner| edge(corner.next).cross(edge(corner.previous)));
+        let size = normal.length();
+        faces.any(|face| face.length() > 0.015 * size && face.dot(normal) <= 0.4 * face.length() * size)
+    }
+
     fn merge(&mut self, from: u32, to: u32, fan: &[Corner], normal: Vec3A, cost: f32) {
         let (source, target) = (from as usize, to as usize);
         let step = self.positions[target] - self.positions[source];
+        let distance = self.quadrics.shape[source].cost(step);
+        let at_crease = distance * CREASE_FACTOR * CREASE_FACTOR;
+        if at_crease > self.worst[0] {
+            self.worst[0] = if self.is_creased(from, fan, normal) { at_crease } else { distance.max(self.worst[0]) };
+        }
+        self.worst[1] = self.worst[1].max(cost);
         let Quadrics { shape, total, .. } = &mut self.quadrics;
-        self.worst = [self.worst[0].max(shape[source].cost(step)), self.worst[1].max(cost)];
         for quadrics in [shape, total] {
             let moved = quadrics[source];
             quadrics[target].absorb(moved, step);
@@ -273,8 +288,8 @@ impl Work<'_, '_> {
         }
     }
 
-    /// A vertex beside the edge becomes the one at its other end. Any other takes its attributes with it, unless there is one like it. So no triangle comes to span two
-    /// UV islands or slots, and creases stay sharp.
+    /// A vertex beside the edge becomes the one at its other end. Any other takes its attributes with it, unless there
+    /// is one like it. So no triangle comes to span two UV islands or slots, and creases stay sharp.
     fn renamed(&mut self, vertex: u32, to: u32) -> u32 {
         if let Some(rename) = self.renames.iter().find(|rename| rename.0 == vertex) {
             return rename.1;

@@ -128,7 +128,8 @@ impl Quadrics {
     /// at most 1. The quadrics assume that they do. Where they do not, the fault spreads over the whole fan.
     pub fn mismatch(&self, from: u32, to: u32, step: Vec3A) -> f32 {
         let of = |vertex: u32| self.trends.iter().skip(vertex as usize * self.blocks).take(self.blocks);
-        let misses = of(from).zip(of(to)).map(|([at, x, y, z], other)| other[0] - *at - x * step.x - y * step.y - z * step.z);
+        let misses =
+            of(from).zip(of(to)).map(|([at, x, y, z], other)| other[0] - *at - x * step.x - y * step.y - z * step.z);
         misses.map(|miss| miss * miss).sum::<Vec4>().element_sum().min(1.0)
     }
 }

@@ -17,6 +17,8 @@ use super::{INSTANCES, MESHES, MIRRORED, MOST_USES, SHEARED};
 
 const HALF: f32 = 20.0;
 const GALLERY_DEPTH: f32 = 4.0;
+/// Below the paving. It is in the terrain's matrix, because the terrain's grid may be too coarse to hold it.
+const GROUND_LEVEL: f32 = -0.3;
 const PETALS: [u32; 5] = [0xe8435a, 0xf7f0e0, 0x9a78dc, 0xf6c23e, 0xee7fb4];
 
 /// A material: its name, its linear colour, and whether both sides show.
@@ -153,8 +155,8 @@ impl Layout {
         let hedges = self.kind("hedge", FOLIAGE, 0.4, 2, |seed| nature::shrub(seed, [0x1f4020, 0x679a38], None));
         let soil = self.kind("bed", PAINTED, 0.0, 1, |_| buildings::slab([-3.4, 0.0, -3.4], [3.4, 0.1, 3.4], 0x3d4a28));
         let petals = self.kind("petals", FOLIAGE, 0.1, 4, |_| nature::fallen_petals());
-        let blossoms = self.kind("judas-tree", FOLIAGE, 1.5, 1, |seed| nature::tree(seed, BLOSSOM));
-        let oaks = self.kind("orange-tree", FOLIAGE, 1.5, 1, |seed| nature::tree(seed, OAK));
+        let blossoms = self.kind("judas-tree", FOLIAGE, 10.0, 1, |seed| nature::tree(seed, BLOSSOM));
+        let oaks = self.kind("orange-tree", FOLIAGE, 10.0, 1, |seed| nature::tree(seed, OAK));
         for (quarter, corner) in [vec2(-1.0, -1.0), vec2(1.0, -1.0), vec2(1.0, 1.0), vec2(-1.0, 1.0)].iter().enumerate()
         {
             let centre = vec3(corner.x, 0.0, corner.y) * 11.0;
@@ -262,7 +264,7 @@ impl Layout {
     }
 
     fn on_ground(&mut self, place: Vec2, sizes: Range<f32>) -> Affine3A {
-        self.planted(vec3(place.x, nature::ground(place), place.y), sizes)
+        self.planted(vec3(place.x, GROUND_LEVEL + nature::ground(place), place.y), sizes)
     }
 
     /// A place in the northern half, between two distances from the courtyard and likelier near.
@@ -272,7 +274,7 @@ impl Layout {
     }
 
     fn hill_town(&mut self) {
-        self.one("terrain", PAINTED, 25.0, Affine3A::IDENTITY, |_| nature::terrain());
+        self.one("terrain", PAINTED, 25.0, at(0.0, GROUND_LEVEL, 0.0), |_| nature::terrain());
         let summit = self.on_ground(HILL, 1.5..1.5);
         self.one("basilica", PAINTED, 20.0, summit, buildings::basilica);
         for offset in [vec2(-48.0, 15.0), vec2(105.0, 70.0), vec2(-150.0, 90.0)] {

@@ -14,7 +14,7 @@ const TERRAIN_RADIUS: f32 = 53_500.0;
 pub(super) const HILL: Vec2 = vec2(150.0, -400.0);
 const BARK: u32 = 0x66503c;
 
-/// The height of the ground: level round the courtyard, then hills, then mountains.
+/// The height of the ground: zero round the courtyard, then hills, then mountains.
 pub(super) fn ground(at: Vec2) -> f32 {
     let (distance, point) = (at.length(), at.extend(0.37));
     let hill = 52.0 * ramp(330.0, 0.0, at.distance(HILL));
@@ -25,7 +25,7 @@ pub(super) fn ground(at: Vec2) -> f32 {
         ridges += crest * strength;
         strength *= 0.25 + 0.27 * crest;
     }
-    hill + rolling + 1350.0 * ramp(3000.0, 11_000.0, distance) * ridges - 0.3
+    hill + rolling + 1350.0 * ramp(3000.0, 11_000.0, distance) * ridges
 }
 
 /// A disc 107 km across, whose triangles grow with their distance from the courtyard.

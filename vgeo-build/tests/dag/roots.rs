@@ -25,15 +25,19 @@ fn meshes_that_stall_simplifiers_end_in_a_tiny_root() {
         ("copies of a cube", joined(vec![cube(); 500])),
         ("a line", moved(&rock, |at| Vec3::X * at.element_sum())),
         ("a fan", Mesh { triangles: (1..7000).map(|at| [0, at, at + 1]).collect(), ..rock.clone() }),
-        (
-            "scrambled",
-            Mesh { triangles: (0..6000).map(|_| [(); 3].map(|()| random.u32(..900))).collect(), ..rock.clone() },
-        ),
         ("a speck beside a giant", joined([moved(&cube(), |at| at * 1e4), moved(&rock, |at| at * 0.1)])),
     ];
     for (name, mesh) in meshes {
         assert_tiny_root(name, &container(&mesh));
     }
+}
+
+#[test]
+fn scrambled_indices_end_in_one_cluster() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let triangles = (0..6000).map(|_| [(); 3].map(|()| random.u32(..900))).collect();
+    let container = container(&Mesh { triangles, ..samples::rock(15_000, 1) });
+    assert_eq!(container.head().levels.last().unwrap().clusters, 1);
 }
 
 #[test]
