@@ -31,6 +31,10 @@ mod geometries;
 pub mod gpu;
 mod instances;
 mod kernels;
+#[cfg(test)]
+mod layout_check;
+#[cfg(test)]
+mod layout_tests;
 mod manifest;
 mod pool;
 mod pyramid;

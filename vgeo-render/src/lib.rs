@@ -23,6 +23,8 @@
 //! ```
 
 mod error;
+#[cfg(test)]
+mod layout_tests;
 mod pick;
 mod present;
 mod raster;

@@ -29,10 +29,10 @@ pub(super) enum Phase<'a> {
 /// The start of `Tiles` in WGSL.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable, Default)]
-struct TileCounters {
-    lengths: [u32; 2],
-    spilled: [u32; 2],
-    capacity: u32,
+pub(crate) struct TileCounters {
+    pub lengths: [u32; 2],
+    pub spilled: [u32; 2],
+    pub capacity: u32,
     padding: u32,
 }
 

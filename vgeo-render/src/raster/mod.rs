@@ -10,6 +10,8 @@ use vgeo_cut::{
     gpu::{Binding, Gpu, Rebinding},
 };
 
+#[cfg(test)]
+pub(crate) use self::compute::TileCounters;
 use self::{
     compute::{ComputeKernels, Phase, TileQueue},
     hardware::{Attachments, HardwarePipelines},

@@ -71,6 +71,10 @@ pub fn run(table: &mut Table, options: &Options) -> anyhow::Result<()> {
                 view(size, frame)
             })?;
         }
+        if let Some(program) = options.bevy.as_ref().filter(|_| is_rock) {
+            // A million instances are beyond it.
+            crate::bevy::run(table, program, &one, &WORKLOADS[..3])?;
+        }
     }
     Ok(())
 }

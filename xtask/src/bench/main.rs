@@ -1,10 +1,12 @@
 //! `vgeo-bench`: the benchmarks of docs/performance.md, as one table. It needs no cargo, network or display.
 
 mod accuracy;
+mod bevy;
 mod decoding;
 mod drawing;
 mod field;
 mod rig;
+mod soak;
 mod streaming;
 mod table;
 mod town;
@@ -89,6 +91,10 @@ enum Suite {
     Tour,
     /// The town from disk and over HTTP
     Streaming,
+    /// The town, still for 600 frames
+    Still,
+    /// A long flight while geometries come and go
+    Soak,
 }
 
 impl Options {
@@ -128,6 +134,8 @@ fn run(options: &Options) -> anyhow::Result<()> {
             Suite::Town => town(table).and_then(|folder| town::draw(table, options, folder))?,
             Suite::Sweep => town(table).and_then(|folder| town::sweep(table, options, folder))?,
             Suite::Tour => town(table).and_then(|folder| town::tour(table, options, folder))?,
+            Suite::Still => town(table).and_then(|folder| soak::hold_still(table, folder))?,
+            Suite::Soak => town(table).and_then(|folder| soak::run(table, folder))?,
             Suite::Streaming => town(table).and_then(|folder| streaming::run(table, folder))?,
         }
     }

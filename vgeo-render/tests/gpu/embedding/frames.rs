@@ -26,7 +26,6 @@ fn a_lost_device_panics_nothing_and_a_plain_one_takes_over() {
     let in_flight = lost.record(&view);
     lost.queue.submit([in_flight.finish()]);
     lost.device.destroy();
-    lost.device.on_uncaptured_error(std::sync::Arc::new(drop));
 
     // The host hears of a loss late, and carries on until then, whatever its calls answer.
     for frame in 0..4 {
@@ -35,8 +34,9 @@ fn a_lost_device_panics_nothing_and_a_plain_one_takes_over() {
         lost.target.pick(UVec2::ZERO);
         let mut encoder = lost.device.create_command_encoder(&Default::default());
         lost.runtime.begin_frame();
-        let _ = lost.runtime.draw(&mut encoder, &mut lost.target, &View { size: view.size - frame, ..view }, &look);
-        let _ = lost.runtime.present(&mut encoder, &lost.target, &screen);
+        let drawn = lost.runtime.draw(&mut encoder, &mut lost.target, &View { size: view.size - frame, ..view }, &look);
+        let presented = lost.runtime.present(&mut encoder, &lost.target, &screen);
+        assert_eq!([drawn, presented], [Err(CutError::DeviceLost.into()); 2]);
         lost.runtime.end_frame(&mut encoder);
         lost.submit(encoder);
         assert_eq!(lost.target.take_picked(), None);
