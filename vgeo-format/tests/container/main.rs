@@ -2,6 +2,7 @@
 
 mod damage;
 mod fixtures;
+mod golden;
 mod manifest;
 mod round_trip;
 mod scenes;
