@@ -81,6 +81,8 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let build = BuildOptions { page_bytes: page_size.unwrap_or(vgeo_format::DEFAULT_PAGE_BYTES), precision, weld };
     let options = ConvertOptions { build, up, scale, memory: memory.unwrap_or_else(convert::default_memory), shard };
 
+    vgeo_tools::allocator::keep_within(options.memory);
+
     let plan = import::import(&inputs, merge);
     plan.notes.iter().take(MOST_LISTED).for_each(|note| message(format_args!("note: {note}")));
     if plan.notes.len() > MOST_LISTED {
