@@ -6,7 +6,7 @@
 
 use super::{
     bits::{BitReader, BitWriter, width_of},
-    front::{Front, Turn},
+    front::Front,
 };
 use crate::{FormatError, error::require};
 
@@ -97,20 +97,21 @@ impl Walk {
                 };
                 let step = (bits.peek() | 1 << KNOWN).trailing_zeros();
                 bits.skip((step + 1).min(KNOWN));
-                let apex = if step <= RIGHT {
-                    self.stencils[self.newest as usize] =
-                        Stencil { ends: [gate.from, gate.to], opposite: gate.opposite };
-                    self.newest += u32::from(step == NEW);
-                    require(self.newest <= vertex_count, MISCOUNT)?;
-                    self.front.cross(index, &gate, Turn { left: step == LEFT, right: step == RIGHT }, self.newest)
+                let triangle = if step == NEW {
+                    let apex = self.add_vertex(Stencil { ends: [gate.from, gate.to], opposite: gate.opposite });
+                    require(apex <= vertex_count, MISCOUNT)?;
+                    self.front.grow(index, &gate, apex);
+                    [gate.to, gate.from, apex]
+                } else if step <= RIGHT {
+                    self.front.fill(index, &gate, step == LEFT)
                 } else if step == KNOWN {
                     let apex = known(&mut bits, self.newest)?;
                     self.front.bridge(index, &gate, apex);
-                    apex
+                    [gate.to, gate.from, apex]
                 } else {
                     continue;
                 };
-                self.triangles.push([gate.to, gate.from, apex]);
+                self.triangles.push(triangle);
             }
         }
         require(self.newest == vertex_count, MISCOUNT)?;
@@ -179,13 +180,13 @@ impl WalkEncoder {
             let mut apex = self.numbers[vertex as usize];
             let step = if apex == 0 {
                 apex = self.number(vertex, Stencil { ends: [gate.from, gate.to], opposite: gate.opposite });
-                self.walk.front.cross(index, &gate, Turn::ELSEWHERE, apex);
+                self.walk.front.grow(index, &gate, apex);
                 NEW
             } else if apex == self.walk.front.left_of(&gate) {
-                self.walk.front.cross(index, &gate, Turn { left: true, right: false }, apex);
+                self.walk.front.fill(index, &gate, true);
                 LEFT
             } else if apex == self.walk.front.right_of(&gate) {
-                self.walk.front.cross(index, &gate, Turn { left: false, right: true }, apex);
+                self.walk.front.fill(index, &gate, false);
                 RIGHT
             } else {
                 self.walk.front.bridge(index, &gate, apex);

@@ -20,22 +20,9 @@ pub(super) struct Edge {
 /// Edge 0 is a stand-in that is never open.
 const CLOSED: u32 = 0;
 
-/// Where the third corner of a triangle across a gate is.
-#[derive(Clone, Copy)]
-pub(super) struct Turn {
-    /// It is the vertex before the gate in its loop.
-    pub left: bool,
-    /// It is the vertex after the gate.
-    pub right: bool,
-}
-
-impl Turn {
-    pub const ELSEWHERE: Self = Self { left: false, right: false };
-}
-
 #[derive(Default)]
 pub(super) struct Front {
-    /// Past `count` it is scratch, with room to write and to look two edges too far.
+    /// Past `count` it is scratch, with room to look one edge too far.
     edges: Vec<Edge>,
     count: u32,
     /// For each vertex, the edge most lately known to leave it.
@@ -102,41 +89,54 @@ impl Front {
         }
     }
 
-    /// Adds the triangle across `gate`, and gives its third corner: a neighbour on the front, or else `elsewhere`.
-    /// The three cases come in no order that a processor can guess, so one body without branches serves them all.
+    /// Adds the triangle across `gate` whose third corner is a vertex not seen before.
     #[inline(always)]
-    pub fn cross(&mut self, index: u32, gate: &Edge, Turn { left, right }: Turn, elsewhere: u32) -> u32 {
-        let edges = &mut self.edges[..];
-        let (before, after) = (edges[gate.previous as usize], edges[gate.next as usize]);
-        let apex = select(left, before.from, select(right, after.to, elsewhere));
-        let grows = !(left | right);
-        let (previous, next) = (select(left, before.previous, gate.previous), select(right, after.next, gate.next));
-        let (first, last) = (self.count, self.count + u32::from(grows));
-        let (from, to, opposite) =
-            (select(left, apex, gate.from), select(left, gate.to, apex), select(left, gate.from, gate.to));
-        edges[first as usize] = Edge { from, to, opposite, previous, next: select(grows, last, next) };
-        edges[first as usize + 1] = Edge { from: apex, to: gate.to, opposite: gate.from, previous: first, next };
-        // A loop of two edges is filled whole, and leaves no new one.
-        let remains = grows | (gate.previous != gate.next);
-        edges[previous as usize].next = first;
-        edges[next as usize].previous = last;
+    pub fn grow(&mut self, index: u32, gate: &Edge, apex: u32) {
+        let (edges, first) = (&mut self.edges[..], self.count);
         edges[index as usize].next = CLOSED;
-        edges[select(left, gate.previous, select(right, gate.next, index)) as usize].next = CLOSED;
-        self.count = select(remains, last + 1, first);
-        self.leaving[from as usize] = select(remains, first, CLOSED);
-        self.leaving[select(grows, apex, 0) as usize] = last;
-        let meets = (edges[previous as usize].from == to) | (edges[next as usize].to == from);
-        if meets & remains & !grows {
-            self.zip_around(first);
+        edges[gate.previous as usize].next = first;
+        edges[gate.next as usize].previous = first + 1;
+        edges[first as usize + 1] =
+            Edge { from: apex, to: gate.to, opposite: gate.from, previous: first, next: gate.next };
+        edges[first as usize] =
+            Edge { from: gate.from, to: apex, opposite: gate.to, previous: gate.previous, next: first + 1 };
+        let leaving = &mut self.leaving[..];
+        leaving[gate.from as usize] = first;
+        leaving[apex as usize] = first + 1;
+        self.count += 2;
+    }
+
+    /// Adds the triangle that fills the corner between `gate` and the edge before it, or else the edge after it.
+    #[inline(always)]
+    pub fn fill(&mut self, index: u32, gate: &Edge, left: bool) -> [u32; 3] {
+        let (edges, new) = (&mut self.edges[..], self.count);
+        let (first, second) = (select(left, gate.previous, index), select(left, index, gate.next));
+        let Edge { from, to: opposite, previous, .. } = edges[first as usize];
+        let Edge { to, next, .. } = edges[second as usize];
+        edges[first as usize].next = CLOSED;
+        edges[second as usize].next = CLOSED;
+        // A loop of two edges is filled whole, and leaves no new one.
+        if next == first {
+            self.leaving[from as usize] = CLOSED;
+        } else {
+            edges[previous as usize].next = new;
+            edges[next as usize].previous = new;
+            let meets = (edges[previous as usize].from == to) | (edges[next as usize].to == from);
+            edges[new as usize] = Edge { from, to, opposite, previous, next };
+            self.leaving[from as usize] = new;
+            self.count += 1;
+            if meets {
+                self.zip_around(new);
+            }
         }
-        apex
+        [gate.to, gate.from, select(left, from, to)]
     }
 
     /// Adds the triangle across `gate` whose third corner is some other known vertex.
     pub fn bridge(&mut self, index: u32, gate: &Edge, apex: u32) {
         let leaving = self.leaving[apex as usize];
         let first = self.count;
-        self.cross(index, gate, Turn::ELSEWHERE, apex);
+        self.grow(index, gate, apex);
         self.touch(first + 1, leaving);
         self.zip_around(first);
         self.zip_around(first + 1);
@@ -164,7 +164,7 @@ impl Front {
     }
 
     /// Closes `index` with the neighbour in its loop, if there is one, that runs straight back along it.
-    #[inline]
+    #[inline(never)]
     fn zip_around(&mut self, index: u32) {
         let edge = self.edges[index as usize];
         if edge.next == CLOSED {
