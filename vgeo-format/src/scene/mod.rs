@@ -57,9 +57,17 @@ pub struct SceneChoice {
 /// Why a location gives no scene. Each message names the file and the cause.
 #[derive(Debug, thiserror::Error)]
 pub enum SceneError {
-    /// A file could not be read, or a folder holds no scene.
+    /// A file could not be read.
     #[error(transparent)]
     Source(#[from] SourceError),
+    /// A folder holds no scene.
+    #[error("{name}: no scene is here ({}: {cause})", Manifest::FILE_NAME)]
+    Empty {
+        /// The folder's path or URL.
+        name: String,
+        /// Why its manifest could not be read.
+        cause: String,
+    },
     /// A manifest is not valid.
     #[error("{name}: {cause}")]
     Manifest {

@@ -34,7 +34,9 @@ async fn either<T>(
     other: impl Future<Output = Result<T, SceneError>>,
 ) -> Result<T, SceneError> {
     match likelier.await {
-        Err(error @ (SceneError::Source(_) | SceneError::Container { .. })) => other.await.map_err(|_| error),
+        Err(error @ (SceneError::Source(_) | SceneError::Empty { .. } | SceneError::Container { .. })) => {
+            other.await.map_err(|_| error)
+        }
         outcome => outcome,
     }
 }
@@ -69,9 +71,7 @@ async fn open_folder(storage: &Storage, folder: &Location) -> Result<Opened, Sce
         });
     let choices = choices.collect::<Result<Vec<_>, SceneError>>()?;
     match &*choices {
-        [] => {
-            Err(SourceError::new(folder, format_args!("no scene is here ({}: {missing})", Manifest::FILE_NAME)).into())
-        }
+        [] => Err(SceneError::Empty { name: folder.to_string(), cause: missing }),
         [only] => Ok(Opened::Scene(open_file(storage, &only.location).await?.into())),
         _ => Ok(Opened::Choice(choices)),
     }
