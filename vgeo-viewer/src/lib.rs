@@ -15,6 +15,9 @@ mod session;
 pub mod state;
 mod survey;
 mod trace;
+mod ui;
+#[cfg(target_arch = "wasm32")]
+pub mod web;
 
 pub use opening::Opening;
 pub use options::Options;

@@ -4,3 +4,8 @@
 fn main() -> std::process::ExitCode {
     vgeo_viewer::native::main()
 }
+
+#[cfg(target_arch = "wasm32")]
+fn main() {
+    vgeo_viewer::web::main();
+}

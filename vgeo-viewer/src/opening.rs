@@ -18,6 +18,16 @@ pub(crate) enum News {
 
 enum Work {
     Loading(SceneLoader),
+    /// Of a page's own folder, which need hold no scene.
+    #[cfg(target_arch = "wasm32")]
+    Looking(SceneLoader),
+    /// Of a dropped file, whose name stands in for its `blob:` URL.
+    #[cfg(target_arch = "wasm32")]
+    Dropped {
+        loader: SceneLoader,
+        url: String,
+        name: String,
+    },
     Job(Receiver<News>),
 }
 
@@ -64,10 +74,34 @@ impl Opening {
         Self { source, activity, progress: None, notes: Vec::new(), work }
     }
 
-    /// An opening whose work is done by whoever holds the sender.
-    pub(crate) fn fed(source: Option<String>, activity: String) -> (Self, Sender<News>) {
-        let (sender, receiver) = mpsc::channel();
-        (Self::new(source, activity, Work::Job(receiver)), sender)
+    /// What is in a page's own folder, or else the sample.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn beside_page(folder: url::Url) -> Self {
+        let loader = SceneLoader::start(&Storage::default(), Location::Url(folder.clone()));
+        Self::new(Some(folder.into()), "Looking for a scene".into(), Work::Looking(loader))
+    }
+
+    /// A file that was dropped on a page. No link can open it again.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn dropped(blob: url::Url, name: String) -> Self {
+        let location = Location::Url(blob);
+        let (url, loader) = (location.to_string(), SceneLoader::start(&Storage::default(), location));
+        Self::new(None, format!("Opening {name}"), Work::Dropped { loader, url, name })
+    }
+
+    /// Waits until it has ended, or for `time`, and gives its error if it has one by then.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn unless_failed_within(mut self, time: std::time::Duration) -> anyhow::Result<Self> {
+        let start = web_time::Instant::now();
+        while start.elapsed() < time {
+            if let Some(outcome) = self.poll() {
+                let (sender, receiver) = mpsc::channel();
+                drop(sender.send(News::Done(Ok(outcome?))));
+                return Ok(Self { work: Work::Job(receiver), ..self });
+            }
+            std::thread::sleep(time / 100);
+        }
+        Ok(self)
     }
 
     fn spawn(
@@ -75,20 +109,36 @@ impl Opening {
         activity: String,
         job: impl FnOnce(&Sender<News>) -> anyhow::Result<Opened> + Send + 'static,
     ) -> Self {
-        let (opening, news) = Self::fed(Some(source), activity);
+        let (news, receiver) = mpsc::channel();
         let run = move || drop(news.send(News::Done(job(&news))));
         // A failure to start drops the sender, which `poll` reports.
         #[cfg(not(target_arch = "wasm32"))]
         drop(std::thread::Builder::new().name("vgeo-open".into()).spawn(run));
         #[cfg(target_arch = "wasm32")]
         run();
-        opening
+        Self::new(Some(source), activity, Work::Job(receiver))
     }
 
     /// The outcome, once there is one. It never waits.
     pub(crate) fn poll(&mut self) -> Option<anyhow::Result<Opened>> {
         let news = match &mut self.work {
             Work::Loading(loader) => return Some(loader.poll()?.map_err(Into::into)),
+            #[cfg(target_arch = "wasm32")]
+            Work::Looking(loader) => match loader.poll()? {
+                Err(vgeo_render::format::SceneError::Empty { .. }) => {
+                    *self = Self::start(&Options::default());
+                    return self.poll();
+                }
+                outcome => return Some(outcome.map_err(Into::into)),
+            },
+            #[cfg(target_arch = "wasm32")]
+            Work::Dropped { loader, url, name } => {
+                let mut outcome = loader.poll()?.map_err(|error| anyhow!(error.to_string().replace(&*url, name)));
+                if let Ok(Opened::Scene(scene)) = &mut outcome {
+                    scene.name.clone_from(name);
+                }
+                return Some(outcome);
+            }
             Work::Job(news) => news,
         };
         loop {

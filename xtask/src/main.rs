@@ -2,6 +2,7 @@
 
 mod package;
 mod setup;
+mod web;
 mod workspace;
 
 use std::{ffi::OsString, path::Path, process::ExitCode};
@@ -31,6 +32,7 @@ enum Task {
     },
     /// Checks that the last commit can be installed, and depended on, from outside the checkout
     Package,
+    Web(web::Web),
     /// Builds the benchmarks and runs them
     Bench {
         /// Passed on to `vgeo-bench`
@@ -48,6 +50,7 @@ fn main() -> ExitCode {
         Task::Demo { town } => demo(town),
         Task::Test { arguments } => test(&arguments),
         Task::Package => setup::ensure(&[Need::CppCompiler, Need::GpuAdapter]).and_then(|()| package::check()),
+        Task::Web(options) => web::web(options),
         Task::Bench { arguments } => {
             setup::ensure(&[Need::CppCompiler, Need::GpuAdapter]).and_then(|()| bench(&arguments))
         }

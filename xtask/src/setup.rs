@@ -23,6 +23,8 @@ pub enum Need {
     WindowLibraries,
     Xvfb,
     Xdotool,
+    Clang,
+    Chromium,
 }
 
 impl Need {
@@ -33,6 +35,8 @@ impl Need {
             Self::WindowLibraries => "the window libraries",
             Self::Xvfb => "Xvfb",
             Self::Xdotool => "xdotool",
+            Self::Clang => "clang, for WebAssembly",
+            Self::Chromium => "Chromium",
         }
     }
 
@@ -52,6 +56,8 @@ impl Need {
             ],
             Self::Xvfb => ["xvfb xauth", "xorg-x11-server-Xvfb", "xorg-server-xvfb"],
             Self::Xdotool => ["xdotool"; 3],
+            Self::Clang => ["clang llvm"; 3],
+            Self::Chromium => ["chromium"; 3],
         }
     }
 
@@ -66,6 +72,8 @@ impl Need {
             }
             Self::Xvfb => find_program("Xvfb").is_some(),
             Self::Xdotool => find_program("xdotool").is_some(),
+            Self::Clang => find_program("clang").and(find_program("llvm-ar")).is_some(),
+            Self::Chromium => chromium().is_some(),
         }
     }
 }
@@ -123,6 +131,12 @@ fn unpack_nginx(folder: &Path) -> anyhow::Result<()> {
         }
     }
     Ok(())
+}
+
+/// The browser that the page is tested in.
+pub fn chromium() -> Option<PathBuf> {
+    let installed = || ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(find_program);
+    env::var_os("CHROMIUM").map(PathBuf::from).or_else(installed)
 }
 
 /// Whether a window can be opened.

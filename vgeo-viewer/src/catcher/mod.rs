@@ -119,7 +119,7 @@ impl Catcher {
 
     /// Judges the frames that have come back, whose cut is `cut`, and catches those of which more than `fraction`
     /// dropped out.
-    pub fn judge(&mut self, fraction: f64, cut: CutReading, link_to: impl Fn(Pose) -> String) {
+    pub fn judge(&mut self, fraction: f64, cut: CutReading, link_to: impl Fn(&Watched) -> String) {
         while self.stop.is_none()
             && let Some((mut frame, luminance)) = self.meter.as_mut().and_then(Meter::receive)
         {
@@ -141,7 +141,7 @@ impl Catcher {
         }
     }
 
-    fn judge_middle(&mut self, fraction: f64, link_to: impl Fn(Pose) -> String) {
+    fn judge_middle(&mut self, fraction: f64, link_to: impl Fn(&Watched) -> String) {
         let poses: [Pose; 5] = std::array::from_fn(|index| self.recent[index].0.watched.pose);
         let tiles = self.recent[2].1.size;
         let reach = reach(poses[2], poses[1], tiles).max(reach(poses[2], poses[3], tiles));
@@ -152,7 +152,7 @@ impl Catcher {
             return;
         }
         let frames: [Logged; 5] = std::array::from_fn(|index| self.log[first + index]);
-        let caught = Caught { frame: frames[2].frame, dropped, link: link_to(poses[2]), frames };
+        let caught = Caught { frame: frames[2].frame, dropped, link: link_to(&self.recent[2].0.watched), frames };
         let pictures = self.recent.iter().map(|(frame, _)| frame.picture.clone()).collect::<Option<_>>();
         self.stop = pictures.map(|pictures| Stop { caught: caught.clone(), pose: poses[2], pictures });
         self.count += 1;

@@ -3,6 +3,7 @@
 pub(crate) mod cache;
 mod outputs;
 mod tour;
+pub(crate) mod window;
 mod windowless;
 
 use std::{env, fmt::Display, io::Write, process::ExitCode};
@@ -31,7 +32,7 @@ const EXAMPLES: &str = "Examples:
 /// Runs `vgeo-viewer`.
 pub fn main() -> ExitCode {
     let Arguments { options, outputs } = arguments().unwrap_or_else(|error| error.exit());
-    let outcome = windowless::run(options, &outputs);
+    let outcome = if outputs == Outputs::default() { window::run(options) } else { windowless::run(options, &outputs) };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

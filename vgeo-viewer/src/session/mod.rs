@@ -66,7 +66,7 @@ pub struct Session {
     pub(crate) device: wgpu::Device,
     queue: wgpu::Queue,
     adapter: wgpu::AdapterInfo,
-    device_fault: Arc<OnceLock<String>>,
+    pub(crate) device_fault: Arc<OnceLock<String>>,
     default_budgets: Budgets,
     asked_budgets: Budgets,
     /// With the options that are to be in force once it is open.
@@ -126,7 +126,7 @@ impl Session {
 
     /// Goes on to another source. The present scene and options stay until that is open, and if it fails.
     pub fn open(&mut self, options: Options, opening: Opening) {
-        self.error = None;
+        (self.error, self.notes) = (None, Vec::new());
         self.opening = Some((opening, options));
     }
 
@@ -146,7 +146,7 @@ impl Session {
             }
             Opened::Scene(scene) => {
                 self.show(&scene, Options { source: opening.source, ..options })?;
-                self.notes = opening.notes;
+                self.notes.extend(opening.notes);
                 Ok(true)
             }
         }
@@ -164,7 +164,7 @@ impl Session {
         let reading = SceneReading { name: scene.name.clone(), ..SceneReading::default() };
         self.shown = Some(Shown { placed, uses, reading, counted: None });
         (self.survey, self.pose, self.options) = (survey, pose, options);
-        (self.is_cut_frozen, self.catcher) = (false, Catcher::new(&self.device));
+        (self.is_cut_frozen, self.catcher, self.drawn) = (false, Catcher::new(&self.device), None);
         Ok(())
     }
 
@@ -195,22 +195,17 @@ impl Session {
             vram_bytes: self.options.vram.unwrap_or(self.default_budgets.vram_bytes),
         };
         if asked != self.asked_budgets {
-            if let Err(error) = self.runtime.scene_mut().set_budgets(asked) {
+            let given = self.runtime.scene_mut().set_budgets(asked).inspect_err(|_| {
                 let Budgets { ram_bytes, vram_bytes } = self.asked_budgets;
                 (self.options.ram, self.options.vram) = (Some(ram_bytes), Some(vram_bytes));
-                bail!(error);
-            }
+            })?;
             self.asked_budgets = asked;
+            if given.vram_bytes < asked.vram_bytes {
+                let [given, asked] = [given, asked].map(|budgets| ByteSize(budgets.vram_bytes));
+                self.notes.push(format!("the VRAM budget is {given}, not {asked}: this device binds no more"));
+            }
         }
         Ok(())
-    }
-
-    /// Says so if the device gave less VRAM than was asked for.
-    fn budget_note(&self) -> Option<String> {
-        let (asked, given) = (self.asked_budgets.vram_bytes, self.runtime.scene().residency().budgets().vram_bytes);
-        (given < asked).then(|| {
-            format!("the VRAM budget is {}, not {}: this device binds no more", ByteSize(given), ByteSize(asked))
-        })
     }
 
     /// Fails while something keeps the scene from being drawn at all.
@@ -255,12 +250,13 @@ impl Session {
     }
 
     /// Whether another frame would only repeat the last one.
+    pub(crate) fn is_picture_final(&self) -> bool {
+        self.is_up_to_date() && self.runtime.scene().is_settled() && self.target.is_converged()
+    }
+
+    /// Whether what was asked for is open, and its picture final.
     pub fn is_settled(&self) -> bool {
-        self.shown.is_some()
-            && self.opening.is_none()
-            && self.is_up_to_date()
-            && self.runtime.scene().is_settled()
-            && self.target.is_converged()
+        self.shown.is_some() && self.opening.is_none() && self.is_picture_final()
     }
 
     /// Draws and submits one frame. It never waits.

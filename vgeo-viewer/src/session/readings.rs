@@ -5,6 +5,7 @@ use vgeo_render::{GeometryState, ResidencyStats};
 use super::Session;
 use crate::{
     Options, Pose,
+    catcher::Watched,
     link::{self, Audience},
     options::Choice,
     state::{
@@ -47,7 +48,7 @@ impl Session {
             activity,
             progress,
             error: self.error.clone().or(fault),
-            notes: self.notes.iter().cloned().chain(self.budget_note()).collect(),
+            notes: self.notes.clone(),
             choices: self.choices.iter().map(|choice| choice.name.clone()).collect(),
             adapter: self.adapter.name.clone(),
             reading,
@@ -122,7 +123,10 @@ impl Session {
         if self.options.timing == vgeo_render::Profiling::Off && self.capture.is_none() {
             self.times = None;
         }
-        let link_to = |pose| link::write(&posed(&self.options, pose), self.page.as_ref(), Audience::Anyone);
+        let link_to = |frame: &Watched| {
+            let options = Options { tau: frame.logged.cut.tau, ..posed(&self.options, frame.pose) };
+            link::write(&options, self.page.as_ref(), Audience::Anyone)
+        };
         self.catcher.judge(self.options.catch.unwrap_or(1.0), cut, link_to);
     }
 

@@ -1,0 +1,335 @@
+//! The panel. It draws a [`State`] and nothing else, so `--state` lacks nothing that it shows.
+
+use std::sync::Arc;
+
+use bytesize::ByteSize;
+use eframe::egui::{self, Color32, RichText, Ui};
+use vgeo_render::{Colors, Culling, Profiling, Raster, Side};
+
+use super::{Action, TAU_RANGE, graph};
+use crate::{
+    Options, Viewpoint,
+    options::{Choice, Mirrored, Switch},
+    state::{Reading, State, Status, grouped},
+};
+
+const WIDTH: f32 = 288.0;
+pub(super) const MARGIN: f32 = 8.0;
+pub(super) const RED: Color32 = Color32::from_rgb(255, 110, 100);
+pub(super) const AMBER: Color32 = Color32::from_rgb(245, 190, 80);
+pub(super) const GREEN: Color32 = Color32::from_rgb(120, 210, 130);
+const DEFAULT_CATCH: f64 = 0.001;
+
+const KEYS: [(&str, &str); 15] = [
+    ("drag", "look around"),
+    ("right or Alt drag", "orbit"),
+    ("middle or Ctrl drag", "pan"),
+    ("wheel", "close in"),
+    ("double click", "go there"),
+    ("W A S D, Q E", "fly; Shift hurries"),
+    ("1 to 5", "viewpoints"),
+    ("F", "frame the scene"),
+    ("[ ]", "halve or double τ"),
+    ("V", "next colours"),
+    ("X", "freeze the cut"),
+    ("J", "pin the jitter"),
+    ("C, Ctrl+V", "copy, open a link"),
+    ("T", "capture a trace"),
+    ("H", "hide the panel"),
+];
+
+#[derive(Clone, Copy, PartialEq, Default)]
+enum Tab {
+    #[default]
+    Readings,
+    Time,
+    Picture,
+    Diagnosis,
+    Keys,
+}
+
+const TABS: [(&str, Tab); 5] = [
+    ("Readings", Tab::Readings),
+    ("Time", Tab::Time),
+    ("Picture", Tab::Picture),
+    ("Diagnosis", Tab::Diagnosis),
+    ("Keys", Tab::Keys),
+];
+
+/// What the panel keeps from frame to frame.
+#[derive(Default)]
+pub(super) struct Panel {
+    tab: Tab,
+    /// The link that was last copied, to select by hand if the clipboard refused it.
+    pub copied: Option<String>,
+}
+
+/// One font, which keeps the page's download small.
+pub(super) fn set_style(context: &egui::Context) {
+    let mut fonts = egui::FontDefinitions::empty();
+    fonts.font_data.insert("text".into(), Arc::new(egui::FontData::from_static(epaint_default_fonts::UBUNTU_LIGHT)));
+    fonts.families.values_mut().for_each(|family| family.push("text".into()));
+    context.set_fonts(fonts);
+    context.set_theme(egui::Theme::Dark);
+    context.global_style_mut(|style| {
+        style.visuals.widgets.noninteractive.fg_stroke.color = Color32::from_gray(205);
+        style.visuals.widgets.inactive.fg_stroke.color = Color32::from_gray(225);
+        style.interaction.selectable_labels = false;
+        style.spacing.slider_width = 160.0;
+    });
+}
+
+/// The backing of all that lies over the picture.
+pub(super) fn card() -> egui::Frame {
+    egui::Frame::new().fill(Color32::from_rgba_unmultiplied(20, 22, 26, 235)).corner_radius(6).inner_margin(MARGIN)
+}
+
+/// Shows the panel, and gives its right edge.
+pub(super) fn show(
+    context: &egui::Context,
+    state: &State,
+    options: &mut Options,
+    panel: &mut Panel,
+    actions: &mut Vec<Action>,
+) -> f32 {
+    let (reading, screen) = (&state.reading, context.content_rect());
+    let body = |ui: &mut Ui| {
+        ui.set_width(WIDTH);
+        heading(ui, state, options);
+        let tau =
+            egui::Slider::new(&mut options.tau, TAU_RANGE).logarithmic(true).clamping(egui::SliderClamping::Edits);
+        // Showing fewer decimals through the slider's own setting would round a τ that a link gave.
+        let tau = tau.custom_formatter(|tau, _| format!("{tau:.2} px")).text("error, τ");
+        ui.add(tau).on_hover_text("The error that is allowed. Less is finer.");
+        ui.horizontal_wrapped(|ui| {
+            ui.spacing_mut().item_spacing.x = 3.0;
+            ui.spacing_mut().button_padding.x = 3.0;
+            let pressed = Viewpoint::ALL.into_iter().filter(|(name, _)| ui.button(*name).clicked());
+            actions.extend(pressed.map(|(_, viewpoint)| Action::Go(viewpoint)));
+        });
+        choose(ui, "Colours", &mut options.colors);
+        if let Some(legend) = legend(options.colors) {
+            ui.weak(legend);
+        }
+        sharing(ui, state, &mut panel.copied, actions);
+        ui.separator();
+        ui.horizontal(|ui| {
+            ui.spacing_mut().item_spacing.x = 3.0;
+            TABS.into_iter().for_each(|(name, tab)| _ = ui.selectable_value(&mut panel.tab, tab, name));
+        });
+        match panel.tab {
+            Tab::Readings => {
+                section(ui, "Scene", |ui| scene(ui, state, actions));
+                section(ui, "Cut", |ui| cut(ui, state));
+                section(ui, "Residency", |ui| residency(ui, reading, options));
+                graph::show(ui, &state.history, &reading.frame);
+            }
+            Tab::Time => time(ui, state, options),
+            Tab::Picture => picture(ui, reading, options),
+            Tab::Diagnosis => diagnosis(ui, state, options, actions),
+            Tab::Keys => KEYS.iter().for_each(|(keys, effect)| _ = row(ui, keys, *effect)),
+        }
+    };
+    let height = (screen.height() - 4.0 * MARGIN).max(0.0);
+    let area =
+        egui::Area::new(egui::Id::unique("panel")).fixed_pos(screen.min + egui::Vec2::splat(MARGIN)).constrain(false);
+    let scrolled =
+        |ui: &mut Ui| egui::ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, body);
+    area.show(context, |ui| card().show(ui, scrolled)).response.rect.right()
+}
+
+fn section(ui: &mut Ui, title: &str, body: impl FnOnce(&mut Ui)) {
+    egui::CollapsingHeader::new(RichText::new(title).strong()).default_open(true).show_unindented(ui, |ui| {
+        ui.spacing_mut().item_spacing.y = 2.0;
+        body(ui);
+    });
+}
+
+/// A name at the left and its value at the right.
+pub(super) fn row(ui: &mut Ui, name: &str, value: impl Into<RichText>) -> egui::Response {
+    let sides = egui::Sides::new().height(15.0);
+    sides.show(ui, |ui| ui.label(name), |ui| ui.label(value.into().strong())).0
+}
+
+fn count(ui: &mut Ui, name: &str, count: impl Into<u64>) -> egui::Response {
+    row(ui, name, grouped(count.into()))
+}
+
+/// A count that should be zero.
+fn alarm(ui: &mut Ui, name: &str, count: impl Into<u64>, color: Color32) -> egui::Response {
+    let count = count.into();
+    let text = RichText::new(grouped(count));
+    row(ui, name, if count > 0 { text.color(color) } else { text })
+}
+
+fn choose<T: Choice>(ui: &mut Ui, name: &str, value: &mut T) {
+    let menu = egui::ComboBox::from_id_salt(name).selected_text(value.name()).width(130.0).height(400.0);
+    let items = |ui: &mut Ui| T::ALL.iter().for_each(|&(name, choice)| _ = ui.selectable_value(value, choice, name));
+    egui::Sides::new().show(ui, |ui| ui.label(name), |ui| menu.show_ui(ui, items));
+}
+
+fn heading(ui: &mut Ui, state: &State, options: &mut Options) {
+    let name = &state.reading.scene.name;
+    let short = name.trim_end_matches("scene.json").rsplit(['/', '\\']).find(|part| !part.is_empty());
+    let (status, color) = match state.status {
+        Status::Opening => ("opening", AMBER),
+        Status::Choosing => ("choose a scene", AMBER),
+        Status::Failed => ("failed", RED),
+        Status::Streaming => ("streaming", AMBER),
+        Status::Settled if state.reading.residency.refused > 0 => ("out of room", RED),
+        Status::Settled => ("settled", GREEN),
+        Status::Stopped => ("stopped", RED),
+    };
+    egui::Sides::new().shrink_left().truncate().show(
+        ui,
+        |ui| ui.label(RichText::new(short.unwrap_or("vgeo")).strong().size(15.0)).on_hover_text(name),
+        |ui| {
+            options.no_panel |= ui.small_button("×").on_hover_text("Hide the panel; H brings it back").clicked();
+            ui.colored_label(color, status);
+        },
+    );
+}
+
+fn legend(colors: Colors) -> Option<&'static str> {
+    Some(match colors {
+        Colors::Level => "Red is the source's own level; green and blue are coarser.",
+        Colors::Overdraw => "Blue is one fragment in a pixel; red is eight.",
+        Colors::Clamped => "Red is coarser than τ asks.",
+        Colors::Difference => "The change since the last frame, × 16. Edges are shimmer; blobs are dropouts.",
+        _ => return None,
+    })
+}
+
+fn sharing(ui: &mut Ui, state: &State, copied: &mut Option<String>, actions: &mut Vec<Action>) {
+    ui.horizontal(|ui| {
+        actions.extend(ui.button("Copy camera link").clicked().then_some(Action::CopyLink));
+        let label =
+            if state.capturing { RichText::new("Stop and save trace").color(RED) } else { "Capture trace".into() };
+        actions.extend(ui.button(label).clicked().then_some(Action::ToggleCapture));
+    });
+    if let Some(mut link) = copied.as_deref() {
+        ui.add(egui::TextEdit::multiline(&mut link).desired_rows(1).desired_width(WIDTH).font(egui::TextStyle::Small));
+        if ui.small_button("Done").clicked() {
+            *copied = None;
+        }
+    }
+}
+
+fn scene(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
+    let scene = &state.reading.scene;
+    count(ui, "containers", scene.containers);
+    alarm(ui, "failed", scene.failed, RED);
+    scene.failures.iter().take(3).for_each(|failure| _ = ui.colored_label(RED, failure));
+    row(
+        ui,
+        "instances (mirrored)",
+        format!("{} ({})", grouped(scene.instances.into()), grouped(scene.mirrored.into())),
+    );
+    count(ui, "source triangles", scene.source_triangles);
+    count(ui, "instanced triangles", scene.instanced_triangles);
+    if !state.choices.is_empty() {
+        let menu = egui::ComboBox::from_id_salt("scenes").selected_text("Open another scene").width(WIDTH);
+        menu.show_ui(ui, |ui| super::notices::choices(ui, state, actions));
+    }
+}
+
+fn cut(ui: &mut Ui, state: &State) {
+    let cut = &state.reading.cut;
+    count(ui, "triangles drawn", cut.triangles_drawn);
+    count(ui, "clusters drawn", cut.clusters_drawn);
+    count(ui, "clusters tested", cut.clusters_tested);
+    count(ui, "nodes visited", cut.nodes_visited);
+    alarm(ui, "clamped", cut.clamped, AMBER).on_hover_text("Clusters drawn coarser than τ asks");
+    alarm(ui, "overflowed", cut.overflowed, RED).on_hover_text("Pushes that found a queue full; it has grown since");
+    if state.options.catch.is_some() {
+        alarm(ui, "dropouts caught", state.caught_count, RED).on_hover_text("They are listed under Diagnosis");
+    }
+}
+
+fn residency(ui: &mut Ui, Reading { residency, .. }: &Reading, options: &mut Options) {
+    budget(ui, "VRAM", residency.vram_bytes, residency.vram_budget, &mut options.vram);
+    budget(ui, "RAM", residency.ram_bytes, residency.ram_budget, &mut options.ram);
+    row(ui, "working buffers", ByteSize(residency.working_bytes).to_string())
+        .on_hover_text("On the GPU, outside the budget");
+    row(
+        ui,
+        "resident pages (pending)",
+        format!("{} ({})", grouped(residency.resident_pages.into()), residency.pending),
+    );
+    row(ui, "read (requests)", format!("{} ({})", ByteSize(residency.bytes_read), grouped(residency.requests)));
+    count(ui, "evictions", residency.evictions);
+    alarm(ui, "refused", residency.refused, RED).on_hover_text("Pages that a budget turned down");
+    alarm(ui, "failed pages", residency.failed_pages, RED);
+    if let Some(cause) = &residency.page_error {
+        ui.colored_label(RED, cause);
+    }
+}
+
+/// A budget is chosen from a menu, not dragged, as each change rebuilds the pool.
+fn budget(ui: &mut Ui, name: &str, used: u64, budget: u64, option: &mut Option<u64>) {
+    let menu =
+        egui::ComboBox::from_id_salt(name).selected_text(format!("of {}", ByteSize(budget))).width(104.0).height(400.0);
+    let items = |ui: &mut Ui| {
+        ui.selectable_value(option, None, "default");
+        (19..=33).for_each(|power| _ = ui.selectable_value(option, Some(1 << power), ByteSize(1 << power).to_string()));
+    };
+    egui::Sides::new().show(
+        ui,
+        |ui| ui.label(name),
+        |ui| (menu.show_ui(ui, items), ui.strong(ByteSize(used).to_string())),
+    );
+}
+
+fn time(ui: &mut Ui, state: &State, options: &mut Options) {
+    let frame = &state.reading.frame;
+    graph::show(ui, &state.history, frame);
+    ui.scope(|ui| {
+        ui.spacing_mut().item_spacing.y = 2.0;
+        ui.weak(format!("{}, {} × {}, {}", state.adapter, frame.width, frame.height, frame.raster));
+        choose::<Profiling>(ui, "Timing", &mut options.timing);
+        for time in &frame.passes {
+            let name =
+                if time.stage == time.pass { time.stage.into() } else { format!("{}: {}", time.stage, time.pass) };
+            row(ui, &name, format!("{:.3} ms", time.ms));
+        }
+    });
+}
+
+/// A box for an option that says the opposite, or that is not simply a flag.
+fn tick(ui: &mut Ui, name: &str, mut is_on: bool) -> Option<bool> {
+    ui.checkbox(&mut is_on, name).changed().then_some(is_on)
+}
+
+fn picture(ui: &mut Ui, Reading { frame, .. }: &Reading, options: &mut Options) {
+    let switch = |is_on| if is_on { Switch::On } else { Switch::Off };
+    options.shadows = tick(ui, "Shadows", frame.shadows).map(switch).or(options.shadows);
+    options.ao = tick(ui, "Ambient occlusion", frame.ao).map(switch).or(options.ao);
+    options.no_haze ^= tick(ui, "Haze", !options.no_haze).is_some();
+    options.no_taa ^= tick(ui, "Temporal anti-aliasing", !options.no_taa).is_some();
+    let exposure = egui::Slider::new(&mut options.exposure, 0.125..=8.0).logarithmic(true);
+    ui.add(exposure.clamping(egui::SliderClamping::Edits).text("exposure"));
+}
+
+fn diagnosis(ui: &mut Ui, state: &State, options: &mut Options, actions: &mut Vec<Action>) {
+    choose::<Raster>(ui, "Rasteriser", &mut options.raster);
+    choose::<Culling>(ui, "Culling", &mut options.cull);
+    choose::<Side>(ui, "Sides", &mut options.side);
+    choose::<Mirrored>(ui, "Mirrored instances", &mut options.mirrored);
+    actions.extend(tick(ui, "Freeze the cut", state.reading.cut.frozen).map(|_| Action::ToggleFrozenCut));
+    ui.checkbox(&mut options.pin_jitter, "Pin the jitter");
+    if let Some(is_on) = tick(ui, "Catch dropouts", options.catch.is_some()) {
+        (options.catch, options.freeze) = (is_on.then_some(DEFAULT_CATCH), false);
+    }
+    let Some(fraction) = &mut options.catch else { return };
+    ui.add(egui::Slider::new(fraction, 1e-5..=0.1).logarithmic(true).clamping(egui::SliderClamping::Edits));
+    ui.checkbox(&mut options.freeze, "Stop at one");
+    alarm(ui, "caught", state.caught_count, RED);
+    for caught in &state.caught {
+        let title = format!("frame {}: {:.2}% of the picture", caught.frame, 100.0 * caught.dropped);
+        ui.collapsing(title, |ui| {
+            super::notices::five_frames(ui, caught);
+            ui.add(egui::Label::new(RichText::new(&caught.link).small()).selectable(true));
+            actions.extend(ui.button("Go there").clicked().then(|| Action::Open(caught.link.clone())));
+        });
+    }
+}

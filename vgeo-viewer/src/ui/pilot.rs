@@ -1,0 +1,171 @@
+//! Moves the camera by keys, pointer and touch.
+//!
+//! No one speed suits both a carving and a landscape. So the pilot keeps picking a few pixels, and measures every move
+//! against the nearest surface that they show.
+
+use eframe::egui::{self, Key, PointerButton};
+use glam::{DVec2, DVec3, UVec2, Vec2};
+
+use crate::{Pose, Session, Viewpoint};
+
+/// Where it picks, as shares of the picture: the centre first.
+const PROBES: [Vec2; 5] =
+    [Vec2::new(0.5, 0.5), Vec2::new(0.5, 0.85), Vec2::new(0.25, 0.55), Vec2::new(0.75, 0.55), Vec2::new(0.5, 0.25)];
+/// How much of the way to the nearest surface it flies in a second.
+const PACE: f64 = 0.8;
+/// How fast the speed's logarithm may fall and rise, a second. It falls more slowly than a wall comes nearer, so that
+/// one can fly through it.
+const SPEED_CHANGE: [f64; 2] = [-0.6, 1.5];
+const HURRY: f64 = 4.0;
+const FLIGHT_SECONDS: f64 = 0.7;
+const ORBIT_RADIANS_PER_POINT: f64 = 0.006;
+const CLOSING_PER_POINT: f64 = 0.004;
+
+struct Flight {
+    from: Pose,
+    to: Pose,
+    share: f64,
+}
+
+#[derive(Default)]
+pub(super) struct Pilot {
+    /// What each probe last met.
+    hits: [Option<DVec3>; PROBES.len()],
+    turn: usize,
+    /// The pixel that was double-clicked, until its pick comes back.
+    clicked: Option<UVec2>,
+    /// While keys are held.
+    speed: Option<f64>,
+    flight: Option<Flight>,
+}
+
+impl Pilot {
+    pub fn fly(&mut self, from: Pose, to: Pose) {
+        self.flight = Some(Flight { from, to, share: 0.0 });
+    }
+
+    pub fn stop(&mut self) {
+        self.flight = None;
+    }
+
+    pub fn visit(&mut self, viewpoint: Viewpoint, session: &Session) {
+        let focused = session.pose.focused_at(self.ahead(session));
+        self.fly(session.pose, session.survey.viewpoint(viewpoint, focused, session.size));
+    }
+
+    pub fn awaits_pick(&self) -> bool {
+        self.clicked.is_some()
+    }
+
+    /// Takes in an earlier pick, and asks for one in the next frame.
+    pub fn probe(&mut self, session: &mut Session) {
+        let pixels = PROBES.map(|share| (share * session.size.as_vec2()).as_uvec2());
+        if let Some(picked) = session.target.take_picked() {
+            let position = picked.hit.map(|hit| hit.position).filter(|position| position.is_finite());
+            if let Some(index) = pixels.iter().position(|pixel| *pixel == picked.pixel) {
+                self.hits[index] = position;
+            }
+            if let Some(at) = self.clicked.take_if(|pixel| *pixel == picked.pixel).and(position) {
+                self.fly(session.pose, Pose { at, eye: session.pose.eye.lerp(at, 0.4), ..session.pose });
+            }
+        }
+        // Every other turn is the centre's.
+        self.turn += 1;
+        let index = if self.turn.is_multiple_of(2) { 0 } else { 1 + self.turn / 2 % (PROBES.len() - 1) };
+        session.target.pick(self.clicked.unwrap_or(pixels[index]));
+    }
+
+    /// The distance to the nearest surface in view or, with none, a guess from the scene.
+    fn nearest(&self, Session { pose, survey, .. }: &Session) -> f64 {
+        let nearest = self.hits.iter().flatten().map(|hit| hit.distance(pose.eye)).reduce(f64::min);
+        let guess = || pose.distance().max(survey.distance_outside(pose.eye));
+        nearest.unwrap_or_else(guess).max(1e-7 * survey.scale()).max(1e-12 * pose.eye.length())
+    }
+
+    /// The distance to what is in the centre, unless that is only a backdrop to nearer things.
+    fn ahead(&self, session: &Session) -> f64 {
+        let nearest = self.nearest(session);
+        let center = self.hits[0].map_or(session.pose.distance(), |hit| hit.distance(session.pose.eye));
+        center.clamp(nearest, 8.0 * nearest)
+    }
+
+    pub fn steer(&mut self, response: &egui::Response, session: &mut Session) {
+        let seconds = f64::from(response.ctx.input(|input| input.stable_dt).min(0.25));
+        let by_hand = self.fly_by_keys(&response.ctx, session, self.follow_pointer(response, session), seconds);
+        let pose =
+            if by_hand == session.pose { self.follow_flight(seconds) } else { self.flight.take().map(|_| by_hand) };
+        // Far from the origin, or far into a zoom, a move can leave what numbers tell apart.
+        session.pose = pose.unwrap_or(by_hand).checked().unwrap_or(session.pose);
+
+        if let Some(point) = response.interact_pointer_pos().filter(|_| response.double_clicked()) {
+            let pixel = (point - response.rect.min) * response.ctx.pixels_per_point();
+            self.clicked = Some(UVec2::new(pixel.x as u32, pixel.y as u32).min(session.size - 1));
+        }
+        if self.flight.is_some() || self.speed.is_some() {
+            response.ctx.request_repaint();
+        }
+    }
+
+    fn follow_flight(&mut self, seconds: f64) -> Option<Pose> {
+        let Flight { from, to, share } = self.flight.take()?;
+        let share = (share + seconds / FLIGHT_SECONDS).min(1.0);
+        self.flight = (share < 1.0).then_some(Flight { from, to, share });
+        Some(from.toward(to, share * share * (3.0 - 2.0 * share)))
+    }
+
+    fn follow_pointer(&self, response: &egui::Response, session: &Session) -> Pose {
+        let (modifiers, scroll, pinch, is_touch) = response
+            .ctx
+            .input(|input| (input.modifiers, input.smooth_scroll_delta().y, input.zoom_delta(), input.any_touches()));
+        let (mut pose, ahead) = (session.pose, self.ahead(session));
+        // The middle of an object is a better pivot than its skin, so a pivot about as far as the surface is kept.
+        let pivot = if (0.5..2.5).contains(&(pose.distance() / ahead)) { pose } else { pose.focused_at(ahead) };
+        let drag = DVec2::new(response.drag_delta().x.into(), response.drag_delta().y.into());
+        let radians_per_point = f64::from(response.ctx.pixels_per_point()) / pose.view(session.size).pixels_per_unit();
+        if response.drag_started() {
+            pose = pivot;
+        }
+        if drag != DVec2::ZERO {
+            pose = if response.dragged_by(PointerButton::Middle) || modifiers.command {
+                pose.moved(DVec3::new(-drag.x, drag.y, 0.0) * radians_per_point * pose.distance())
+            } else if response.dragged_by(PointerButton::Secondary) || modifiers.alt || is_touch {
+                pose.orbited(drag * ORBIT_RADIANS_PER_POINT)
+            } else {
+                pose.looked(drag * 1.5 * radians_per_point)
+            };
+        }
+        let factor = (-CLOSING_PER_POINT * f64::from(scroll)).exp() / f64::from(pinch);
+        if factor != 1.0 && response.contains_pointer() {
+            let reach = ahead.min(pivot.distance());
+            pose = pivot.backed_to(pivot.distance() - reach * (1.0 - factor));
+        }
+        pose
+    }
+
+    fn fly_by_keys(&mut self, context: &egui::Context, session: &Session, pose: Pose, seconds: f64) -> Pose {
+        let is_typing = context.text_edit_focused();
+        let (direction, hurries) = context.input(|input| {
+            // A key that went down and up within one slow frame still counts.
+            let is_held = |keys: &[Key]| keys.iter().any(|&key| input.key_down(key) || input.key_pressed(key));
+            let axis = |less: &[Key], more: &[Key]| f64::from(i8::from(is_held(more)) - i8::from(is_held(less)));
+            let direction = DVec3::new(
+                axis(&[Key::A, Key::ArrowLeft], &[Key::D, Key::ArrowRight]),
+                axis(&[Key::Q, Key::PageDown], &[Key::E, Key::PageUp]),
+                axis(&[Key::W, Key::ArrowUp], &[Key::S, Key::ArrowDown]),
+            );
+            (direction.try_normalize().filter(|_| !input.modifiers.command && !is_typing), input.modifiers.shift)
+        });
+        let Some(direction) = direction else {
+            self.speed = None;
+            return pose;
+        };
+        let nearest = self.nearest(session);
+        let [least, most] = SPEED_CHANGE.map(|rate| (rate * seconds).exp());
+        let speed = self.speed.map_or(PACE * nearest, |speed| (PACE * nearest).clamp(speed * least, speed * most));
+        self.speed = Some(speed);
+        let step = direction * speed * seconds * if hurries { HURRY } else { 1.0 };
+        let moved = pose.moved(step.with_y(0.0)).shifted(DVec3::Y * step.y);
+        // The reach of shadows follows this distance, so it changes seldom.
+        if (0.5..6.0).contains(&(moved.distance() / nearest)) { moved } else { moved.focused_at(1.5 * nearest) }
+    }
+}

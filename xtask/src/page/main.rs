@@ -1,0 +1,73 @@
+//! `vgeo-page`: packs the viewer's WebAssembly module into a folder for any host, and tests that folder.
+//!
+//! `cargo xtask web` runs it. It links wasm-bindgen's generator, which Cargo.lock then holds at the library's version.
+
+mod browser;
+mod servers;
+mod test;
+
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, ensure};
+use clap::Parser;
+use flate2::{Compression, write::GzEncoder};
+
+const PAGE: &str = "index.html";
+const STARTER: &str = "vgeo-start.js";
+const FILES: [&str; 4] = [PAGE, STARTER, "vgeo-viewer.js", "vgeo-viewer_bg.wasm"];
+const MAX_DOWNLOAD_BYTES: usize = 2_500_000;
+
+#[derive(Parser)]
+struct Arguments {
+    /// What cargo built
+    module: PathBuf,
+    /// The folder to fill
+    folder: PathBuf,
+    /// The module is the optimised one, whose download is limited
+    #[arg(long)]
+    optimised: bool,
+    /// Tests the page against the native programs in this folder
+    #[arg(long, requires = "chromium")]
+    programs: Option<PathBuf>,
+    /// The browser to test in
+    #[arg(long)]
+    chromium: Option<PathBuf>,
+}
+
+fn main() -> anyhow::Result<()> {
+    let Arguments { module, folder, optimised, programs, chromium } = Arguments::parse();
+    pack(&module, &folder).with_context(|| folder.display().to_string())?;
+    if optimised {
+        let bytes = compressed_bytes(&folder)?;
+        println!("The viewer is in {}: {bytes} bytes with gzip.", folder.display());
+        ensure!(bytes <= MAX_DOWNLOAD_BYTES, "the download should be at most {MAX_DOWNLOAD_BYTES} bytes");
+    }
+    match programs.zip(chromium) {
+        Some((programs, chromium)) => test::run(&folder, &programs, &chromium),
+        None => Ok(()),
+    }
+}
+
+fn pack(module: &Path, folder: &Path) -> anyhow::Result<()> {
+    let is_foreign = fs::read(folder.join(PAGE)).is_ok_and(|page| !String::from_utf8_lossy(&page).contains(STARTER));
+    ensure!(!is_foreign, "its {PAGE} is not the viewer's, and would be lost; name another folder");
+    let mut generator = wasm_bindgen_cli_support::Bindgen::new();
+    generator.input_path(module).out_name("vgeo-viewer").web(true)?;
+    generator.typescript(false).omit_default_module_path(false).demangle(false);
+    generator.remove_name_section(true).remove_producers_section(true).generate(folder)?;
+    fs::write(folder.join(PAGE), include_str!("../../../vgeo-viewer/web/index.html"))?;
+    Ok(fs::write(folder.join(STARTER), include_str!("../../../vgeo-viewer/web/vgeo-start.js"))?)
+}
+
+fn compressed_bytes(folder: &Path) -> anyhow::Result<usize> {
+    let size = |name: &&str| {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+        encoder.write_all(&fs::read(folder.join(name))?)?;
+        Ok(encoder.finish()?.len())
+    };
+    FILES.iter().map(size).sum()
+}
