@@ -26,7 +26,7 @@ impl FromStr for Workload {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text.split([':', 'x']).map(str::parse).collect::<Result<Vec<u32>, _>>().as_deref() {
-            Ok(&[rocks @ 1.., width @ 1..=8192, height @ 1..=8192]) => Ok(Self { rocks, size: uvec2(width, height) }),
+            Ok(&[rocks @ (1..), width @ 1..=8192, height @ 1..=8192]) => Ok(Self { rocks, size: uvec2(width, height) }),
             _ => Err("a workload looks like 17424:1920x1080"),
         }
     }
@@ -46,7 +46,7 @@ pub struct Field {
 
 impl Field {
     pub fn spawn(world: &mut World, rock: &Handle<MeshletMesh>, Workload { rocks, size }: Workload) -> Self {
-        let material = world.add_asset(StandardMaterial { perceptual_roughness: 1.0, ..default() });
+        let material = world.add_asset::<StandardMaterial>(StandardMaterial { perceptual_roughness: 1.0, ..default() });
         let side = f64::from(rocks).sqrt().ceil() as u32;
         let placed = (0..rocks).map(|i| {
             let place = Transform::from_xyz((3 * (i % side)) as f32, 0.0, (3 * (i / side)) as f32);
@@ -59,7 +59,7 @@ impl Field {
 
         let mut picture = Image::new_target_texture(size.x, size.y, TextureFormat::Rgba8UnormSrgb, None);
         picture.texture_descriptor.usage |= TextureUsages::COPY_SRC;
-        let picture = world.add_asset(picture);
+        let picture = world.add_asset::<Image>(picture);
         let depth_usages = TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC;
         let camera = world.spawn((
             Camera3d { depth_texture_usages: depth_usages.into(), ..default() },

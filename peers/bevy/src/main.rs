@@ -79,7 +79,7 @@ fn main() -> Result<()> {
     let rock = MeshletMesh::from_mesh(&mesh, MESHLET_DEFAULT_VERTEX_POSITION_QUANTIZATION_FACTOR)?;
     let adapter = &app.world().resource::<RenderAdapterInfo>().name;
     println!("Bevy 0.19.1 on {adapter}; the mesh took {:.1} s to convert", started.elapsed().as_secs_f64());
-    let rock = app.world_mut().add_asset(rock);
+    let rock = app.world_mut().add_asset::<MeshletMesh>(rock);
 
     for workload in options.workloads {
         let field = Field::spawn(app.world_mut(), &rock, workload);
