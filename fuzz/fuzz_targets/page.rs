@@ -1,0 +1,37 @@
+//! The page decoder. The first byte picks a page of a sound container, and the rest stand for its stored bytes.
+
+#![no_main]
+
+use std::sync::LazyLock;
+
+use vgeo_format::{Container, Head, PageDecoder, PageRecord};
+
+static PAGES: LazyLock<Vec<(Head, PageRecord, Vec<u8>)>> = LazyLock::new(|| {
+    let mut pages = Vec::new();
+    for bytes in vgeo_fuzz::containers() {
+        let container = Container::parse(bytes.clone().into()).expect("a sample parses");
+        for page in container.pages() {
+            let range = page.extent.range();
+            pages.push((
+                container.head().clone(),
+                page.clone(),
+                bytes[range.start as usize..range.end as usize].into(),
+            ));
+        }
+    }
+    pages
+});
+
+libfuzzer_sys::fuzz_target!(
+    init: vgeo_fuzz::plant("page", PAGES.iter().zip(0..).map(|((.., stored), pick)| [&[pick], &stored[..]].concat())),
+    |bytes: &[u8]| {
+        if let [pick, stored @ ..] = bytes {
+            let (head, record, _) = &PAGES[usize::from(*pick) % PAGES.len()];
+            let mut record = record.clone();
+            record.extent.length = stored.len() as u32;
+            if let Ok(words) = PageDecoder::default().decode(head, &record, stored) {
+                assert_eq!(4 * words.len(), record.vram_bytes as usize);
+            }
+        }
+    }
+);
