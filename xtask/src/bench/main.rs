@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod bevy;
+mod building;
 mod decoding;
 mod drawing;
 mod field;
@@ -75,6 +76,10 @@ struct Options {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Suite {
+    /// Building on one core, beside meshopt
+    Building,
+    /// One mesh of 32 million triangles on all cores, beside meshopt
+    Large,
     /// Page decoding on one core
     Decoding,
     /// Fields of rocks and scans
@@ -101,7 +106,7 @@ impl Options {
     /// The rock of a million triangles, and the scan if there is one.
     fn meshes(&self) -> anyhow::Result<Vec<(&'static str, Mesh)>> {
         let scan = self.scan.as_deref().map(load_mesh).transpose()?;
-        Ok([("rock", vgeo_build::samples::rock(1_000_000, 1))]
+        Ok([("rock", vgeo_build::samples::rock(vgeo_build::samples::ROCK_TRIANGLES, 1))]
             .into_iter()
             .chain(scan.map(|mesh| ("scan", mesh)))
             .collect())
@@ -127,6 +132,8 @@ fn run(options: &Options) -> anyhow::Result<()> {
         |table: &mut Table| town::ensure(table, &town_folder, options.town_scale).map(|()| town_folder.as_path());
     for suite in if options.suites.is_empty() { Suite::value_variants() } else { &options.suites } {
         match suite {
+            Suite::Building => building::run(table, options)?,
+            Suite::Large => building::large(table)?,
             Suite::Decoding => decoding::run(table, options)?,
             Suite::Field => field::run(table, options)?,
             Suite::Wall => field::wall(table, options)?,
