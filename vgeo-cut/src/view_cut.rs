@@ -126,6 +126,11 @@ impl ViewCut {
     pub fn check(&self, scene: &Scene, view: &View) -> Result<(), CutError> {
         self.check_scene(scene)?;
         view.check()?;
+        // The pyramid takes a little over two bytes a pixel, and is bound whole.
+        let limit = self.gpu.max_binding_bytes() / 3;
+        if u64::from(view.size.element_product()) > limit {
+            return Err(CutError::TooMany { what: "pixels in a view", limit: limit as u32 });
+        }
         if self.frame == scene.frame { Err(CutError::NoNewFrame) } else { Ok(()) }
     }
 

@@ -167,6 +167,11 @@ impl PieceRecord {
         Ok(Self { extent, pages, page_bytes, groups, lod: fields.lod()?, bounds: fields.grid_box()? })
     }
 
+    /// The most parents that its pages can list between them.
+    pub fn most_parents(&self) -> u32 {
+        self.extent.length - self.groups * Self::LEAST_GROUP_BYTES
+    }
+
     /// Checks the piece's stored bytes and reads its pages' records.
     pub fn decode(&self, stored: &[u8]) -> Result<Vec<PageRecord>, FormatError> {
         self.extent.check(stored, "a piece of the hierarchy")?;

@@ -1,9 +1,6 @@
 //! A page or a piece of hierarchy that was wanted, and how far it has come.
 
-use std::{
-    ops::Range,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 use vgeo_format::{
@@ -12,7 +9,7 @@ use vgeo_format::{
     source::{ByteSource, Ticket},
 };
 
-use crate::retry::Retry;
+use crate::{plan::Verdict, retry::Retry};
 
 /// An open container, shared by all geometries with its content id.
 pub(crate) struct OpenContainer {
@@ -72,10 +69,7 @@ pub(crate) enum Stage {
         ticket: Option<Arc<Ticket>>,
     },
     Decoded(Decoded),
-    Resident {
-        words: Range<u32>,
-        records: Records,
-    },
+    Resident(Records),
 }
 
 pub(crate) struct Block {
@@ -91,14 +85,11 @@ pub(crate) struct Block {
     /// Its stored bytes, while the RAM tier keeps them.
     pub cached: Option<Bytes>,
     pub failure: Option<Retry>,
-    /// How many resident blocks need this one.
-    pub dependants: u32,
-    pub priority: f32,
-    /// The last report that named it, or a block that needs it.
+    /// The last report after which a plan looked at it.
     pub wanted_in: u64,
-    /// The last plan that looked at it, and whether that plan could place it.
+    /// The last plan that looked at it, and what that plan made of it.
     pub planned_in: u64,
-    pub placeable: bool,
+    pub verdict: Verdict,
 }
 
 impl Block {
@@ -113,9 +104,9 @@ impl Block {
             Content::Piece(index) => {
                 let piece = &head.pieces[*index];
                 let groups = piece.groups as usize;
-                // The stored length stands in for the lists of parents, whose size is not known yet.
+                // Each parent is listed by its page's record, and again among that page's needs.
                 let records = groups * size_of::<GroupRecord>() + piece.pages.len() * size_of::<PageRecord>();
-                (piece.extent, groups * size_of::<Entry>(), records + piece.extent.length as usize, Arc::default())
+                (piece.extent, groups * size_of::<Entry>(), records + 8 * piece.most_parents() as usize, Arc::default())
             }
         };
         Self {
@@ -128,12 +119,14 @@ impl Block {
             stage: Stage::Absent,
             cached: None,
             failure: None,
-            dependants: 0,
-            priority: 0.0,
             wanted_in: 0,
             planned_in: 0,
-            placeable: false,
+            verdict: Verdict::Unplaced,
         }
+    }
+
+    pub fn verdict_in(&self, plan: u64) -> Option<Verdict> {
+        (self.planned_in == plan).then_some(self.verdict)
     }
 
     pub fn is_resident(&self) -> bool {

@@ -140,10 +140,9 @@ impl Residency {
         };
         let pinned = self.roots.get_mut(&container.first_slot).expect("an open container is pinned");
         pinned.users.retain(|&user| user != id);
-        if let Some(&heir) = pinned.users.last() {
+        if !pinned.users.is_empty() {
             // The closed geometry's source may be about to go away.
-            container.set_source(self.geometries[heir].origin.source.clone());
-            return;
+            return self.try_next_source(container.first_slot);
         }
         let words = pinned.words.clone();
         let slots = container.first_slot..container.first_slot + container.head.block_count();
@@ -165,6 +164,13 @@ impl Residency {
         self.plan.discard();
     }
 
+    /// Has a shared container read through another of its geometries' sources.
+    pub(crate) fn try_next_source(&mut self, first_slot: u32) {
+        let pinned = self.roots.get_mut(&first_slot).expect("an open container is pinned");
+        pinned.users.rotate_left(1);
+        pinned.container.set_source(self.geometries[pinned.users[0]].origin.source.clone());
+    }
+
     /// How far a geometry has come; `None` once it is closed.
     pub fn state(&self, id: GeometryId) -> Option<GeometryState<'_>> {
         let geometry = self.geometries.get(id)?;
@@ -178,9 +184,7 @@ impl Residency {
     /// Whether one of a geometry's pages is in the pool.
     pub fn is_resident(&self, id: GeometryId, page: u32) -> bool {
         let Some(GeometryState::Open { head, first_slot }) = self.state(id) else { return false };
-        page == 0
-            || page < head.page_count()
-                && self.blocks.get(&(first_slot + page)).is_some_and(|block| block.is_resident())
+        page == 0 || page < head.page_count() && self.residents.contains_key(&(first_slot + page))
     }
 
     fn read_head(&mut self, id: GeometryId) {

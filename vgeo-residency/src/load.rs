@@ -11,6 +11,7 @@ use crate::{
     LoadError, Residency,
     block::{Block, Content, Decoded, OpenContainer, Stage},
     decoders::{Job, post},
+    plan::Verdict,
     residency::Arrival,
     retry::Retry,
     vram::Victims,
@@ -24,7 +25,7 @@ const LEAST_CHARGE_BYTES: u64 = 4 << 10;
 /// Neighbours join a request until it is this long.
 const MERGED_BYTES: u64 = 256 << 10;
 /// Starting a read costs a few microseconds of the frame.
-const MAX_STARTS_PER_UPDATE: usize = 96;
+const MAX_READS_PER_UPDATE: u64 = 96;
 /// A load that no report has wanted for this many is dropped. Sooner would starve a block that flickers into view.
 pub(crate) const GRACE_REPORTS: u64 = 32;
 
@@ -69,61 +70,63 @@ impl Drop for Errand {
 }
 
 impl Residency {
-    /// Starts loading planned blocks, in order, while there is room.
+    /// Starts loading planned blocks, in order, while there is room, and then those whose time for another try has come.
     pub(crate) fn start_loads(&mut self, now: Instant, victims: &mut Victims) {
-        let mut starts = 0;
-        self.starved = 0;
-        for position in 0..self.plan.missing.len() {
-            let slot = self.plan.missing[position];
-            if starts == MAX_STARTS_PER_UPDATE || self.loading_bytes >= MAX_LOADING_BYTES {
-                break;
+        let first_request = self.stats.requests;
+        let is_busy = |this: &Self| {
+            this.loading_bytes >= MAX_LOADING_BYTES || this.stats.requests - first_request >= MAX_READS_PER_UPDATE
+        };
+        while let Some(&slot) = self.plan.missing.get(self.plan.started) {
+            if is_busy(self) || self.may_start(slot) && !self.start(slot, victims) {
+                // With nothing on its way in or up, only blocks that wait for this one hold the RAM: they give way.
+                if self.loading_bytes == 0 && self.changes.uploads.is_empty() {
+                    self.abandon_loads();
+                }
+                return;
             }
-            if !self.may_start(slot, now) {
-                continue;
-            }
+            self.plan.started += 1;
+        }
+        for place in 0..self.plan.failed.len() {
+            let slot = self.plan.failed[place];
             let block = &self.blocks[&slot];
-            let bytes = block.loading_bytes();
-            if !self.make_ram_room(bytes, victims) {
-                let can_upload = |slot: &u32| self.is_uploadable(*slot);
-                if self.loading_bytes > 0 || self.plan.missing.iter().any(can_upload) {
-                    break;
-                }
-                // Only blocks that wait for this one hold the RAM: they must give way.
-                self.abandon_loads();
-                if !self.make_ram_room(bytes, victims) {
-                    self.starved =
-                        self.plan.missing[position..].iter().filter(|slot| self.blocks[slot].failure.is_none()).count()
-                            as u32;
-                    break;
-                }
-            }
-            starts += 1;
-            match self.blocks[&slot].cached.clone() {
-                Some(stored) => self.begin(slot).decode(stored, &self.decoders.jobs),
-                None => {
-                    // Room for neighbours too, as far as the cache can give it.
-                    self.drop_cached_until_free(bytes + (4 * MERGED_BYTES).min(self.budgets.ram_bytes / 8));
-                    let run = self.widen(slot, now);
-                    self.read(run);
-                }
+            if !is_busy(self) && block.is_absent() && block.failure.is_some_and(|retry| retry.at <= now) {
+                self.start(slot, victims);
             }
         }
     }
 
-    fn may_start(&self, slot: u32, now: Instant) -> bool {
+    /// Says whether there was RAM for it.
+    fn start(&mut self, slot: u32, victims: &mut Victims) -> bool {
+        let bytes = self.blocks[&slot].loading_bytes();
+        if !self.make_ram_room(bytes, victims) {
+            return false;
+        }
+        match self.blocks[&slot].cached.clone() {
+            Some(stored) => self.begin(slot).decode(stored, &self.decoders.jobs),
+            None => {
+                // Room for neighbours too, as far as the cache can give it.
+                self.drop_cached_until_free(bytes + (4 * MERGED_BYTES).min(self.budgets.ram_bytes / 8));
+                self.read(self.widen(slot));
+            }
+        }
+        true
+    }
+
+    fn may_start(&self, slot: u32) -> bool {
         self.blocks.get(&slot).is_some_and(|block| {
-            let is_planned = block.planned_in == self.plan.serial && block.placeable;
-            is_planned && block.is_absent() && block.failure.is_none_or(|retry| retry.at <= now)
+            block.is_absent()
+                && block.failure.is_none()
+                && matches!(block.verdict_in(self.plan.serial), Some(Verdict::Placed(_)))
         })
     }
 
     /// `slot` and those of its neighbours in the file that are to be read anyway.
-    fn widen(&self, slot: u32, now: Instant) -> RangeInclusive<u32> {
+    fn widen(&self, slot: u32) -> RangeInclusive<u32> {
         let block = &self.blocks[&slot];
         let (mut run, mut bytes) = ([slot; 2], block.extent.range());
         let mut ram_room = self.budgets.ram_bytes - self.stats.ram_bytes - block.loading_bytes();
         for (end, step) in [(1, 1), (0, -1)] {
-            while bytes.end - bytes.start < MERGED_BYTES && self.may_start(run[end].wrapping_add_signed(step), now) {
+            while bytes.end - bytes.start < MERGED_BYTES && self.may_start(run[end].wrapping_add_signed(step)) {
                 let next = &self.blocks[&run[end].wrapping_add_signed(step)];
                 let range = next.extent.range();
                 let adjoins = Arc::ptr_eq(&next.container, &block.container)
@@ -177,6 +180,7 @@ impl Residency {
             block.cached = None;
         });
         self.loading_bytes += charge(block);
+        self.loading.insert(slot);
         let (container, content) = (block.container.clone(), block.content.clone());
         Errand { slot, serial, container, content, arrivals: self.arrivals.0.clone(), outcome: None }
     }
@@ -187,6 +191,10 @@ impl Residency {
         self.loading_bytes -= charge(block);
         // Blocks that need this one become placeable, or cease to be.
         self.plan.is_stale |= block.failure.is_some() != outcome.is_err();
+        if outcome.is_err() {
+            self.loading.remove(&slot);
+        }
+        let unreadable = matches!(outcome, Err(LoadError::Source(_))).then_some(block.container.first_slot);
         block.account(&mut self.stats.ram_bytes, |block| match outcome {
             Ok((stored, decoded)) => {
                 (block.stage, block.cached, block.failure) = (Stage::Decoded(decoded), Some(stored), None)
@@ -196,20 +204,27 @@ impl Residency {
                 self.last_page_error = Some(error);
             }
         });
+        if let Some(first_slot) = unreadable {
+            self.try_next_source(first_slot);
+        }
     }
 
     /// Gives up all loads, finished or not.
     pub(crate) fn abandon_loads(&mut self) {
-        for block in self.blocks.values_mut().filter(|block| !block.is_absent() && !block.is_resident()) {
-            Self::abandon(block, &mut self.stats.ram_bytes, &mut self.loading_bytes);
+        for slot in std::mem::take(&mut self.loading) {
+            self.abandon(slot);
         }
+        self.plan.discard();
     }
 
-    pub(crate) fn abandon(block: &mut Block, ram_bytes: &mut u64, loading_bytes: &mut u64) {
+    /// Takes a block that is not resident out of the RAM tier.
+    pub(crate) fn abandon(&mut self, slot: u32) {
+        let Some(block) = self.blocks.get_mut(&slot) else { return };
         if matches!(block.stage, Stage::Loading { .. }) {
-            *loading_bytes -= charge(block);
+            self.loading_bytes -= charge(block);
         }
-        block.account(ram_bytes, |block| (block.stage, block.cached) = (Stage::Absent, None));
+        block.account(&mut self.stats.ram_bytes, |block| (block.stage, block.cached) = (Stage::Absent, None));
+        self.loading.remove(&slot);
     }
 
     /// Drops the oldest cached bytes until `bytes` of the budget are free, and says whether they are.
@@ -226,9 +241,9 @@ impl Residency {
     /// Frees `bytes` of the RAM budget: from the cache, and then from pieces' records, which go with their pages.
     pub(crate) fn make_ram_room(&mut self, bytes: u64, victims: &mut Victims) -> bool {
         while !self.drop_cached_until_free(bytes) {
-            let records_room = self.budgets.ram_bytes.saturating_sub(self.pinned.ram_bytes + bytes);
-            let records_crowd = self.resident_record_bytes > records_room.min(self.budgets.ram_bytes / 2);
-            if !records_crowd || !self.evict_one(victims) {
+            let records_room =
+                self.budgets.ram_bytes.saturating_sub(self.pinned.ram_bytes + bytes).min(self.ram_share());
+            if self.resident_record_bytes <= records_room || !self.evict_one(victims) {
                 return false;
             }
         }

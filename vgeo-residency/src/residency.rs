@@ -20,14 +20,14 @@ use crate::{
     geometry::{Geometry, Pinned, Root},
     load::GRACE_REPORTS,
     plan::{Plan, Planning},
-    vram::Victims,
+    vram::Resident,
 };
 
 /// The most bytes handed out by one update, but for the block that crosses the line.
 const UPLOAD_BYTES_PER_UPDATE: u64 = 2 << 20;
 /// The table must fit the smallest storage binding that WebGPU allows.
 const MAX_SLOTS: u32 = 1 << 25;
-const MAX_SWEPT: usize = 256;
+const MAX_SWEPT: usize = 128;
 /// Addresses are 32 bits, and count words.
 const MAX_VRAM_BYTES: u64 = 8 << 30;
 
@@ -88,15 +88,17 @@ pub struct Residency {
     pub(crate) blocks: FxHashMap<u32, Box<Block>>,
     /// The blocks' slots, in the order in which to check whether they are still of use.
     pub(crate) patrol: VecDeque<u32>,
-    pub(crate) resident: FxHashSet<u32>,
+    pub(crate) residents: FxHashMap<u32, Resident>,
+    /// The blocks that are being read or decoded, or wait for the pool.
+    pub(crate) loading: FxHashSet<u32>,
+    /// While over budget and still: the blocks that reports have lacked so far.
+    lacked: FxHashSet<u32>,
     pub(crate) wants: Vec<Want>,
     pub(crate) report_serial: u64,
     pub(crate) plan: Plan,
 
     pub(crate) load_serial: u64,
     pub(crate) loading_bytes: u64,
-    /// Planned blocks that the RAM budget cannot let through.
-    pub(crate) starved: u32,
     pub(crate) cache_order: VecDeque<u32>,
     pub(crate) resident_record_bytes: u64,
     pub(crate) last_page_error: Option<LoadError>,
@@ -126,13 +128,14 @@ impl Residency {
             table_slots: 1,
             blocks: FxHashMap::default(),
             patrol: VecDeque::new(),
-            resident: FxHashSet::default(),
+            residents: FxHashMap::default(),
+            loading: FxHashSet::default(),
+            lacked: FxHashSet::default(),
             wants: Vec::new(),
             report_serial: 1,
             plan: Plan::default(),
             load_serial: 0,
             loading_bytes: 0,
-            starved: 0,
             cache_order: VecDeque::new(),
             resident_record_bytes: 0,
             last_page_error: None,
@@ -140,6 +143,7 @@ impl Residency {
             must_rebuild: true,
             upload_room: 0,
         };
+        residency.plan.clear();
         residency.budgets.vram_bytes = budgets.vram_bytes.min(MAX_VRAM_BYTES);
         residency
     }
@@ -149,12 +153,16 @@ impl Residency {
         self.budgets
     }
 
-    /// Changes the budgets from the next update on, unless they would not hold the roots that are pinned.
+    /// Changes the budgets, unless they would not hold the roots that are pinned. A new VRAM budget takes a new pool at the
+    /// next update, so for that frame the GPU holds both.
     pub fn set_budgets(&mut self, budgets: Budgets) -> Result<(), BudgetError> {
         let budgets = Budgets { vram_bytes: budgets.vram_bytes.min(MAX_VRAM_BYTES), ..budgets };
         budgets.hold(self.pinned)?;
-        self.must_rebuild |= budgets != self.budgets;
-        self.budgets = budgets;
+        self.must_rebuild |= budgets.vram_bytes != self.budgets.vram_bytes;
+        if std::mem::replace(&mut self.budgets, budgets) != budgets {
+            self.force_ram_room(0);
+            self.plan.discard();
+        }
         Ok(())
     }
 
@@ -175,12 +183,11 @@ impl Residency {
 
     /// What the tiers hold and have done.
     pub fn stats(&self) -> ResidencyStats {
-        let failed = self.plan.missing.iter().filter_map(|slot| self.blocks.get(slot)?.failure).count() as u32;
         ResidencyStats {
             resident_pages: self.stats.resident_pages + self.roots.len() as u32,
-            pending: (self.plan.missing.len() as u32).saturating_sub(failed + self.starved),
-            refused: self.plan.refused + self.starved,
-            failed_pages: failed,
+            pending: (self.plan.missing.len() - self.plan.finished) as u32,
+            refused: self.plan.refused,
+            failed_pages: self.plan.failed.len() as u32,
             ..self.stats
         }
     }
@@ -200,31 +207,31 @@ impl Residency {
     /// report before. Then residents stay wanted, so that two blocks that hide each other cannot take turns for ever.
     pub fn report(&mut self, wants: &[Want], still: bool) {
         self.report_serial += 1;
-        let mut all_resident = true;
+        let serial = self.report_serial;
+        let holds_still = still && (self.plan.refused > 0 || self.stats.evictions > 0);
+        let mut lacks_any = false;
         for want in wants {
-            let block = self.blocks.get_mut(&want.slot);
-            all_resident &= block.as_ref().is_some_and(|block| block.is_resident());
-            if let Some(block) = block {
-                (block.wanted_in, block.priority) = (self.report_serial, want.priority);
+            if let Some(resident) = self.residents.get_mut(&want.slot) {
+                (resident.wanted_in, resident.priority) = (serial, want.priority);
+            } else {
+                lacks_any = true;
+                // What was refused once would only be refused again.
+                self.plan.is_stale |= !still || self.plan.refused == 0 || self.lacked.insert(want.slot);
             }
         }
-        let is_pressed = self.plan.refused > 0 || self.stats.evictions > 0;
-        if still && is_pressed {
-            let serial = self.report_serial;
+        if holds_still {
             self.wants.retain(|want| {
-                let block = self.blocks.get_mut(&want.slot).filter(|block| block.is_resident());
-                block.is_some_and(|block| std::mem::replace(&mut block.wanted_in, serial) != serial)
+                let resident = self.residents.get_mut(&want.slot);
+                resident.is_some_and(|resident| std::mem::replace(&mut resident.wanted_in, serial) != serial)
             });
         } else {
             self.wants.clear();
+            self.lacked.clear();
             self.plan.slack_bytes -= self.plan.slack_bytes.div_ceil(32);
         }
         self.wants.extend(wants);
-        if all_resident {
-            self.plan.missing.clear();
-            self.plan.refused = 0;
-        } else {
-            self.plan.is_stale = true;
+        if !lacks_any {
+            self.plan.clear();
         }
         self.sweep();
     }
@@ -236,7 +243,7 @@ impl Residency {
             let Some(slot) = self.patrol.pop_front() else { break };
             let Some(block) = self.blocks.get(&slot) else { continue };
             let holds_something = block.is_resident() || block.is_absent() && block.cached.is_some();
-            if holds_something || block.wanted_in >= horizon {
+            if holds_something || block.wanted_in >= horizon || block.planned_in == self.plan.serial {
                 self.patrol.push_back(slot);
             } else {
                 self.forget(slot);
@@ -270,10 +277,12 @@ impl Residency {
         self.pin_roots();
         // A plan that must rank all residents takes about as long as a frame's uploads, so it has its frame to itself.
         if self.replan() != Planning::Ranked {
-            let mut victims = std::mem::replace(&mut self.plan.victims, Victims::unplanned());
+            let (serial, mut victims) = (self.plan.serial, std::mem::take(&mut self.plan.victims));
             self.upload_decoded(&mut victims);
             self.start_loads(now, &mut victims);
-            self.plan.victims = victims;
+            if self.plan.serial == serial {
+                self.plan.victims = victims;
+            }
         }
         std::mem::take(&mut self.changes)
     }

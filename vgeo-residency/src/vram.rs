@@ -1,11 +1,12 @@
 //! The VRAM tier: places blocks in the pool, and evicts those that nothing resident needs.
 
-use std::{cmp::Reverse, collections::BinaryHeap, ops::Range};
+use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, sync::Arc};
 
 use crate::{
     Budgets, Move, POOL_PADDING_BYTES, Rebuild, Residency, Upload,
     block::{Block, Content, Stage},
     free_list::FreeList,
+    plan::Verdict,
 };
 
 /// The address of the first block; 0 means absent.
@@ -29,25 +30,39 @@ impl Victims {
     }
 }
 
-impl Residency {
-    pub(crate) fn is_uploadable(&self, slot: u32) -> bool {
-        self.blocks.get(&slot).is_some_and(|block| {
-            let is_resident = |need| self.blocks.get(need).is_some_and(|need| need.is_resident());
-            matches!(block.stage, Stage::Decoded(_)) && block.needs.iter().all(is_resident)
-        })
-    }
+/// A block in the pool. Every report and plan goes through thousands of these, so they are small, and kept apart from
+/// the many more blocks that are only cached.
+pub(crate) struct Resident {
+    pub words: Range<u32>,
+    pub needs: Arc<[u32]>,
+    pub record_bytes: u64,
+    /// How many resident blocks need this one.
+    dependants: u32,
+    pub priority: f32,
+    /// The last report that named it, and the last plan that kept it.
+    pub wanted_in: u64,
+    pub planned_in: u64,
+}
 
+impl Residency {
     /// Moves decoded blocks into the pool, in the plan's order, up to the frame's cap.
     pub(crate) fn upload_decoded(&mut self, victims: &mut Victims) {
-        for position in 0..self.plan.missing.len() {
-            let slot = self.plan.missing[position];
-            if self.upload_room == 0 {
-                break;
+        let mut placed = Vec::new();
+        for slot in &self.loading {
+            let block = &self.blocks[slot];
+            if let (Stage::Decoded(_), Some(Verdict::Placed(place))) =
+                (&block.stage, block.verdict_in(self.plan.serial))
+            {
+                placed.push((place, *slot));
             }
-            if !self.is_uploadable(slot) {
+        }
+        placed.sort_unstable();
+        for (_, slot) in placed {
+            let block = &self.blocks[&slot];
+            if self.upload_room == 0 || !block.needs.iter().all(|need| self.residents.contains_key(need)) {
                 continue;
             }
-            let bytes = self.blocks[&slot].vram_bytes;
+            let bytes = block.vram_bytes;
             let Some(words) = self.allocate(bytes, victims) else {
                 self.plan.slack_bytes += bytes.max(self.budgets.vram_bytes / 64);
                 self.plan.is_stale = true;
@@ -55,16 +70,15 @@ impl Residency {
             };
             self.make_resident(slot, words);
         }
-        self.plan.missing.retain(|slot| !self.blocks[slot].is_resident());
     }
 
     fn make_resident(&mut self, slot: u32, words: Range<u32>) {
-        let block = self.blocks.get_mut(&slot).expect("an uploadable block is described");
+        let block = self.blocks.get_mut(&slot).expect("a decoded block is described");
         let decoded = block.account(&mut self.stats.ram_bytes, |block| {
             let Stage::Decoded(decoded) = std::mem::replace(&mut block.stage, Stage::Absent) else {
-                unreachable!("an uploadable block is decoded")
+                unreachable!("only a decoded block is uploaded")
             };
-            block.stage = Stage::Resident { words: words.clone(), records: decoded.records };
+            block.stage = Stage::Resident(decoded.records);
             decoded.words
         });
         self.resident_record_bytes += block.record_bytes;
@@ -73,12 +87,17 @@ impl Residency {
             // Pages that waited for these records can now be planned.
             Content::Piece(_) => self.plan.is_stale = true,
         }
-        for need in block.needs.clone().iter() {
-            self.blocks.get_mut(need).expect("a need is resident").dependants += 1;
+        for need in block.needs.iter() {
+            self.residents.get_mut(need).expect("a need is resident").dependants += 1;
         }
-        self.resident.insert(slot);
+        let Block { record_bytes, wanted_in, planned_in, .. } = **block;
+        let (address, needs) = (words.start, block.needs.clone());
+        self.residents
+            .insert(slot, Resident { words, needs, record_bytes, dependants: 0, priority: 1.0, wanted_in, planned_in });
+        self.loading.remove(&slot);
+        self.plan.finished += 1;
         self.cache_order.push_back(slot);
-        self.upload(slot, words.start, decoded);
+        self.upload(slot, address, decoded);
     }
 
     pub(crate) fn upload(&mut self, slot: u32, address: u32, words: Vec<u32>) {
@@ -113,7 +132,7 @@ impl Residency {
         words
     }
 
-    fn force_ram_room(&mut self, bytes: u64) {
+    pub(crate) fn force_ram_room(&mut self, bytes: u64) {
         if !self.make_ram_room(bytes, &mut Victims::unplanned()) {
             self.abandon_loads();
             self.make_ram_room(bytes, &mut Victims::any());
@@ -122,60 +141,52 @@ impl Residency {
 
     pub(crate) fn evict_one(&mut self, victims: &mut Victims) -> bool {
         let spared = (!victims.includes_planned).then_some(self.plan.serial);
-        let rank = |slot: u32, block: &Block| {
-            let may_go = block.is_resident() && block.dependants == 0 && spared != Some(block.planned_in);
-            may_go.then_some(Reverse((block.wanted_in, block.priority.to_bits(), slot)))
+        let rank = |slot: u32, resident: &Resident| {
+            let may_go = resident.dependants == 0 && spared != Some(resident.planned_in);
+            may_go.then_some(Reverse((resident.wanted_in, resident.priority.to_bits(), slot)))
         };
-        let heap = victims
-            .heap
-            .get_or_insert_with(|| self.resident.iter().filter_map(|&slot| rank(slot, &self.blocks[&slot])).collect());
+        let gather = || self.residents.iter().filter_map(|(&slot, resident)| rank(slot, resident)).collect();
+        let heap = victims.heap.get_or_insert_with(gather);
         // A root may have evicted some of them since.
         let mut slots = std::iter::from_fn(|| heap.pop()).map(|Reverse((.., slot))| slot);
-        let Some(slot) = slots.find(|slot| self.blocks.get(slot).and_then(|block| rank(*slot, block)).is_some()) else {
-            return false;
-        };
-        self.evict(slot);
+        let may_go = |slot: &u32| self.residents.get(slot).and_then(|resident| rank(*slot, resident)).is_some();
+        let Some(evicted) = slots.find(may_go).and_then(|slot| self.evict(slot)) else { return false };
         self.stats.evictions += 1;
-        // If it was planned, it is missing again.
-        self.plan.is_stale |= spared.is_none();
-        heap.extend(self.blocks[&slot].needs.iter().filter_map(|need| rank(*need, &self.blocks[need])));
+        heap.extend(evicted.needs.iter().filter_map(|need| rank(*need, &self.residents[need])));
+        if spared.is_none() {
+            // It may have been planned.
+            self.plan.discard();
+        }
         true
     }
 
-    fn evict(&mut self, slot: u32) {
-        let Some(block) = self.blocks.get_mut(&slot).filter(|block| block.is_resident()) else { return };
-        let stage =
-            block.account(&mut self.stats.ram_bytes, |block| std::mem::replace(&mut block.stage, Stage::Absent));
-        self.resident.remove(&slot);
+    fn evict(&mut self, slot: u32) -> Option<Resident> {
+        let resident = self.residents.remove(&slot)?;
+        let block = self.blocks.get_mut(&slot).expect("a resident is described");
+        block.account(&mut self.stats.ram_bytes, |block| block.stage = Stage::Absent);
         self.resident_record_bytes -= block.record_bytes;
         self.stats.resident_pages -= u32::from(matches!(block.content, Content::Page(_)));
-        for need in block.needs.clone().iter() {
-            self.blocks.get_mut(need).expect("a need outlives its dependants").dependants -= 1;
+        for need in resident.needs.iter() {
+            self.residents.get_mut(need).expect("a need outlives its dependants").dependants -= 1;
         }
-        if let Stage::Resident { words, .. } = stage {
-            self.release(slot, words);
-        }
+        self.release(slot, resident.words.clone());
+        Some(resident)
     }
 
     /// Removes a block from both tiers. Nothing resident may need it.
     pub(crate) fn forget(&mut self, slot: u32) {
         self.evict(slot);
-        if let Some(mut block) = self.blocks.remove(&slot) {
-            Self::abandon(&mut block, &mut self.stats.ram_bytes, &mut self.loading_bytes);
-        }
+        self.abandon(slot);
+        self.blocks.remove(&slot);
     }
 
-    /// Brings both tiers within the budgets, and packs what stays into a new pool of the VRAM budget's size.
+    /// Brings the pool within its budget, and packs what stays into a new one of that size.
     pub(crate) fn rebuild(&mut self) {
         let mut victims = Victims::any();
         while self.stats.vram_bytes > self.budgets.vram_bytes && self.evict_one(&mut victims) {}
-        self.force_ram_room(0);
 
         let roots = self.roots.iter_mut().map(|(slot, pinned)| (*slot, &mut pinned.words));
-        let blocks = self.blocks.iter_mut().filter_map(|(slot, block)| match &mut block.stage {
-            Stage::Resident { words, .. } => Some((*slot, words)),
-            _ => None,
-        });
+        let blocks = self.residents.iter_mut().map(|(slot, resident)| (*slot, &mut resident.words));
         let mut kept: Vec<_> = roots.chain(blocks).collect();
         kept.sort_unstable_by_key(|(_, words)| words.start);
         self.pool = FreeList::default();

@@ -1,6 +1,7 @@
 //! Files of format version 1, which every later release must open whole. They are never regenerated.
 //!
 //! `ring` is a wavy torus of 28 × 14 quads with UVs, colours and two material slots; `waves` a height field of 49 × 49.
+//! `tangle`, which is in no scene, has 90 random triangles on 7 vertices, and takes the codec's rare paths.
 
 use std::{f64::consts::TAU, path::Path};
 
@@ -72,7 +73,8 @@ fn the_finest_levels_are_the_surfaces_that_were_converted() {
 #[test]
 fn every_level_decodes_as_it_did_when_the_format_was_frozen() {
     let mut checksum = crc32fast::Hasher::new();
-    for container in open().1 {
+    let tangle = Container::parse(include_bytes!("../golden/v1/tangle.vgeo").as_slice().into()).unwrap();
+    for container in open().1.into_iter().chain([tangle]) {
         for level in &container.head().levels {
             for cluster in container.cut_within(level.error).unwrap() {
                 for vertex in
@@ -90,5 +92,5 @@ fn every_level_decodes_as_it_did_when_the_format_was_frozen() {
             }
         }
     }
-    assert_eq!(checksum.finalize(), 3_939_383_121);
+    assert_eq!(checksum.finalize(), 247_212_843);
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use glam::Vec3;
 use vgeo_format::{
     Container, ContentId, MAX_HEAD_BYTES,
-    source::{ByteSource, Reply},
+    source::{ByteSource, Reply, SourceError},
 };
 use vgeo_residency::{Budgets, GeometrySource, GeometryState, LoadError, Tier};
 
@@ -118,4 +118,39 @@ fn a_bad_container_or_page_costs_only_itself() {
     assert!(
         matches!(residency.state(machine.geometries[1]), Some(GeometryState::Failed(error)) if error.to_string().contains("truncated"))
     );
+}
+
+/// Answers its head, and fails all else.
+struct Dying(Arc<dyn ByteSource>);
+
+impl ByteSource for Dying {
+    fn name(&self) -> &str {
+        "dying"
+    }
+
+    fn read(&self, range: std::ops::Range<u64>, reply: Reply) {
+        if range.start == 0 { self.0.read(range, reply) } else { reply.send(Err(SourceError::new("dying", "gone"))) }
+    }
+}
+
+#[test]
+fn shared_content_streams_through_the_source_that_works() {
+    let mut machine = Machine::new(AMPLE, [Arc::new(Dying(in_memory(1))) as Arc<dyn ByteSource>]);
+    machine.run_until(NEAR, |residency| residency.stats().failed_pages > 0);
+    machine.geometries.push(machine.residency.open(in_memory(1).into()));
+    assert!(machine.settle(NEAR)[1] == Machine::new(AMPLE, [in_memory(1)]).settle(NEAR)[0]);
+}
+
+#[test]
+fn failed_pages_leave_their_room_to_others_and_a_full_view_stays_idle() {
+    let mut damaged = CONTAINERS[0].to_vec();
+    for page in &Container::parse(CONTAINERS[0].clone()).unwrap().pages()[1..] {
+        damaged[page.extent.offset as usize] ^= 1;
+    }
+    let budgets = Budgets { vram_bytes: 150 << 10, ..AMPLE };
+    let bad = Arc::new(vgeo_format::source::MemorySource::new("bad", damaged)) as Arc<dyn ByteSource>;
+    let mut machine = Machine::new(budgets, [bad, in_memory(1)]);
+    machine.run_until(NEAR, |residency| residency.is_idle());
+    let stats = machine.residency.stats();
+    assert!(stats.failed_pages > 0 && stats.refused > 0 && stats.vram_bytes > budgets.vram_bytes * 2 / 3, "{stats:?}");
 }

@@ -15,7 +15,7 @@ fn every_frame_is_closed_through_faults_and_the_clean_picture_follows_them() {
         std::fs::write(folder.path().join(format!("{index}.vgeo")), bytes).unwrap();
     }
     // The last pose fits the budget, so that its cut does not depend on what came before.
-    let (budgets, rest) = (Budgets { ram_bytes: 80 << 10, vram_bytes: 400 << 10 }, glam::vec3(0.0, 2.0, 9.0));
+    let (budgets, rest) = (Budgets { ram_bytes: 128 << 10, vram_bytes: 400 << 10 }, glam::vec3(0.0, 2.0, 9.0));
     let mut clean = Machine::new(budgets, (0..3).map(in_memory));
     let expected = clean.settle(rest);
     assert_eq!(clean.residency.stats().refused, 0);

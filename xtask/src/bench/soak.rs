@@ -8,7 +8,7 @@ use vgeo_render::{Budgets, Culling, View, glam::uvec2};
 use crate::{
     rig::Rig,
     streaming::{flight_view, holes},
-    table::{Table, megabytes},
+    table::{Table, megabytes, process_bytes},
     town,
 };
 
@@ -20,14 +20,6 @@ const CHURN_FRAMES: u32 = 50;
 const CHURNED_GEOMETRIES: usize = 40;
 /// Reading a frame back stalls, so only one in this many is searched for holes.
 const CHECKED_FRAMES: u32 = 97;
-
-/// The process's resident memory, where the system tells.
-fn process_bytes() -> u64 {
-    let Ok(mut system) = sysinfo::System::new() else { return 0 };
-    let Ok(process) = sysinfo::get_current_pid() else { return 0 };
-    system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[process]), false);
-    system.process(process).map_or(0, sysinfo::Process::memory)
-}
 
 pub fn run(table: &mut Table, folder: &Path) -> anyhow::Result<()> {
     let (mut rig, scene) = (Rig::new(table)?, town::open(folder)?);

@@ -16,7 +16,7 @@ use vgeo_render::{
 use crate::{
     Options, drawing,
     rig::Rig,
-    table::{Table, megabytes},
+    table::{Table, megabytes, process_bytes},
 };
 
 pub const SIZE: UVec2 = uvec2(1578, 746);
@@ -26,11 +26,20 @@ pub fn generate(table: &mut Table, folder: &Path, scale: f64) -> anyhow::Result<
     let start = Instant::now();
     let options =
         ConvertOptions { memory: MEMORY_BYTES.min(vgeo_build::convert::default_memory()), ..Default::default() };
-    let converted = convert(Town::new(scale, Town::SEED)?.into_plan(), folder, &options, |_| ())?;
+    vgeo_tools::allocator::keep_within(options.memory);
+    let mut peak_bytes = 0;
+    let converted = convert(Town::new(scale, Town::SEED)?.into_plan(), folder, &options, |_| {
+        peak_bytes = peak_bytes.max(process_bytes())
+    })?;
     let seconds = start.elapsed().as_secs_f64();
     ensure!(converted.report.failures.is_empty(), "the town did not convert: {:?}", converted.report.failures[0]);
     let bytes = open(folder)?.manifest.geometries.iter().map(|geometry| geometry.length).sum();
-    let measured = format!("{seconds:.1} s on {} threads; {}", rayon::current_num_threads(), megabytes(bytes));
+    let measured = format!(
+        "{seconds:.1} s on {} threads; {} written; peak memory {}",
+        rayon::current_num_threads(),
+        megabytes(bytes),
+        megabytes(peak_bytes)
+    );
     table.row(format_args!("generating and converting the town at scale {scale}"), measured);
     Ok(())
 }
