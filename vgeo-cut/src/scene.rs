@@ -225,8 +225,8 @@ impl Scene {
     /// Whether the picture is final: nothing is in flight, and every page that the current views want is resident,
     /// refused or failed.
     pub fn is_settled(&self) -> bool {
-        // The first report of an epoch was culled against the depth of the one before.
-        !self.is_edited && self.reported.0 == self.epoch && self.reported.1 >= 2 && self.residency.is_idle()
+        // An epoch's first frame is culled against older depth, and what its second pass draws occludes two frames later.
+        !self.is_edited && self.reported.0 == self.epoch && self.reported.1 >= 4 && self.residency.is_idle()
     }
 
     /// How many frames have begun.

@@ -25,7 +25,7 @@ const LEAST_CHARGE_BYTES: u64 = 4 << 10;
 /// Neighbours join a request until it is this long.
 const MERGED_BYTES: u64 = 256 << 10;
 /// Starting a read costs a few microseconds of the frame.
-const MAX_READS_PER_UPDATE: u64 = 96;
+const MAX_READS_PER_UPDATE: u64 = 64;
 /// A load that no report has wanted for this many is dropped. Sooner would starve a block that flickers into view.
 pub(crate) const GRACE_REPORTS: u64 = 32;
 

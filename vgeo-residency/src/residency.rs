@@ -278,7 +278,7 @@ impl Residency {
         // A plan that must rank all residents takes about as long as a frame's uploads, so it has its frame to itself.
         if self.replan() != Planning::Ranked {
             let (serial, mut victims) = (self.plan.serial, std::mem::take(&mut self.plan.victims));
-            self.upload_decoded(&mut victims);
+            self.upload_decoded(Instant::now(), &mut victims);
             self.start_loads(now, &mut victims);
             if self.plan.serial == serial {
                 self.plan.victims = victims;

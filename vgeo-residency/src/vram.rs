@@ -1,6 +1,8 @@
 //! The VRAM tier: places blocks in the pool, and evicts those that nothing resident needs.
 
-use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, sync::Arc};
+use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, sync::Arc, time::Duration};
+
+use web_time::Instant;
 
 use crate::{
     Budgets, Move, POOL_PADDING_BYTES, Rebuild, Residency, Upload,
@@ -9,6 +11,8 @@ use crate::{
     plan::Verdict,
 };
 
+/// Making room can take many evictions, so an update stops placing blocks after this long.
+const UPLOAD_TIME: Duration = Duration::from_micros(400);
 /// The address of the first block; 0 means absent.
 const FIRST_ADDRESS: u32 = 4;
 
@@ -46,7 +50,7 @@ pub(crate) struct Resident {
 
 impl Residency {
     /// Moves decoded blocks into the pool, in the plan's order, up to the frame's cap.
-    pub(crate) fn upload_decoded(&mut self, victims: &mut Victims) {
+    pub(crate) fn upload_decoded(&mut self, now: Instant, victims: &mut Victims) {
         let mut placed = Vec::new();
         for slot in &self.loading {
             let block = &self.blocks[slot];
@@ -59,7 +63,10 @@ impl Residency {
         placed.sort_unstable();
         for (_, slot) in placed {
             let block = &self.blocks[&slot];
-            if self.upload_room == 0 || !block.needs.iter().all(|need| self.residents.contains_key(need)) {
+            if self.upload_room == 0 || !self.changes.uploads.is_empty() && now.elapsed() > UPLOAD_TIME {
+                break;
+            }
+            if !block.needs.iter().all(|need| self.residents.contains_key(need)) {
                 continue;
             }
             let bytes = block.vram_bytes;

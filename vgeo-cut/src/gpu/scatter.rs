@@ -3,6 +3,10 @@
 
 use super::{Binding, Gpu, Rebinding};
 
+/// Inboxes start large enough for a usual frame, and grow for any other.
+const PAGE_INBOX_BYTES: u64 = 4 << 20;
+const EDIT_INBOX_BYTES: u64 = 64 << 10;
+
 /// The scatter kernel, and the inbox of one destination.
 pub(crate) struct Scatter {
     kernel: wgpu::ComputePipeline,
@@ -12,18 +16,19 @@ pub(crate) struct Scatter {
 }
 
 impl Scatter {
+    /// For the pool.
     pub fn new(gpu: &Gpu) -> Self {
         let layout = gpu.layout("vgeo scatter", wgpu::ShaderStages::COMPUTE, &[Binding::Read, Binding::Write]);
         let kernel = gpu.program("vgeo scatter", crate::wgsl::SCATTER, &[&layout]).kernel("scatter");
-        Self { kernel, layout, inbox: gpu.storage("vgeo inbox", 16), binding: Rebinding::default() }
+        Self { kernel, layout, inbox: gpu.storage("vgeo inbox", PAGE_INBOX_BYTES), binding: Rebinding::default() }
     }
 
-    /// The same kernel, for another destination.
+    /// The same kernel, for an array that is edited.
     pub fn sibling(&self, gpu: &Gpu) -> Self {
         Self {
             kernel: self.kernel.clone(),
             layout: self.layout.clone(),
-            inbox: gpu.storage("vgeo inbox", 16),
+            inbox: gpu.storage("vgeo inbox", EDIT_INBOX_BYTES),
             binding: Rebinding::default(),
         }
     }

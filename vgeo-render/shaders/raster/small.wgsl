@@ -29,10 +29,13 @@ fn list_place(list: u32, index: u32) -> u32 {
 }
 
 // The place of the triangle that a job belongs to.
-fn find_job(list: u32, length: u32, job: u32) -> u32 {
-    var index = 0u;
-    for (var step = 1u << firstLeadingBit(length); step != 0u; step >>= 1u) {
-        let probe = min(index + step, length - 1u);
+fn find_job(list: u32, totals: u32, job: u32) -> u32 {
+    // Every triangle has a job, and most have just one, which leaves few places to search.
+    let length = totals & 255u;
+    let last = min(job, length - 1u);
+    var index = job - min(job, (totals >> JOBS_SHIFT) - length);
+    for (var step = (1u << firstLeadingBit(2u * (last - index) + 1u)) >> 1u; step != 0u; step >>= 1u) {
+        let probe = min(index + step, last);
         index = select(index, probe, (listed[list_place(list, probe)] >> JOBS_SHIFT) <= job);
     }
     return list_place(list, index);
@@ -109,22 +112,25 @@ fn list_triangle(drawn: VgeoDrawn, triangle: u32, world_corners: vec3u) {
     let a = shared_vertex(corners.x);
     let b = shared_vertex(corners.y);
     let c = shared_vertex(corners.z);
-    let rect = bounds_of(a, b, c);
-    if is_empty(rect) {
-        return;
-    }
     var list = LARGE;
-    var jobs = tiles_of(rect).x * tiles_of(rect).y;
+    var rect: Rect;
     if all_snapped(a, b, c) {
+        rect = covered_rect(a, b, c, whole_picture());
         let area = signed_area(a, b, c);
-        if area == 0.0 || !vgeo_shows(drawn, corners, area < 0.0) {
+        if is_empty(rect) || area == 0.0 || !vgeo_shows(drawn, corners, area < 0.0) {
             return;
         }
         corners = select(corners, corners.xzy, area < 0.0);
-        if is_small(a, b, c) {
-            list = SMALL;
-            jobs = small_jobs(size_of(rect));
+        list = select(LARGE, SMALL, is_small(a, b, c));
+    } else {
+        rect = bounds_of(a, b, c);
+        if is_empty(rect) {
+            return;
         }
+    }
+    var jobs = small_jobs(size_of(rect));
+    if list == LARGE {
+        jobs = tiles_of(rect).x * tiles_of(rect).y;
     }
     let before = atomicAdd(&list_totals[list], (jobs << JOBS_SHIFT) + 1u);
     let place = list_place(list, before & 255u);
@@ -187,7 +193,7 @@ fn push_tiles(cluster: u32, totals: u32, lane: u32) {
     }
     let first = workgroupUniformLoad(&shared_word);
     for (var job = lane; job < count && first + job < tiles.capacity; job += SMALL_THREADS) {
-        let place = find_job(LARGE, totals & 255u, job);
+        let place = find_job(LARGE, totals, job);
         let corners = listed_corners[place];
         let rect = bounds_of(shared_vertex(corners), shared_vertex(corners >> 8u), shared_vertex(corners >> 16u));
         let tile = job - (listed[place] >> JOBS_SHIFT);
@@ -224,7 +230,7 @@ fn raster_small(
         }
         let small = atomicLoad(&list_totals[SMALL]);
         for (var job = lane; job < (small >> JOBS_SHIFT); job += SMALL_THREADS) {
-            draw_job(cluster, find_job(SMALL, small & 255u, job), job);
+            draw_job(cluster, find_job(SMALL, small, job), job);
         }
         workgroupBarrier();
     }

@@ -14,6 +14,9 @@ use crate::{
     table::Table,
 };
 
+/// The GPU idles while Bevy converts the mesh, and needs a while to raise its clocks again.
+const WARM_UP_FRAMES: &str = "200";
+
 /// `one` is the scene of a single rock.
 pub fn run(table: &mut Table, program: &Path, one: &Scene, workloads: &[(u32, UVec2)]) -> anyhow::Result<()> {
     let scratch = tempfile::tempdir()?;
@@ -24,7 +27,12 @@ pub fn run(table: &mut Table, program: &Path, one: &Scene, workloads: &[(u32, UV
     export.write(File::create(&mesh)?)?;
 
     let fields = workloads.iter().map(|(count, size)| format!("{count}:{}x{}", size.x, size.y));
-    let output = Command::new(program).arg("--out").arg(scratch.path()).arg(&mesh).args(fields).output();
+    let output = Command::new(program)
+        .args(["--warm-up", WARM_UP_FRAMES, "--out"])
+        .arg(scratch.path())
+        .arg(&mesh)
+        .args(fields)
+        .output();
     let output = output.with_context(|| program.display().to_string())?;
     ensure!(output.status.success(), "{}: {}", program.display(), String::from_utf8_lossy(&output.stderr));
     let printed = String::from_utf8(output.stdout)?;

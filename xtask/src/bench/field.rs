@@ -118,6 +118,7 @@ pub fn variants(table: &mut Table, options: &Options) -> anyhow::Result<()> {
         .map(|(index, id)| (id, placement(index, count)))
         .collect();
     rig.settle(&view(HD, 0))?;
+    let resting = (0..options.frames).map(|frame| rig.frame(&view(HD, frame))).collect::<anyhow::Result<Vec<_>>>()?;
     let mut times = Vec::new();
     for frame in 0..options.frames {
         let sway = (f64::from(frame) * 0.05).sin();
@@ -130,7 +131,7 @@ pub fn variants(table: &mut Table, options: &Options) -> anyhow::Result<()> {
     }
     table.row(
         format_args!("moving {MOVED} of {count} rocks"),
-        format_args!("CPU {:.3} ms, the whole frame included", median(times)),
+        format_args!("CPU {:.3} ms a frame; {:.3} ms at rest", median(times), median(resting)),
     );
     Ok(())
 }
