@@ -1,5 +1,8 @@
 //! `vgeo-viewer`, as a program and as a page's module.
 
+#[cfg(target_arch = "wasm32")]
+mod cpp_heap;
+
 #[cfg(not(target_arch = "wasm32"))]
 fn main() -> std::process::ExitCode {
     vgeo_viewer::native::main()

@@ -114,7 +114,7 @@ pub(super) fn show(
         sharing(ui, state, &mut panel.copied, actions);
         ui.separator();
         ui.horizontal(|ui| {
-            ui.spacing_mut().item_spacing.x = 3.0;
+            (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (4.0, 5.0);
             TABS.into_iter().for_each(|(name, tab)| _ = ui.selectable_value(&mut panel.tab, tab, name));
         });
         match panel.tab {
@@ -170,7 +170,7 @@ fn choose<T: Choice>(ui: &mut Ui, name: &str, value: &mut T) {
 
 fn heading(ui: &mut Ui, state: &State, options: &mut Options) {
     let name = &state.reading.scene.name;
-    let short = name.trim_end_matches("scene.json").rsplit(['/', '\\']).find(|part| !part.is_empty());
+    let short = name.trim_end_matches("scene.json").rsplit(['/', '\\']).find(|part| !part.trim_matches('.').is_empty());
     let (status, color) = match state.status {
         Status::Opening => ("opening", AMBER),
         Status::Choosing => ("choose a scene", AMBER),
@@ -182,7 +182,10 @@ fn heading(ui: &mut Ui, state: &State, options: &mut Options) {
     };
     egui::Sides::new().shrink_left().truncate().show(
         ui,
-        |ui| ui.label(RichText::new(short.unwrap_or("vgeo")).strong().size(15.0)).on_hover_text(name),
+        |ui| {
+            ui.label(RichText::new(short.unwrap_or(if name.is_empty() { "vgeo" } else { name })).strong().size(15.0))
+                .on_hover_text(name)
+        },
         |ui| {
             options.no_panel |= ui.small_button("×").on_hover_text("Hide the panel; H brings it back").clicked();
             ui.colored_label(color, status);

@@ -135,7 +135,8 @@ impl Pilot {
             };
         }
         let factor = (-CLOSING_PER_POINT * f64::from(scroll)).exp() / f64::from(pinch);
-        if factor != 1.0 && response.contains_pointer() {
+        // A wheel coasts, and would end a flight that was asked for after it.
+        if factor != 1.0 && response.contains_pointer() && self.flight.is_none() {
             let reach = ahead.min(pivot.distance());
             pose = pivot.backed_to(pivot.distance() - reach * (1.0 - factor));
         }

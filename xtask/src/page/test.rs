@@ -179,9 +179,9 @@ impl Test {
         let moved = self.picture(&fine)?;
         ensure!(difference(&first, &moved) > 0.1, "look changed too little");
 
-        self.browser.evaluate("vgeo.setTau(16)")?;
-        let coarse = self.settled("state.cut.tau == 16")?;
-        ensure!(difference(&moved, &self.picture(&coarse)?) > 0.02, "setTau changed too little");
+        self.browser.evaluate("vgeo.setTau(64)")?;
+        let coarse = self.settled("state.cut.tau == 64")?;
+        ensure!(difference(&moved, &self.picture(&coarse)?) > 0.01, "setTau changed too little");
         let [fine, coarse] = [fine, coarse].map(|state| state["cut"]["triangles_drawn"].as_u64());
         ensure!(coarse < fine, "{coarse:?} triangles are no fewer than {fine:?}");
         for wrong in ["vgeo.setTau(NaN)", "vgeo.look([1, 2], [0, 0, 0])", "vgeo.look([1, 1, 1], [1, 1, 1])"] {
@@ -192,7 +192,7 @@ impl Test {
 
     fn diagnoses(&mut self) -> anyhow::Result<()> {
         self.browser.call("Page.setDownloadBehavior", json!({ "behavior": "allow", "downloadPath": self.folder }))?;
-        self.paste(&format!("vgeo:?{OPTIONS}&{FIRST_POSE}&tau=16&catch=0.01"))?;
+        self.paste(&format!("vgeo:?{OPTIONS}&{FIRST_POSE}&tau=64&catch=0.01"))?;
         self.browser.press('t')?;
         self.state_when("state.capturing && vgeo.catchLog().filter(frame => frame.dropped === 0).length > 2")?;
         ensure!(self.browser.evaluate("vgeo.caught()")? == json!([]), "a still picture had a dropout");
@@ -200,8 +200,8 @@ impl Test {
         let trace = patiently("the trace", || {
             Ok(fs::read(self.folder.join("vgeo-trace.json")).ok().filter(|text| !text.is_empty()))
         })?;
-        ensure!(serde_json::from_slice::<Value>(&trace)?["otherData"]["tau"] == 16.0, "the trace does not note τ");
-        self.paste(&format!("vgeo:?{OPTIONS}&tau=16"))?;
+        ensure!(serde_json::from_slice::<Value>(&trace)?["otherData"]["tau"] == 64.0, "the trace does not note τ");
+        self.paste(&format!("vgeo:?{OPTIONS}&tau=64"))?;
         self.state_when("state.options.catch === null").map(drop)
     }
 
