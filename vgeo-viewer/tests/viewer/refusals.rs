@@ -1,0 +1,105 @@
+//! Bad files and wrong calls get one clear message, and lose nothing.
+
+use std::fs;
+
+use vgeo_render::format::MAGIC;
+
+use crate::support::{Folder, MODELS};
+
+#[track_caller]
+fn assert_fails(folder: &Folder, words: &str, causes: &[&str]) {
+    let (status, message) = folder.attempt(words);
+    assert_eq!((status, message.lines().count()), (Some(1), 1), "{words}: {message}");
+    assert!(causes.iter().all(|cause| message.contains(cause)), "{words}: {message}");
+    assert!(!folder.path("out.png").exists());
+}
+
+#[test]
+fn a_file_that_cannot_be_opened_is_named_with_its_cause() {
+    let (folder, whole) = (Folder::new(), &MODELS[0].1.bytes);
+    let mut newer = whole.clone();
+    newer[MAGIC.len()] += 1;
+    folder.write("newer.vgeo", newer);
+    folder.write("short.vgeo", &whole[..whole.len() / 2]);
+    folder.write("foreign.vgeo", "VGEO of another make, and long enough to have a head");
+    folder.write("points.obj", "v 0 0 0\n");
+    folder.write("other.json", "{}");
+    fs::create_dir_all(folder.path("two/empty")).unwrap();
+    ["two/a.vgeo", "two/b.vgeo"].iter().for_each(|name| folder.write(name, whole));
+    for (source, cause) in [
+        ("missing.vgeo", ""),
+        ("missing.glb", ""),
+        ("short.vgeo", "truncated"),
+        ("foreign.vgeo", "not a vgeo container"),
+        ("newer.vgeo", "upgrade"),
+        ("points.obj", "triangle"),
+        ("other.json", "not a vgeo scene"),
+        ("two/empty", "no scene"),
+        ("two", "a.vgeo, b.vgeo"),
+    ] {
+        assert_fails(&folder, &format!("{source} --screenshot out.png"), &[source, cause]);
+    }
+    assert_fails(&folder, ". --vram 100B --screenshot out.png", &["VRAM budget", "too small"]);
+}
+
+#[test]
+fn a_scene_is_drawn_until_its_last_container_is_lost() {
+    let folder = Folder::new();
+    fs::remove_file(folder.path("rock.vgeo")).unwrap();
+    assert!(folder.run(". --no-taa --state state.json").contains("rock.vgeo"));
+    let state = folder.json("state.json");
+    assert!(state["scene"]["failed"] == 1 && state["cut"]["triangles_drawn"].as_u64() > Some(100));
+
+    let mut damaged = folder.read("torus.vgeo");
+    *damaged.last_mut().unwrap() ^= 1;
+    folder.write("damaged.vgeo", damaged);
+    assert!(folder.run("damaged.vgeo --tau 0.001 --cull none --depth depth.pfm").contains("checksum"));
+
+    fs::remove_file(folder.path("torus.vgeo")).unwrap();
+    assert_fails(&folder, ". --screenshot out.png", &["none of its 2 containers", "torus.vgeo"]);
+}
+
+#[test]
+fn no_output_destroys_an_input() {
+    let folder = Folder::new();
+    folder.write("mesh.ply", "ply");
+    folder.write("tour.json", r#"[{"eye": [1, 1, 1], "at": [1, 1, 1]}]"#);
+    let contents = || ["mesh.ply", "tour.json", "scene.json", "rock.vgeo"].map(|name| folder.read(name));
+    let before = contents();
+    assert_fails(&folder, "mesh.ply --export-cut ./mesh.ply", &["mesh.ply", "already"]);
+    assert_fails(&folder, ". --tour tour.json --state tour.json", &["tour.json", "already"]);
+    assert_fails(&folder, ". --state scene.json", &["scene.json", "part of a scene"]);
+    assert_fails(&folder, ". --depth rock.vgeo", &["rock.vgeo", "part of a scene"]);
+    assert_fails(&folder, ". --screenshot out.png --depth out.png", &["out.png", "already"]);
+    assert_fails(&folder, ". --screenshot nowhere/out.png", &["nowhere/out.png", "folder"]);
+    assert_fails(&folder, ". --tour tour.json", &["tour.json", "pose 1"]);
+    assert_eq!(before, contents());
+}
+
+#[test]
+fn a_wrong_call_exits_with_2() {
+    let folder = Folder::new();
+    for words in [
+        "--tau 0",
+        "--tau -1",
+        "--tau NaN",
+        "--eye 1,2",
+        "--eye inf,0,0",
+        "--eye 1,1,1 --at 1,1,1",
+        "--fov 180",
+        "--size 0x5",
+        "--size 9000x5",
+        "--vram lots",
+        "--raster fast",
+        "--frames 0",
+        "--catch 2",
+        "--freeze",
+        "--sun 0,0,0",
+        "vgeo:?tau=x",
+    ] {
+        let (status, message) = folder.attempt(&format!("{words} --screenshot out.png"));
+        assert_eq!(status, Some(2), "{words}: {message}");
+    }
+    let help = String::from_utf8(folder.viewer("--help").output().unwrap().stdout).unwrap();
+    assert!(help.contains("Examples:") && help.contains("--export-cut"), "{help}");
+}
