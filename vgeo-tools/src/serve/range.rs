@@ -20,6 +20,8 @@ pub(super) fn select(header: &str, length: u64) -> Selection {
     }
     match range.and_then(|range| resolve(range, length)) {
         Some(range) if !range.is_empty() => Selection::Part(range),
+        // A suffix is satisfiable even in an empty file, but no Content-Range can say so.
+        Some(_) if range.and_then(|range| number(range.strip_prefix('-')?)) > Some(0) => Selection::Whole,
         _ => Selection::Unsatisfiable,
     }
 }

@@ -5,6 +5,7 @@
 
 use std::{
     fs::{self, File},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     io,
     path::{Path, PathBuf},
     time::{SystemTime, UNIX_EPOCH},
@@ -90,14 +91,14 @@ impl Site {
             let accept = request.headers().get(header::ACCEPT).and_then(|accept| accept.to_str().ok());
             let response = match self.find(&format!("{folder}{PAGE}")) {
                 Ok(page) if accept.is_some_and(|accept| accept.contains("text/html")) => file(request, &page),
-                _ => self.index(folder),
+                _ => self.index(request, folder),
             };
             return Ok(with(response?, [(header::VARY, "Accept")]));
         }
         match self.find(relative) {
             Ok(path) if path.is_dir() => add_slash(request),
             Ok(path) => file(request, &path),
-            Err(_) if name == SceneIndex::FILE_NAME => self.index(folder),
+            Err(_) if name == SceneIndex::FILE_NAME => self.index(request, folder),
             Err(error) => Err(error),
         }
     }
@@ -118,10 +119,17 @@ impl Site {
         if kind.is_file() || kind.is_dir() { Ok(real) } else { Err(io::ErrorKind::NotFound.into()) }
     }
 
-    fn index(&self, folder: &str) -> io::Result<Response> {
+    fn index(&self, request: &Request, folder: &str) -> io::Result<Response> {
         let folder = folder.strip_suffix('/').map_or(Ok(self.root.clone()), |folder| self.find(folder))?;
         let text = serde_json::to_vec(&block_in_place(|| SceneIndex::of_folder(&folder))?)?;
-        Ok(complete(StatusCode::OK, JSON, text))
+        let tag = entity_tag(format_args!("{:x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(&text)))?;
+        let mut response = Response::new(full(""));
+        match unmet_precondition(request.headers(), &tag, None) {
+            Some(status) => *response.status_mut() = status,
+            None => response = complete(StatusCode::OK, JSON, text),
+        }
+        response.headers_mut().typed_insert(tag);
+        Ok(response)
     }
 }
 
@@ -149,20 +157,20 @@ fn file(request: &Request, path: &Path) -> io::Result<Response> {
     let metadata = file.metadata()?;
     let (length, written) = (metadata.len(), metadata.modified()?);
     let nanoseconds = written.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
-    let tag: ETag = format!("\"{nanoseconds:x}-{length:x}\"").parse().map_err(io::Error::other)?;
+    let tag = entity_tag(format_args!("{nanoseconds:x}-{length:x}"))?;
     // HTTP has no dates before 1970, and allows none in the future.
     let modified = written.min(SystemTime::now()).max(UNIX_EPOCH);
 
     let mut response = with(Response::new(full("")), [(header::ACCEPT_RANGES, "bytes")]);
     response.headers_mut().typed_insert(tag.clone());
     response.headers_mut().typed_insert(LastModified::from(modified));
-    if let Some(status) = unmet_precondition(request.headers(), &tag, modified) {
+    if let Some(status) = unmet_precondition(request.headers(), &tag, Some(modified)) {
         *response.status_mut() = status;
         return Ok(response);
     }
-    // Unlike the other conditions, this one holds only for the very same tag or date.
-    let validators = [header::ETAG, header::LAST_MODIFIED].map(|name| response.headers().get(name));
-    let is_current = request.headers().get(header::IF_RANGE).is_none_or(|held| validators.contains(&Some(held)));
+    // This condition needs a strong validator, which a date is not: a file can be written twice in a second.
+    let is_current =
+        request.headers().get(header::IF_RANGE).is_none_or(|held| response.headers().get(header::ETAG) == Some(held));
     let asked = request.headers().get(header::RANGE).filter(|_| is_current && request.method() == Method::GET);
     let range = match asked.and_then(|asked| asked.to_str().ok()).map(|asked| range::select(asked, length)) {
         None | Some(Selection::Whole) => 0..length,
@@ -182,15 +190,21 @@ fn file(request: &Request, path: &Path) -> io::Result<Response> {
     Ok(with(response, [(header::CONTENT_TYPE, content_type)]))
 }
 
+fn entity_tag(text: std::fmt::Arguments) -> io::Result<ETag> {
+    format!("\"{text}\"").parse().map_err(io::Error::other)
+}
+
 /// RFC 9110, section 13.2.2: a condition on the tag overrides its counterpart on the date.
-fn unmet_precondition(headers: &HeaderMap, tag: &ETag, modified: SystemTime) -> Option<StatusCode> {
+fn unmet_precondition(headers: &HeaderMap, tag: &ETag, modified: Option<SystemTime>) -> Option<StatusCode> {
     let is_expected = match headers.typed_get::<IfMatch>() {
         Some(tags) => tags.precondition_passes(tag),
-        None => headers.typed_get::<IfUnmodifiedSince>().is_none_or(|date| date.precondition_passes(modified)),
+        None => {
+            headers.typed_get::<IfUnmodifiedSince>().zip(modified).is_none_or(|(date, at)| date.precondition_passes(at))
+        }
     };
     let is_news = match headers.typed_get::<IfNoneMatch>() {
         Some(tags) => tags.precondition_passes(tag),
-        None => headers.typed_get::<IfModifiedSince>().is_none_or(|date| date.is_modified(modified)),
+        None => headers.typed_get::<IfModifiedSince>().zip(modified).is_none_or(|(date, at)| date.is_modified(at)),
     };
     if is_expected { (!is_news).then_some(StatusCode::NOT_MODIFIED) } else { Some(StatusCode::PRECONDITION_FAILED) }
 }

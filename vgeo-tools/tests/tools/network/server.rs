@@ -95,7 +95,7 @@ fn validators_decide_conditional_requests() {
         (format!("If-Match: W/{tag}"), 412),
         (format!("If-Unmodified-Since: {past}"), 412),
         (format!("If-Range: {tag}"), 206),
-        (format!("If-Range: {date}"), 206),
+        (format!("If-Range: {date}"), 200),
         (format!("If-Range: W/{tag}"), 200),
         (format!("If-Range: {past}"), 200),
         (format!("If-Range: {future}"), 200),
@@ -106,6 +106,22 @@ fn validators_decide_conditional_requests() {
             "{condition}"
         );
     }
+}
+
+#[test]
+fn the_list_of_scenes_obeys_conditions_too() {
+    let (_folder, server) = serving(|_| {});
+    let status = |condition| ask(&server, "GET /", condition).status;
+    let conditions = ["If-Match: *", "If-Match: \"other\"", "If-None-Match: *", "If-None-Match: \"other\""];
+    assert_eq!(conditions.map(status), [200, 412, 304, 200]);
+}
+
+#[test]
+fn only_a_suffix_is_satisfiable_in_an_empty_file() {
+    let (folder, server) = serving(|_| {});
+    std::fs::write(folder.path().join("a.vgeo"), "").unwrap();
+    let status = |range| ask(&server, "GET /a.vgeo", &format!("Range: bytes={range}")).status;
+    assert_eq!(["-1", "-0", "0-", "0-0"].map(status), [200, 416, 416, 416]);
 }
 
 #[test]
