@@ -304,3 +304,22 @@ fn compressed_views_are_checked_before_the_decoder_sees_them() {
         assert_refused("a.glb", gltf.glb(), message);
     }
 }
+
+#[test]
+fn a_newer_minor_version_is_read_unless_it_is_required() {
+    let mut gltf = Gltf::of(&samples::torus(4, 4));
+    gltf.json["asset"] = json!({"version": "2.1", "minVersion": "2.0"});
+    assert_eq!(load("a.glb", gltf.glb()).mesh.triangles.len(), 32);
+    gltf.json["asset"]["minVersion"] = "2.1".into();
+    assert_refused("a.glb", gltf.glb(), "needs a reader of glTF 2.1");
+}
+
+#[test]
+fn a_hidden_node_hides_its_meshes_but_not_its_camera() {
+    let (scratch, mut gltf) = (Scratch::new(), Gltf::of(&samples::torus(4, 4)));
+    gltf.json["cameras"] = json!([{}]);
+    gltf.root(json!({"camera": 0, "children": [2], "extensions": {"KHR_node_visibility": {"visible": false}}}));
+    gltf.json["nodes"].as_array_mut().unwrap().push(json!({"mesh": 0}));
+    let plan = import(&[scratch.write("a.glb", gltf.glb())], false);
+    assert_eq!((plan.models[0].placements.len(), plan.camera.is_some()), (1, true));
+}

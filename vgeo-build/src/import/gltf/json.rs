@@ -57,7 +57,7 @@ objects! {
         images: Vec<Image>,
         cameras: Vec<Camera>,
     }
-    Asset { version: String, }
+    Asset { version: String, min_version: Option<String>, }
     DocumentExtensions { #[serde(rename = "KHR_lights_punctual")] lights: Lights, }
     Lights { lights: Vec<Light>, }
     Light { #[serde(rename = "type")] kind: String, }

@@ -66,6 +66,9 @@ pub(super) fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<Plan> {
     check_names(&document)?;
     let gltf = Arc::new(Gltf::new(path, &mut document, binary_chunk, cache));
     let scene = nodes::flatten(&document, &gltf)?;
+    let placed = gltf.meshes.iter().zip(&scene.placements).filter(|(_, placements)| !placements.is_empty());
+    let primitives = placed.map(|(mesh, _)| mesh.primitives.len() as u64).sum();
+    check_limit("primitives", primitives, vgeo_format::Manifest::MAX_GEOMETRIES as u64)?;
     let mut plan = Plan { camera: scene.camera, sun: scene.sun, ..Plan::default() };
     let (mut skipped, mut morphed) = (0, 0);
 
@@ -116,6 +119,10 @@ fn parse(path: &Path) -> Result<(Document, Option<Range<u64>>)> {
     require!(!document.asset.version.is_empty(), "not a glTF file: it has no asset version");
     if document.asset.version.split('.').next() != Some("2") {
         return Err(other_version(document.asset.version.escape_debug()));
+    }
+    if let Some(least) = document.asset.min_version.as_ref().filter(|least| *least != "2.0") {
+        let least = least.escape_debug();
+        return Err(ImportError::Unsupported(format!("it needs a reader of glTF {least}, and vgeo reads 2.0")));
     }
     let is_known = |name: &&String| KNOWN_EXTENSIONS.iter().any(|known| name.starts_with(known));
     match document.extensions_required.iter().find(|name| !is_known(name)) {

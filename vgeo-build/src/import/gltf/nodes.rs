@@ -27,18 +27,16 @@ pub(super) struct Flattened {
 pub(super) fn flatten(document: &Document, gltf: &Gltf) -> Result<Flattened> {
     let mut scene = Flattened { placements: vec![Vec::new(); gltf.meshes.len()], ..Flattened::default() };
     let mut visited = vec![false; document.nodes.len()];
-    let mut stack: Vec<_> = roots(document)?.into_iter().rev().map(|root| (root, DAffine3::IDENTITY)).collect();
-    while let Some((index, world_from_parent)) = stack.pop() {
+    let mut stack: Vec<_> = roots(document)?.into_iter().rev().map(|root| (root, DAffine3::IDENTITY, true)).collect();
+    while let Some((index, world_from_parent, parent_shown)) = stack.pop() {
         let node = index.of(&document.nodes, "node")?;
         let again = std::mem::replace(&mut visited[index.0 as usize], true);
         require!(!again, "node {} has two parents, or is its own ancestor", index.0);
-        if node.extensions.as_ref().is_some_and(|extensions| extensions.visibility.visible == Some(false)) {
-            continue;
-        }
+        let shown = parent_shown && node.extensions.as_ref().is_none_or(|own| own.visibility.visible != Some(false));
         let world_from_node = world_from_parent * parent_from_node(node);
-        stack.extend(node.children.iter().rev().map(|&child| (child, world_from_node)));
+        stack.extend(node.children.iter().rev().map(|&child| (child, world_from_node, shown)));
         scene
-            .visit(document, gltf, index, world_from_node)
+            .visit(document, gltf, index, world_from_node, shown)
             .map_err(|error| error.at(format_args!("node {}", index.0)))?;
     }
     Ok(scene)
@@ -79,10 +77,18 @@ fn compose(scale: DVec3, rotation: [f64; 4], translation: DVec3) -> DAffine3 {
 }
 
 impl Flattened {
-    fn visit(&mut self, document: &Document, gltf: &Gltf, index: Whole, world_from_node: DAffine3) -> Result<()> {
+    /// Hiding a node hides its mesh and its light, but not its camera.
+    fn visit(
+        &mut self,
+        document: &Document,
+        gltf: &Gltf,
+        index: Whole,
+        world_from_node: DAffine3,
+        shown: bool,
+    ) -> Result<()> {
         let node = &document.nodes[index.0 as usize];
         let extensions = node.extensions.as_deref();
-        if let Some(mesh) = node.mesh {
+        if let Some(mesh) = node.mesh.filter(|_| shown) {
             let primitives = mesh.of(&gltf.meshes, "mesh")?.primitives.len().max(1) as u64;
             let name = node.name.clone().unwrap_or_else(|| format!("node {}", index.0));
             let mut reserve = |count: u64| {
@@ -113,7 +119,7 @@ impl Flattened {
             let eye = world_from_node.translation;
             self.camera = Some(Camera { eye: eye.into(), at: (eye - back).into(), fov }).filter(|c| c.eye != c.at);
         }
-        if let Some(light) = extensions.and_then(|extensions| extensions.light.as_ref())
+        if let Some(light) = extensions.and_then(|extensions| extensions.light.as_ref()).filter(|_| shown)
             && light.light.of(&document.extensions.lights.lights, "light")?.kind == "directional"
         {
             self.sun.get_or_insert(back.into());

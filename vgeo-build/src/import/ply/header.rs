@@ -164,7 +164,10 @@ impl Header {
         let mut ends_with_crlf = false;
         loop {
             ends_with_crlf |= file[lines.position()..].starts_with(b"\r\n");
-            let line = lines.next().ok_or_else(|| malformed!("the header is cut short: it has no \"end_header\""))?;
+            let line = lines.next();
+            let is_whole = line.is_some() && lines.position() < MAX_HEADER_BYTES;
+            require!(is_whole || file.len() <= MAX_HEADER_BYTES, "the header does not end within the limit of 1 MiB");
+            let line = line.ok_or_else(|| malformed!("the header is cut short: it has no \"end_header\""))?;
             if line.trim_ascii().eq_ignore_ascii_case(b"end_header") {
                 break;
             }
