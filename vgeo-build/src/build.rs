@@ -69,11 +69,22 @@ pub struct LevelReport {
 
 /// Builds a container on the current rayon pool. The bytes are the same at any thread count.
 pub fn build(mesh: Mesh, options: &BuildOptions) -> Result<Built, BuildError> {
+    build_with_progress(mesh, options, &|_| ())
+}
+
+/// [`build`], telling `on_progress` from any thread how many more triangles' worth of the work is done. The amounts add
+/// up to about the mesh's triangles.
+pub fn build_with_progress(
+    mesh: Mesh,
+    options: &BuildOptions,
+    on_progress: &(dyn Fn(u64) + Sync),
+) -> Result<Built, BuildError> {
     let start = Instant::now();
     let source_triangles = mesh.triangles.len() as u64;
     let source = Source::new(mesh, options)?;
     let (layout, tolerances) = (source.layout(), source.tolerances);
-    let dag = Dag::build(source)?;
+    // All levels together have twice the source's triangles.
+    let dag = Dag::build(source, &|triangles| on_progress(triangles as u64 / 2))?;
     let writing = Instant::now();
     let bytes = write_container(&layout, source_triangles, dag.groups, options.page_bytes)?;
     let report = BuildReport {

@@ -22,7 +22,7 @@ mod split;
 pub mod town;
 mod union_find;
 
-pub use build::{BuildOptions, BuildReport, Built, LevelReport, build, estimate_build_memory};
+pub use build::{BuildOptions, BuildReport, Built, LevelReport, build, build_with_progress, estimate_build_memory};
 pub use error::BuildError;
 pub use mesh::Mesh;
 pub use source::grid::{default_precision, finest_precision};

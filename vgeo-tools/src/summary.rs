@@ -5,9 +5,6 @@ use vgeo_build::convert::SceneSummary;
 
 use crate::cli::{counted, message, printable};
 
-/// Lists on standard error stop here; the report has them whole.
-pub const MOST_LISTED: usize = 20;
-
 /// One line for standard output.
 pub fn headline(scene: &SceneSummary) -> String {
     let excluded = if scene.excluded > 0 { format!(" ({} excluded)", scene.excluded) } else { String::new() };

@@ -84,6 +84,11 @@ impl Folder {
     }
 }
 
+/// The text of the file at `path`, before its seal.
+pub(super) fn json(path: &Path, value: &impl serde::Serialize) -> Result<Vec<u8>, ConvertError> {
+    serde_json::to_vec(value).map_err(|error| ConvertError::io(path)(error.into()))
+}
+
 fn seal(open_json: &[u8]) -> String {
     format!(r#","seal":"{:016x}"}}"#, xxh3_64(open_json))
 }
@@ -93,7 +98,8 @@ pub(super) fn check_replaceable(path: &Path) -> Result<(), ConvertError> {
     sealed(path).map(drop)
 }
 
-fn sealed(path: &Path) -> Result<Option<Vec<u8>>, ConvertError> {
+/// The sealed file at `path`, if there is one. Anything else there is in the way.
+pub(super) fn sealed(path: &Path) -> Result<Option<Vec<u8>>, ConvertError> {
     let Some(found) = existing(path)? else { return Ok(None) };
     let json = found.trim_ascii_end();
     let (open, end) = json.split_at(json.len().saturating_sub(seal(b"").len()));

@@ -11,7 +11,10 @@ use super::{
     loaded::Bounds,
     schedule::{Reservation, Stop},
 };
-use crate::{BuildOptions, BuildReport, Mesh, build, default_precision, estimate_build_memory, samples};
+use crate::{
+    BuildError, BuildOptions, BuildReport, Mesh, build, build_with_progress, default_precision, estimate_build_memory,
+    samples,
+};
 
 /// The most that loading takes: every attribute with `f64` positions, twice over while lists are joined.
 pub(super) fn load_memory(size: Size) -> u64 {
@@ -31,12 +34,15 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    /// What `part` would choose alone.
-    pub fn of(part: &Part) -> Result<Self, Stop> {
+    /// What `part` would choose alone. A degenerate part has no say: it would ask for the finest grid there is.
+    pub fn of(part: &Part) -> Result<Option<Self>, Stop> {
         let mut loaded = part.load()?;
+        if loaded.is_degenerate() {
+            return Ok(None);
+        }
         let bounds = loaded.bounds();
         loaded.recentre(bounds.origin());
-        Ok(Self { bounds, precision: default_precision(&loaded.mesh) })
+        Ok(Some(Self { bounds, precision: default_precision(&loaded.mesh) }))
     }
 
     pub fn union(self, other: Self) -> Self {
@@ -49,6 +55,15 @@ impl Frame {
         let reach = (self.bounds.min - origin).abs().max((self.bounds.max - origin).abs()).max_element();
         self.precision.max(reach / f64::from(1 << 26))
     }
+}
+
+/// What became of a sound part.
+pub(super) enum Made {
+    Stored(Box<Stored>),
+    /// It has nothing to draw, for this reason.
+    Degenerate(String),
+    /// The folder cannot be written, which ends the conversion.
+    Unstorable(ConvertError),
 }
 
 /// A container in the folder.
@@ -82,7 +97,7 @@ impl<'a> Workshop<'a> {
         Self { folder, journal, builder }
     }
 
-    /// The outer error costs this part; the inner one is the folder's, and ends the conversion.
+    /// An error costs only this part.
     pub fn make(
         &self,
         model: &Model,
@@ -90,8 +105,15 @@ impl<'a> Workshop<'a> {
         frame: Option<Frame>,
         options: &BuildOptions,
         reservation: &mut Reservation,
-    ) -> Result<Result<Stored, ConvertError>, Stop> {
+        on_progress: &(dyn Fn(u64) + Sync),
+    ) -> Result<Made, Stop> {
         let mut loaded = part.load()?;
+        // What is left of a merge that lost pieces is not skipped quietly.
+        let lost = loaded.failures.first().map(|lost| format!("the rest is degenerate, and this failed: {lost}"));
+        let degenerate = |cause: String| lost.map_or(Ok(Made::Degenerate(cause)), |lost| Err(Stop::Failed(lost)));
+        if loaded.is_degenerate() {
+            return degenerate("every triangle is degenerate".into());
+        }
         reservation.grow_to(job_memory(loaded.size()))?;
         let origin = frame.map_or_else(|| loaded.bounds(), |frame| frame.bounds).origin();
         loaded.recentre(origin);
@@ -101,7 +123,10 @@ impl<'a> Workshop<'a> {
         let key = self.key(&loaded.mesh, &options);
         let (bytes, report, found_in) = match self.journal.find(key) {
             Some((entry, bytes)) => (bytes, entry.report, Some(entry.file)),
-            None => build(loaded.mesh, &options).map(|built| (built.bytes, built.report, None))?,
+            None => match build_with_progress(loaded.mesh, &options, on_progress) {
+                Err(error @ BuildError::AllDegenerate { .. }) => return degenerate(error.to_string()),
+                built => built.map(|built| (built.bytes, built.report, None))?,
+            },
         };
         let content_id = Head::parse(&bytes)?.content_id;
         let file = container_name(&model.name, content_id);
@@ -114,7 +139,10 @@ impl<'a> Workshop<'a> {
             }
             if found_in.is_none() || !known { self.journal.record(key, &file, &bytes, &report) } else { Ok(()) }
         };
-        Ok(store().map(|()| Stored {
+        if let Err(error) = store() {
+            return Ok(Made::Unstorable(error));
+        }
+        Ok(Made::Stored(Box::new(Stored {
             file,
             content_id,
             origin,
@@ -122,7 +150,7 @@ impl<'a> Workshop<'a> {
             report,
             up_to_date: known && found_in.is_some(),
             failures: loaded.failures,
-        }))
+        })))
     }
 
     fn key(&self, mesh: &Mesh, options: &BuildOptions) -> ContentId {

@@ -16,7 +16,10 @@ use serde::{Deserialize, Serialize};
 use vgeo_format::ContentId;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{ConvertError, folder::Folder};
+use super::{
+    ConvertError,
+    folder::{self, Folder},
+};
 use crate::BuildReport;
 
 const PREFIX: &str = ".vgeo-journal-";
@@ -98,7 +101,7 @@ impl Journal {
 
     pub fn record(&self, key: ContentId, file: &str, bytes: &[u8], report: &BuildReport) -> Result<(), ConvertError> {
         let entry = Entry { key, file: file.into(), file_hash: xxh3_64(bytes), report: report.clone() };
-        let mut line = serde_json::to_vec(&entry).map_err(|error| ConvertError::io(&self.path)(error.into()))?;
+        let mut line = folder::json(&self.path, &entry)?;
         line.push(b'\n');
         let mut state = self.state();
         state.entries.insert(key, entry);

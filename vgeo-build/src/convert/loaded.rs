@@ -98,6 +98,14 @@ impl Loaded {
         keep(&mut mesh.colors, kept);
     }
 
+    /// Whether every triangle has two corners in one place.
+    pub(super) fn is_degenerate(&self) -> bool {
+        self.mesh.triangles.iter().all(|triangle| {
+            let [a, b, c] = triangle.map(|vertex| self.position(vertex as usize));
+            a == b || b == c || c == a
+        })
+    }
+
     pub(super) fn bounds(&self) -> Bounds {
         let points = (0..self.vertex_count()).map(|vertex| self.position(vertex));
         points.fold(Bounds::EMPTY, |bounds, point| bounds.union(Bounds { min: point, max: point }))

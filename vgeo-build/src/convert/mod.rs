@@ -13,6 +13,7 @@
 //! ```
 
 mod camera;
+mod choices;
 mod digits;
 mod error;
 mod folder;
@@ -24,14 +25,17 @@ mod merge;
 mod options;
 mod pipeline;
 mod plan;
+mod progress;
 mod report;
 mod scene;
 mod schedule;
 
+pub use choices::{Exclusion, SceneOptions};
 pub use error::ConvertError;
 pub use loaded::Loaded;
 pub use options::{ConvertOptions, Shard, Up, default_memory};
-pub use pipeline::{Converted, Progress, convert, largest_stretch};
+pub use pipeline::{Converted, convert, largest_stretch};
 pub use plan::{Failure, LoadError, Model, Part, Placement, Plan, Size};
+pub use progress::Progress;
 pub use report::{GeometryReport, InstanceReport, Report};
-pub use scene::{Exclusion, SceneOptions, SceneSummary, write_scene};
+pub use scene::{SceneSummary, write_scene};

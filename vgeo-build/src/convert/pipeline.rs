@@ -1,36 +1,22 @@
 //! The conversion: take a share of the plan, agree on each model's frame, build, and write the report and the scene.
 
-use std::{convert::Infallible, fs, path::Path};
+use std::{collections::BTreeMap, convert::Infallible, fs, path::Path};
 
 use glam::{DAffine3, DVec3};
 use vgeo_format::{Camera, ContentId, Manifest};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
-    ConvertError, ConvertOptions, Failure, GeometryReport, InstanceReport, Model, Part, Plan, Report, SceneOptions,
-    SceneSummary, Shard,
+    ConvertError, ConvertOptions, Failure, GeometryReport, InstanceReport, Model, Part, Plan, Progress, Report,
+    SceneSummary, Shard, choices,
     folder::{self, Folder},
-    job::{Frame, Stored, Workshop, job_memory, load_memory},
+    job::{Frame, Made, Stored, Workshop, job_memory, load_memory},
     journal::Journal,
+    progress::Meter,
     scene,
-    schedule::Budget,
+    schedule::{Budget, Event},
 };
 use crate::BuildOptions;
-
-/// How far a conversion has come. Triangles are the plan's estimates.
-#[derive(Clone, Copy, Default, Debug)]
-pub struct Progress<'a> {
-    /// The geometries to convert.
-    pub geometries: usize,
-    /// Those that are built, were up to date, or failed.
-    pub geometries_done: usize,
-    /// Their triangles.
-    pub triangles: u64,
-    /// The triangles of those that are done.
-    pub triangles_done: u64,
-    /// What has failed since the last call.
-    pub failures: &'a [Failure],
-}
 
 /// What a conversion wrote.
 #[derive(Debug)]
@@ -53,9 +39,11 @@ struct Job<'a> {
     part: &'a Part,
 }
 
-/// Converts `plan` into `folder`, on the current thread pool. `on_progress` is called on this thread.
+/// Converts `plan` into `folder`, on the current thread pool. `on_progress` is called on this thread, as each
+/// part ends and several times a second meanwhile.
 ///
-/// A part that fails does not stop the others. An error leaves the folder's report and scene as they were.
+/// A part that fails does not stop the others, and one of only degenerate triangles is skipped with a note. The options
+/// that [`write_scene`](super::write_scene) last gave the folder's scene are applied again. An error leaves the folder's report and scene as they were.
 pub fn convert(
     plan: Plan,
     folder: &Path,
@@ -63,9 +51,8 @@ pub fn convert(
     mut on_progress: impl FnMut(Progress),
 ) -> Result<Converted, ConvertError> {
     let jobs = share(&plan, options.shard.unwrap_or(Shard::WHOLE));
-    let triangles = jobs.iter().map(|job| job.part.size.triangles).fold(0, u64::saturating_add);
-    let mut progress = Progress { geometries: jobs.len(), triangles, ..Progress::default() };
-    on_progress(Progress { failures: &plan.failures, ..progress });
+    let meter = Meter::new(jobs.iter().map(|job| job.part.size.triangles));
+    on_progress(meter.read(&plan.failures));
     if plan.models.is_empty() {
         return Err(ConvertError::NothingConverted(plan.failures));
     }
@@ -77,6 +64,7 @@ pub fn convert(
     let scene_path = options.shard.is_none().then(|| folder.path.join(Manifest::FILE_NAME));
     fs::create_dir_all(&folder.path).map_err(ConvertError::io(&folder.path))?;
     scene_path.iter().chain([&report_path]).try_for_each(|path| folder::check_replaceable(path))?;
+    let chosen = choices::recall(&folder)?;
     let workshop = Workshop::new(&folder, Journal::open(&folder, &writer)?);
     folder.remove_partial_files()?;
 
@@ -84,29 +72,35 @@ pub fn convert(
     let frames = agree_on_frames(&plan.models, &jobs, budget);
     let build_options: Vec<_> = plan.models.iter().map(|model| in_object_units(&options.build, model)).collect();
     let mut report = empty_report(&plan, options);
-    let (mut failures, mut up_to_date) = (Vec::new(), 0);
+    let (mut failures, mut degenerate, mut up_to_date) = (Vec::new(), BTreeMap::new(), 0);
     budget.run(
         jobs.iter().map(|job| job_memory(job.part.size)).zip(0..),
         |job, reservation| {
             let Job { model, part, .. } = jobs[job];
-            workshop.make(&plan.models[model], part, frames[model], &build_options[model], reservation)
+            let advance = |triangles| meter.advance(job, triangles);
+            workshop.make(&plan.models[model], part, frames[model], &build_options[model], reservation, &advance)
         },
-        |job, result| {
-            let job = &jobs[job];
-            let failed = match result {
-                Ok(stored) => {
-                    let mut stored = stored?;
-                    up_to_date += usize::from(stored.up_to_date);
-                    let failed = std::mem::take(&mut stored.failures);
-                    report.geometries.push(describe(job, &plan.models[job.model], stored, options.world_from_source()));
-                    failed
+        |event| {
+            let mut failed = Vec::new();
+            if let Event::Finished(number, result) = event {
+                let job = &jobs[number];
+                match result {
+                    Ok(Made::Stored(mut stored)) => {
+                        up_to_date += usize::from(stored.up_to_date);
+                        failed = std::mem::take(&mut stored.failures);
+                        let model = &plan.models[job.model];
+                        report.geometries.push(describe(job, model, *stored, options.world_from_source()));
+                    }
+                    Ok(Made::Degenerate(cause)) => {
+                        degenerate.insert(job.index, Failure::new(&job.part.source, cause));
+                    }
+                    Ok(Made::Unstorable(error)) => return Err(error),
+                    Err(cause) => failed.push(Failure::new(&job.part.source, cause)),
                 }
-                Err(cause) => vec![Failure::new(&job.part.source, cause)],
-            };
-            progress.geometries_done += 1;
-            progress.triangles_done = progress.triangles_done.saturating_add(job.part.size.triangles);
-            on_progress(Progress { failures: &failed, ..progress });
-            failures.extend(failed.into_iter().map(|failure| (job.index, failure)));
+                meter.finish(number);
+                failures.extend(failed.iter().map(|failure| (job.index, failure.clone())));
+            }
+            on_progress(meter.read(&failed));
             Ok(())
         },
     )?;
@@ -116,13 +110,15 @@ pub fn convert(
     drop(plan);
 
     if report.geometries.is_empty() && options.shard.is_none() {
-        return Err(ConvertError::NothingConverted(report.failures));
+        let degenerate: Vec<_> = degenerate.into_values().collect();
+        on_progress(meter.read(&degenerate));
+        return Err(ConvertError::NothingConverted([report.failures, degenerate].concat()));
     }
-    let scene = scene_path
-        .map(|path| scene::reduce(&[(&report_path, &report)], &SceneOptions::default(), &path))
-        .transpose()?;
-    let json = serde_json::to_vec(&report).map_err(|error| ConvertError::io(&report_path)(error.into()))?;
-    folder.write_sealed(&report_path, &json)?;
+    report.notes.extend(degenerate.values().next().map(|Failure { source, .. }| {
+        format!("geometries of only degenerate triangles skipped: {}; the first is {source}", degenerate.len())
+    }));
+    let scene = scene_path.map(|path| scene::reduce(&[(&report_path, &report)], &chosen, &path)).transpose()?;
+    folder.write_sealed(&report_path, &folder::json(&report_path, &report)?)?;
     let scene = scene.map(|scene| scene.write(&folder)).transpose()?;
     Ok(Converted { report, up_to_date, scene })
 }
@@ -157,9 +153,11 @@ fn agree_on_frames(models: &[Model], jobs: &[Job], budget: Budget) -> Vec<Option
     let Ok(()) = budget.run(
         parts.iter().map(|(_, part)| load_memory(part.size)).zip(0..),
         |job, _| Frame::of(parts[job].1),
-        |job, frame| {
-            let all = &mut frames[parts[job].0];
-            *all = all.iter().copied().chain(frame).reduce(Frame::union);
+        |event| {
+            if let Event::Finished(job, Ok(Some(frame))) = event {
+                let all = &mut frames[parts[job].0];
+                *all = Some(all.map_or(frame, |all| all.union(frame)));
+            }
             Ok::<_, Infallible>(())
         },
     );

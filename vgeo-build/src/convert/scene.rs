@@ -7,45 +7,23 @@ use std::{
     fs::{self, File},
     io::Read,
     path::{Path, PathBuf},
-    str::FromStr,
 };
 
 use rayon::prelude::*;
-use vgeo_format::{AlphaMode, Camera, Geometry, Head, HeadsFile, Instance, MAX_HEAD_BYTES, Manifest};
+use vgeo_format::{AlphaMode, Geometry, Head, HeadsFile, Instance, MAX_HEAD_BYTES, Manifest};
 
 use super::{
-    ConvertError, Failure, GeometryReport, InstanceReport, LoadError, Report, Shard, camera, digits, folder::Folder,
-    materials::MaterialTable,
+    ConvertError, Exclusion, Failure, GeometryReport, InstanceReport, LoadError, Report, SceneOptions, Shard, camera,
+    choices, digits, folder::Folder, materials::MaterialTable,
 };
-
-/// What to change on the way from reports to a scene.
-#[derive(Clone, Default, Debug)]
-pub struct SceneOptions {
-    /// Replaces the source's camera.
-    pub camera: Option<Camera>,
-    /// Replaces the source's direction toward the sun.
-    pub sun: Option<[f64; 3]>,
-    /// Leaves out the instances whose node, whose mesh, or all of whose materials have a name that one of these matches.
-    pub exclude: Vec<Exclusion>,
-}
-
-/// A glob for whole names, with `*`, `?` and `[...]`. It also matches a name that is spelled just like it.
-#[derive(Clone, Debug)]
-pub struct Exclusion(glob::Pattern);
-
-impl FromStr for Exclusion {
-    type Err = glob::PatternError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        glob::Pattern::new(text).map(Self)
-    }
-}
 
 /// What a written scene holds.
 #[derive(Clone, Default, Debug)]
 pub struct SceneSummary {
     /// The manifest.
     pub path: PathBuf,
+    /// What was chosen for it.
+    pub options: SceneOptions,
     /// Its geometries.
     pub containers: usize,
     /// Their bytes.
@@ -93,6 +71,9 @@ impl Scene {
         super::folder::check_replaceable(&self.summary.path)?;
         let (entry, heads) = &self.heads;
         folder.store(&entry.file, heads, |found| found.get(..8) == heads.get(..8))?;
+        if self.summary.path.ends_with(Manifest::FILE_NAME) {
+            choices::remember(folder, &self.summary.options)?;
+        }
         folder.write_sealed(&self.summary.path, &self.json)?;
         Ok(self.summary)
     }
@@ -109,11 +90,15 @@ struct Listed<'a> {
 pub(super) fn reduce(reports: &[(&Path, &Report)], options: &SceneOptions, path: &Path) -> Result<Scene, ConvertError> {
     check_shards(reports)?;
     let folder = Folder::around(path, "").path;
-    let mut summary = SceneSummary { path: path.into(), ..SceneSummary::default() };
+    let mut summary = SceneSummary { path: path.into(), options: options.clone(), ..SceneSummary::default() };
     let mut listed = list_geometries(reports, &folder)?;
     exclude(&mut listed, &options.exclude, &mut summary);
     if listed.is_empty() {
-        let cause = if summary.excluded > 0 { "every instance is excluded" } else { "the reports list no geometry" };
+        let globs = Vec::from_iter(options.exclude.iter().cloned().map(String::from));
+        let cause = match summary.excluded {
+            0 => "the reports list no geometry".into(),
+            _ => format!("every instance is excluded by {globs:?}"),
+        };
         return Err(ConvertError::no_scene(path, cause));
     }
     let heads = probe_all(&listed, &folder)?;
@@ -233,10 +218,7 @@ fn list_geometries<'a>(reports: &[(&Path, &'a Report)], folder: &Path) -> Result
 }
 
 fn exclude(listed: &mut Vec<Listed>, exclusions: &[Exclusion], summary: &mut SceneSummary) {
-    let matching = |name: &str| -> Vec<usize> {
-        let matches = |Exclusion(glob): &Exclusion| glob.matches(name) || glob.as_str() == name;
-        (0..exclusions.len()).filter(|&at| matches(&exclusions[at])).collect()
-    };
+    let matching = |name: &str| Vec::from_iter((0..exclusions.len()).filter(|&at| exclusions[at].matches(name)));
     let mut used = BTreeSet::new();
     listed.retain_mut(|Listed { geometry, instances, .. }| {
         // An instance cannot lose only some of its slots.
@@ -256,7 +238,7 @@ fn exclude(listed: &mut Vec<Listed>, exclusions: &[Exclusion], summary: &mut Sce
         !instances.is_empty()
     });
     let idle = exclusions.iter().enumerate().filter(|(at, _)| !used.contains(at));
-    summary.idle_exclusions = idle.map(|(_, Exclusion(glob))| glob.to_string()).collect();
+    summary.idle_exclusions = idle.map(|(_, exclusion)| exclusion.clone().into()).collect();
 }
 
 /// Each container's head, parsed and as bytes.
@@ -274,7 +256,7 @@ fn probe_all(listed: &[Listed], folder: &Path) -> Result<Vec<(Head, Vec<u8>)>, C
 }
 
 fn probe(path: &Path, reported: &GeometryReport) -> Result<(Head, Vec<u8>), LoadError> {
-    if !path.try_exists()? || !path.is_file() {
+    if !path.is_file() && path.try_exists().is_ok() {
         return Err("missing; the conversion is unfinished, or was not copied whole".into());
     }
     let file = File::open(path)?;

@@ -10,7 +10,7 @@ use std::{
         atomic::{AtomicU64, Ordering::Relaxed},
         mpsc,
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use bytesize::ByteSize;
@@ -27,6 +27,16 @@ impl<E: std::fmt::Display> From<E> for Stop {
         Self::Failed(error.to_string())
     }
 }
+
+/// What the calling thread hears.
+pub(super) enum Event<T> {
+    /// A job's number and its result.
+    Finished(usize, Result<T, String>),
+    /// None has finished for a [`TICK`].
+    Tick,
+}
+
+const TICK: Duration = Duration::from_millis(100);
 
 /// The memory that a job holds.
 pub(super) struct Reservation<'a> {
@@ -69,20 +79,20 @@ impl Budget {
         Err(format!("it needs {need} MiB of memory and the budget is {memory}; allow it with --memory {need}MiB"))
     }
 
-    /// Runs `work` for each job, given as the bytes that it needs and a number. `finish` gets the results on this
+    /// Runs `work` for each job, given as the bytes that it needs and a number. `hear` gets the results on this
     /// thread, and stops the run by returning an error. A job that can never fit, or that panics, has a message as its
     /// result.
     pub fn run<T: Send, E>(
         self,
         jobs: impl IntoIterator<Item = (u64, usize)>,
         work: impl Fn(usize, &mut Reservation) -> Result<T, Stop> + Sync,
-        mut finish: impl FnMut(usize, Result<T, String>) -> Result<(), E>,
+        mut hear: impl FnMut(Event<T>) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut waiting = BTreeSet::new();
         for (bytes, job) in jobs {
             match self.admit(bytes) {
                 Ok(()) => drop(waiting.insert((bytes, job))),
-                Err(cause) => finish(job, Err(cause))?,
+                Err(cause) => hear(Event::Finished(job, Err(cause)))?,
             }
         }
         let free = AtomicU64::new(self.memory.saturating_sub(self.shared));
@@ -110,14 +120,17 @@ impl Budget {
                 if running == 0 {
                     return Ok(());
                 }
-                let (job, result) = receive(&receiver);
+                let Some((job, result)) = receive(&receiver) else {
+                    hear(Event::Tick)?;
+                    continue;
+                };
                 running -= 1;
                 match result {
-                    Ok(value) => finish(job, Ok(value))?,
-                    Err(Stop::Failed(cause)) => finish(job, Err(cause))?,
+                    Ok(value) => hear(Event::Finished(job, Ok(value)))?,
+                    Err(Stop::Failed(cause)) => hear(Event::Finished(job, Err(cause)))?,
                     Err(Stop::Needs(bytes)) => match self.admit(bytes) {
                         Ok(()) => drop(waiting.insert((bytes, job))),
-                        Err(cause) => finish(job, Err(cause))?,
+                        Err(cause) => hear(Event::Finished(job, Err(cause)))?,
                     },
                 }
             }
@@ -125,16 +138,19 @@ impl Budget {
     }
 }
 
-/// Waits for a message. A caller that is itself one of the pool's threads works meanwhile: it may be the only one.
-fn receive<T>(receiver: &mpsc::Receiver<T>) -> T {
-    loop {
+/// Waits a [`TICK`] for a message. A caller that is itself one of the pool's threads works meanwhile: it may be
+/// the only one.
+fn receive<T>(receiver: &mpsc::Receiver<T>) -> Option<T> {
+    let start = Instant::now();
+    while start.elapsed() < TICK {
         let patience = match rayon::yield_now() {
             Some(rayon::Yield::Executed) => Duration::ZERO,
             Some(rayon::Yield::Idle) => Duration::from_micros(200),
-            None => Duration::from_secs(3600),
+            None => TICK,
         };
         if let Ok(message) = receiver.recv_timeout(patience) {
-            return message;
+            return Some(message);
         }
     }
+    None
 }

@@ -34,6 +34,10 @@ use pieces::Pieces;
 pub(crate) const GROUP_TRIANGLES: usize = 32 * MAX_CLUSTER_TRIANGLES;
 /// Clusters that a later group aims at; it may get a third more.
 const GROUP_CLUSTERS: usize = 24;
+/// The most that it aims at, however many levels have been stuck.
+const LARGEST_GROUP_CLUSTERS: usize = MAX_GROUP_CLUSTERS / 2;
+/// A mesh is given up after this many levels in a row, of the largest groups, have each taken off under a hundredth.
+const FUTILE_LEVELS: u32 = 3;
 /// A connected piece of at most this many triangles is kept whole, and its area is conserved.
 pub(crate) const SMALL_PIECE: usize = 128;
 /// The last cluster is halved until it has about this many triangles.
@@ -42,6 +46,8 @@ const ROOT_TRIANGLES: usize = 16;
 const STUCK_ABOVE: f64 = 0.85;
 /// In grid steps. Even a lossless level has an error, so that a cut within zero is the source itself.
 const LEAST_ERROR: f32 = 0.25;
+
+type OnGroup<'a> = &'a (dyn Fn(usize) + Sync);
 
 /// All groups, finest level first.
 #[derive(Default)]
@@ -53,9 +59,15 @@ pub(crate) struct Dag {
 }
 
 impl Dag {
-    pub fn build(source: Source) -> Result<Self, BuildError> {
+    /// `on_group` is told the triangles of each group that is finished.
+    pub fn build(source: Source, on_group: OnGroup) -> Result<Self, BuildError> {
+        Self::with_largest_group(source, LARGEST_GROUP_CLUSTERS, on_group)
+    }
+
+    fn with_largest_group(source: Source, largest_group: usize, on_group: OnGroup) -> Result<Self, BuildError> {
         let mut dag = Self::default();
         let mut level = Level {
+            on_group,
             layout: source.layout(),
             bounds: source.tolerances.bounds,
             number: 0,
@@ -72,20 +84,23 @@ impl Dag {
         let mut outcomes: Vec<Outcome> = first.collect();
         drop(source);
 
+        let (mut size, mut futile) = (0, 0);
         loop {
             let clusters = dag.add_level(outcomes);
             if clusters.is_empty() {
                 return Ok(dag);
             }
-            if dag.levels.len() == MAX_LEVELS {
+            let left: usize = clusters.iter().map(|cluster| cluster.triangles.len()).sum();
+            let before = dag.levels[level.number].triangles as usize;
+            futile = if size == largest_group && left > before - before / 100 { futile + 1 } else { 0 };
+            if futile == FUTILE_LEVELS || dag.levels.len() == MAX_LEVELS {
                 return Err(BuildError::Tangled);
             }
-            let left: usize = clusters.iter().map(|cluster| cluster.triangles.len()).sum();
-            level.stalled = is_stuck(left, dag.levels[level.number].triangles as usize);
+            level.stalled = is_stuck(left, before);
             level.stalls += u32::from(level.stalled);
             level.number += 1;
             // Larger groups lock less.
-            let size = (GROUP_CLUSTERS << level.stalls.min(8)).min(MAX_GROUP_CLUSTERS / 2);
+            size = (GROUP_CLUSTERS << level.stalls.min(8)).min(largest_group);
             let groups = grouping::group(clusters, size, level.number);
             level.alone = groups.len() == 1;
             let shared = SharedPoints::new(&groups);
@@ -122,7 +137,8 @@ fn is_stuck(after: usize, before: usize) -> bool {
 }
 
 /// What the groups of a level have in common.
-struct Level {
+struct Level<'a> {
+    on_group: OnGroup<'a>,
     layout: Layout,
     /// The source's box, which no level leaves.
     bounds: GridBox,
@@ -155,7 +171,7 @@ struct Outcome {
     encoding: Duration,
 }
 
-impl Level {
+impl Level<'_> {
     /// Encodes a group and simplifies it. `earlier` holds the groups of all finer levels.
     fn finish_group(&self, encoder: &mut GroupEncoder, group: Group, earlier: &[DagGroup]) -> Outcome {
         let Group { index, patch, pieces, sizes, finer } = group;
@@ -183,6 +199,7 @@ impl Level {
             Vec::new()
         };
         let group = DagGroup { level: self.number as u8, lod, finer, encoded };
+        (self.on_group)(triangles);
         Outcome { group, coarser, triangles, drawn_error, encoding }
     }
 
@@ -215,4 +232,25 @@ fn target_triangles(patch: &Patch) -> usize {
     // An odd cluster counts for much in a small group, where rounding down would make the error jump.
     let rounded = (half + if half < 4 * FULL { FULL / 2 } else { FULL * 3 / 8 }) / FULL * FULL;
     if half > FULL && !is_stuck(rounded, before) { rounded } else { half.max(ROOT_TRIANGLES).min(before) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    use super::*;
+
+    /// With groups of the full size, it takes a million triangles.
+    #[test]
+    fn a_scrambled_mesh_of_many_groups_is_given_up_early() {
+        let (mut mesh, mut random) = (crate::samples::torus(60, 10), fastrand::Rng::with_seed(1));
+        let vertices = mesh.positions.len() as u32;
+        mesh.triangles = (0..30_000).map(|_| [0; 3].map(|_| random.u32(..vertices))).collect();
+        let (source, worked) = (Source::new(mesh, &Default::default()).unwrap(), AtomicUsize::new(0));
+        let built = Dag::with_largest_group(source, GROUP_CLUSTERS, &|triangles| {
+            worked.fetch_add(triangles, Relaxed);
+        });
+        assert!(matches!(built, Err(BuildError::Tangled)));
+        assert!(worked.into_inner() < 10 * 30_000);
+    }
 }

@@ -79,3 +79,15 @@ fn rounding_noise_is_welded_shut() {
     assert!(open(&slightly, Some(0.0)) > 0 && open(&badly, None) > 0);
     assert_eq!((open(&slightly, None), open(&badly, Some(2e-3))), (0, 0));
 }
+
+#[test]
+fn progress_comes_in_small_steps_that_add_up_to_the_mesh() {
+    let steps = std::sync::Mutex::new(Vec::new());
+    let tell = |triangles| steps.lock().unwrap().push(triangles);
+    vgeo_build::build_with_progress(samples::torus(100, 100), &Default::default(), &tell).unwrap();
+    let steps = steps.into_inner().unwrap();
+    assert!(
+        steps.iter().all(|&step| step < 3000) && (19_000..22_000).contains(&steps.iter().sum::<u64>()),
+        "{steps:?}"
+    );
+}

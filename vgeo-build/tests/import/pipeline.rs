@@ -323,3 +323,41 @@ fn file_names_are_safe_anywhere_and_distinct_ignoring_case() {
     }
     assert_eq!(containers_written(&scratch.path("")).into_keys().collect::<HashSet<_>>().len(), names.len());
 }
+
+#[test]
+fn a_degenerate_primitive_is_skipped_and_leaves_the_others_as_they_were() {
+    let (scratch, torus) = (Scratch::new(), samples::torus(12, 8));
+    let point = Mesh { positions: vec![[1e6; 3]; 3], triangles: vec![[0, 1, 2]], ..Mesh::default() };
+    let line = Mesh { triangles: vec![[0, 0, 1], [2, 3, 3]], ..torus.clone() };
+    let run = |name: &str, meshes: &[&Mesh]| {
+        let mut gltf = Gltf::new();
+        let primitives: Vec<_> = meshes.iter().map(|mesh| gltf.primitive(mesh)).collect();
+        gltf.place(&primitives);
+        convert(import(&[scratch.write("a.glb", gltf.glb())], false), &scratch.path(name), &Default::default(), |_| {})
+    };
+    let [clean, dirty] =
+        [run("clean", &[&torus]), run("dirty", &[&point, &torus, &line])].map(|ran| ran.unwrap().report);
+    assert_eq!((&dirty.failures[..], dirty.geometries.len()), (&[][..], 1));
+    assert_eq!(dirty.geometries[0].content_id, clean.geometries[0].content_id);
+    assert!(dirty.notes[0].contains("skipped: 2") && dirty.notes[0].ends_with("primitive 0"), "{:?}", dirty.notes);
+    assert!(run("none", &[&line]).unwrap_err().to_string().contains("primitive 0: every triangle is degenerate"));
+}
+
+#[test]
+fn progress_is_told_while_a_part_is_still_at_work() {
+    let calls = Arc::new(AtomicU64::new(0));
+    let seen = calls.clone();
+    let waiting = Model::generated("a", 192, Vec::new(), vec![placed("", [0.0; 3])], move || {
+        while seen.load(SeqCst) < 2 {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        samples::torus(12, 8)
+    });
+    let mut told = Vec::new();
+    convert(plan([waiting]), &Scratch::new().path(""), &Default::default(), |progress| {
+        told.push((progress.geometries_done, progress.triangles_done));
+        calls.fetch_add(1, SeqCst);
+    })
+    .unwrap();
+    assert!(told[1] == (0, 0) && told.is_sorted() && told.last() == Some(&(1, 192)), "{told:?}");
+}

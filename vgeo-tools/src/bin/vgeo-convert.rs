@@ -12,13 +12,13 @@ use clap::Parser;
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 use vgeo_build::{
     BuildOptions,
-    convert::{self, ConvertError, ConvertOptions, Converted, Report, Shard, Up},
+    convert::{self, ConvertError, ConvertOptions, Converted, Report, SceneOptions, Shard, Up},
     import,
 };
 use vgeo_tools::{
     args,
     cli::{self, counted, message},
-    summary::{self, MOST_LISTED},
+    summary,
 };
 
 /// Converts glTF, GLB, OBJ, PLY and STL files into one scene of vgeo containers.
@@ -60,6 +60,9 @@ struct Arguments {
     shard: Option<Shard>,
 }
 
+/// The notes on standard error stop here; the report has them all.
+const MOST_LISTED: usize = 20;
+
 const EXAMPLES: &str = "Examples:
   vgeo-convert statue.glb -o statue
   vgeo-convert tiles -o site --up z --merge";
@@ -89,7 +92,7 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         message(format_args!("note: {} has {} more", Report::file_name(shard), plan.notes.len() - MOST_LISTED));
     }
 
-    let bar = progress_bar()?;
+    let (bar, notes_of_plan) = (progress_bar()?, plan.notes.len());
     let converted = convert::convert(plan, &output, &options, |progress| {
         progress.failures.iter().for_each(|failure| bar.suspend(|| message(format_args!("error: {failure}"))));
         bar.set_length(progress.triangles);
@@ -99,7 +102,11 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     match converted {
         // Each failure has been named.
         Err(ConvertError::NothingConverted(failures)) if !failures.is_empty() => Ok(ExitCode::FAILURE),
-        converted => summarise(&converted?, &output.join(Report::file_name(shard)), start.elapsed()),
+        Err(error) => Err(error.into()),
+        Ok(converted) => {
+            converted.report.notes[notes_of_plan..].iter().for_each(|note| message(format_args!("note: {note}")));
+            summarise(&converted, &output.join(Report::file_name(shard)), start.elapsed())
+        }
     }
 }
 
@@ -129,6 +136,11 @@ fn summarise(converted: &Converted, report_path: &std::path::Path, time: Duratio
         Some(scene) => {
             if scene.has_textures_or_transparency {
                 message("note: UVs and materials are kept, but the viewer does not draw textures or transparency");
+            }
+            if scene.options != SceneOptions::default() {
+                message(
+                    "note: the camera, sun and exclusions given to vgeo-scene are kept; run it again to change them",
+                );
             }
             summary::name_blended_materials(scene);
             summary::headline(scene)

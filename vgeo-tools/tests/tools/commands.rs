@@ -1,96 +1,12 @@
 //! `vgeo-convert`, `vgeo-scene` and `vgeo-inspect`, run as a user runs them.
 
-use std::{
-    fs,
-    path::PathBuf,
-    process::{Command, Stdio},
-    time::Duration,
-};
+use std::{fs, process::Stdio, time::Duration};
 
-use serde_json::{Value, json};
-use vgeo_build::{Mesh, import::import, samples};
+use serde_json::json;
+use vgeo_build::{import::import, samples};
 use vgeo_tools::serve::{ServeOptions, Server};
 
-/// A folder in which commands run.
-struct Shell(tempfile::TempDir);
-
-struct Ran {
-    stdout: String,
-    stderr: String,
-}
-
-impl Shell {
-    /// It has `torus.obj`, of 2,304 triangles.
-    fn new() -> Self {
-        let shell = Self(tempfile::tempdir().unwrap());
-        shell.write_obj("torus.obj", &samples::torus(48, 24));
-        shell
-    }
-
-    /// It also has that converted, in `out`.
-    fn converted() -> Self {
-        let shell = Self::new();
-        shell.run("vgeo-convert torus.obj -o out", 0);
-        shell
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), bytes).unwrap();
-    }
-
-    fn write_obj(&self, name: &str, mesh: &Mesh) {
-        let vertices = mesh.positions.iter().map(|[x, y, z]| format!("v {x} {y} {z}\n"));
-        let faces = mesh.triangles.iter().map(|[a, b, c]| format!("f {} {} {}\n", a + 1, b + 1, c + 1));
-        self.write(name, vertices.chain(faces).collect::<String>());
-    }
-
-    fn json(&self, name: &str) -> Value {
-        serde_json::from_slice(&fs::read(self.path(name)).unwrap()).unwrap()
-    }
-
-    /// The path of the first container in `out`.
-    fn container(&self) -> String {
-        format!("out/{}", self.json("out/scene.json")["geometries"][0]["file"].as_str().unwrap())
-    }
-
-    /// Words are parted by spaces, and `~` stands for a space within one.
-    fn command(&self, line: &str) -> Command {
-        let mut words = line.split(' ');
-        let mut command = Command::new(match words.next() {
-            Some("vgeo-convert") => env!("CARGO_BIN_EXE_vgeo-convert"),
-            Some("vgeo-scene") => env!("CARGO_BIN_EXE_vgeo-scene"),
-            _ => env!("CARGO_BIN_EXE_vgeo-inspect"),
-        });
-        command.args(words.map(|word| word.replace('~', " "))).current_dir(self.0.path());
-        command
-    }
-
-    #[track_caller]
-    fn run(&self, line: &str, status: i32) -> Ran {
-        let output = self.command(line).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!(output.status.code(), Some(status), "{line}\n{stderr}");
-        Ran { stdout, stderr }
-    }
-
-    #[track_caller]
-    fn inspect(&self, arguments: &str) -> Value {
-        serde_json::from_str(&self.run(&format!("vgeo-inspect --json {arguments}"), 0).stdout).unwrap()
-    }
-
-    /// Asserts exit status 1, no result, and one message with the file and the cause.
-    #[track_caller]
-    fn refuses(&self, line: &str, file: &str, cause: &str) {
-        let Ran { stdout, stderr } = self.run(line, 1);
-        let names_both = stderr.contains(file.rsplit('/').next().unwrap()) && stderr.contains(cause);
-        assert!(stdout.is_empty() && stderr.lines().count() == 1 && names_both, "{line}\n{stderr}");
-    }
-}
+use crate::shell::Shell;
 
 #[test]
 fn a_mesh_converts_and_is_found_by_folder_manifest_container_and_url() {
@@ -145,6 +61,36 @@ fn shards_and_the_options_of_a_scene() {
     assert_eq!(scene["sun"], json!([-1, 1, 0]));
     shell.run("vgeo-scene out/build.1.json out/build.2.json -o all.json", 0);
     assert_eq!(shell.inspect("all.json")["containers"], 2);
+}
+
+#[test]
+fn a_rerun_keeps_what_was_chosen_for_the_scene() {
+    let shell = Shell::new();
+    shell.write_obj("secret.obj", &samples::torus(4, 4));
+    let convert = || shell.run("vgeo-convert . -o out", 0).stderr.contains("given to vgeo-scene are kept");
+    assert!(!convert());
+    let plain = shell.json("out/scene.json");
+    let choose = || shell.run("vgeo-scene out/build.json --camera 1,2,3,0,0,0 --sun 0,1,0 --exclude secret", 0);
+    choose();
+    let chosen = shell.json("out/scene.json");
+    shell.run("vgeo-scene out/build.json -o out/other.json", 0);
+    assert!(convert() && convert() && !chosen.to_string().contains("secret"));
+    assert_eq!(shell.json("out/scene.json"), chosen);
+
+    shell.run("vgeo-scene out/build.json", 0);
+    assert!(!convert() && shell.json("out/scene.json") == plain);
+    choose();
+    fs::remove_file(shell.path("out/scene.json")).unwrap();
+    assert!(!convert() && !convert() && shell.json("out/scene.json") == plain);
+}
+
+#[test]
+fn a_degenerate_mesh_is_an_error_only_alone() {
+    let shell = Shell::new();
+    shell.write("line.obj", "v 0 0 0\nv 1 0 0\nf 1 2 2\n");
+    shell.refuses("vgeo-convert line.obj -o out", "line.obj", "degenerate");
+    shell.refuses("vgeo-convert torus.obj -o out --precision 100", "torus.obj", "degenerate at a precision");
+    assert!(shell.run("vgeo-convert . -o out", 0).stderr.contains("degenerate triangles skipped: 1"));
 }
 
 #[test]
