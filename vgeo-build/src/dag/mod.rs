@@ -240,7 +240,7 @@ mod tests {
 
     use super::*;
 
-    /// With groups of the full size, it takes a million triangles.
+    /// The groups are kept small, so that a small mesh will do.
     #[test]
     fn a_scrambled_mesh_of_many_groups_is_given_up_early() {
         let (mut mesh, mut random) = (crate::samples::torus(60, 10), fastrand::Rng::with_seed(1));

@@ -2,6 +2,7 @@
 
 pub(crate) mod grid;
 mod normals;
+mod tangle;
 mod validate;
 mod weld;
 
@@ -56,7 +57,7 @@ impl Source {
             return Err(BuildError::AllDegenerate { precision: tolerances.precision, weld: tolerances.weld });
         }
         source.owners = source.find_owners();
-        Ok(source)
+        if tangle::is_tangled(&source) { Err(BuildError::Tangled) } else { Ok(source) }
     }
 
     pub fn layout(&self) -> Layout {
