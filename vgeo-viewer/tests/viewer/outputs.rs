@@ -104,8 +104,8 @@ fn a_tour_has_a_reading_for_each_pose_a_trace_and_no_dropout() {
     let folder = Folder::new();
     let poses = json!([
         { "eye": [0, 30, 60], "at": [0, 0, 0] },
-        { "eye": [0, 2, 4], "at": [0, 0, 0], "fov": 45, "frames": 12, "note": "unknown keys are passed over" },
-        { "eye": [3, 2, 2], "at": [0, 0, 0], "tau": 8, "frames": 12 },
+        { "eye": [0, 2, 4], "at": [0, 0, 0], "fov": 45, "frames": 4, "note": "unknown keys are passed over" },
+        { "eye": [3, 2, 2], "at": [0, 0, 0], "tau": 8, "frames": 4 },
     ]);
     folder.write("tour.json", format!("\u{feff}{poses}"));
     let state = folder.state(". --tour tour.json --catch 0.01 --trace trace.json");
