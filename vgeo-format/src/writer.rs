@@ -9,8 +9,9 @@ use crate::{
     MAX_HEAD_BYTES, MAX_LEVELS, PageRecord, PieceRecord, error::require, gpu::Link, head::HeadParts, page::put_group,
 };
 
-/// The default page size. A full group is a little larger, so only coarse levels share pages.
-pub const DEFAULT_PAGE_BYTES: u32 = 8 << 10;
+/// The default page size. A full group is about three times as large, so only the coarsest levels share pages.
+/// Larger pages bring along what is not wanted, and save no requests, since neighbours' reads merge anyway.
+pub const DEFAULT_PAGE_BYTES: u32 = 4 << 10;
 
 /// Every container of a scene pays for its root page before anything is drawn, so it is small...
 const ROOT_PAGE_BYTES: usize = 1024;

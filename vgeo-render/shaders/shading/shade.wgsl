@@ -63,8 +63,11 @@ fn display(light: vec3f) -> vec4f {
 }
 
 fn base_color(surface: VgeoSurface) -> vec3f {
-    let color = surface.material.base_color.rgb * surface.color.rgb;
-    return select(color, mix(color, vec3f(0.9, 0.05, 0.6), 0.7), look.tints_mirrored != 0u && vgeo_is_mirrored(surface.drawn.instance));
+    // Real surfaces reflect far less than white, which is what every untextured material says. Dimming the brightest
+    // most keeps their shape readable.
+    let stated = surface.material.base_color.rgb * surface.color.rgb;
+    let color = stated * 0.72 / (1.0 + max(stated.r, max(stated.g, stated.b)));
+    return select(color, mix(color, vec3f(0.45, 0.03, 0.3), 0.7), look.tints_mirrored != 0u && vgeo_is_mirrored(surface.drawn.instance));
 }
 
 fn store(pixel: vec2u, color: vec4f, moved: vec2f) {
@@ -101,7 +104,7 @@ fn shade(@builtin(global_invocation_id) id: vec3u) {
         light += SUN * facing * sunlit_share(id.xy, surface) * (0.7 + 0.3 * open);
     }
     let clear = exp(-look.haze * length(surface.position));
-    store(id.xy, display(mix(HORIZON, 0.55 * base_color(surface) * light, clear)), surface.motion);
+    store(id.xy, display(mix(HORIZON, base_color(surface) * light, clear)), surface.motion);
 }
 
 const COLORS_CLUSTER = 1u;

@@ -20,6 +20,7 @@ use std::{
 use anyhow::Context;
 use clap::{Parser, Subcommand, ValueEnum};
 use vgeo_build::Mesh;
+use vgeo_render::format::DEFAULT_PAGE_BYTES;
 
 use crate::table::Table;
 
@@ -41,6 +42,9 @@ enum Command {
         /// The share of its 1.36 billion triangles
         #[arg(long, default_value_t = 1.0)]
         scale: f64,
+        /// The page size in bytes
+        #[arg(long, default_value_t = DEFAULT_PAGE_BYTES)]
+        page_size: u32,
         /// The folder to write
         #[arg(short, long)]
         output: PathBuf,
@@ -152,7 +156,9 @@ fn run(options: &Options) -> anyhow::Result<()> {
 fn main() -> ExitCode {
     let Arguments { command, options } = Arguments::parse();
     let outcome = match command {
-        Some(Command::MakeTown { scale, output }) => town::generate(&mut Table::start(), &output, scale),
+        Some(Command::MakeTown { scale, page_size, output }) => {
+            town::generate(&mut Table::start(), &output, scale, page_size)
+        }
         None => run(&options),
     };
     vgeo_tools::cli::exit(outcome.map(|()| ExitCode::SUCCESS))

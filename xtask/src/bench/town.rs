@@ -4,12 +4,13 @@ use std::{path::Path, time::Instant};
 
 use anyhow::{Context, ensure};
 use vgeo_build::{
+    BuildOptions,
     convert::{ConvertOptions, convert},
     town::Town,
 };
 use vgeo_render::{
     Culling, Look, View,
-    format::{Location, Manifest, Scene, source::Storage},
+    format::{DEFAULT_PAGE_BYTES, Location, Manifest, Scene, source::Storage},
     glam::{DVec3, UVec2, dvec3, uvec2},
 };
 
@@ -22,10 +23,13 @@ use crate::{
 pub const SIZE: UVec2 = uvec2(1578, 746);
 const MEMORY_BYTES: u64 = 8 << 30;
 
-pub fn generate(table: &mut Table, folder: &Path, scale: f64) -> anyhow::Result<()> {
+pub fn generate(table: &mut Table, folder: &Path, scale: f64, page_bytes: u32) -> anyhow::Result<()> {
     let start = Instant::now();
-    let options =
-        ConvertOptions { memory: MEMORY_BYTES.min(vgeo_build::convert::default_memory()), ..Default::default() };
+    let options = ConvertOptions {
+        memory: MEMORY_BYTES.min(vgeo_build::convert::default_memory()),
+        build: BuildOptions { page_bytes, ..Default::default() },
+        ..Default::default()
+    };
     vgeo_tools::allocator::keep_within(options.memory);
     let mut peak_bytes = 0;
     let converted = convert(Town::new(scale, Town::SEED)?.into_plan(), folder, &options, |_| {
@@ -46,7 +50,7 @@ pub fn generate(table: &mut Table, folder: &Path, scale: f64) -> anyhow::Result<
 
 /// Generates the town unless the folder has a scene.
 pub fn ensure(table: &mut Table, folder: &Path, scale: f64) -> anyhow::Result<()> {
-    if folder.join(Manifest::FILE_NAME).exists() { Ok(()) } else { generate(table, folder, scale) }
+    if folder.join(Manifest::FILE_NAME).exists() { Ok(()) } else { generate(table, folder, scale, DEFAULT_PAGE_BYTES) }
 }
 
 pub fn open(folder: &Path) -> anyhow::Result<Scene> {
@@ -113,7 +117,12 @@ pub fn sweep(table: &mut Table, options: &Options, folder: &Path) -> anyhow::Res
         let times = drawing::time(&mut rig, options, &swaying(view))?;
         table.row(
             format_args!("town, τ = {tau}"),
-            format_args!("{times}; {} pages, {} read", stats.resident_pages, megabytes(stats.bytes_read)),
+            format_args!(
+                "{times}; {} pages, {} in {} reads",
+                stats.resident_pages,
+                megabytes(stats.bytes_read),
+                stats.requests
+            ),
         );
     }
     Ok(())
