@@ -6,7 +6,7 @@
 
 use glam::{IVec2, UVec2};
 
-/// The least departure that counts, of the range from black to white. Jitter moves an edge's tile by less.
+/// The least departure that counts, of the range from black to white.
 const THRESHOLD: f32 = 0.12;
 
 /// A picture's luminance, in tiles.

@@ -55,6 +55,8 @@ pub struct Watched {
     pub logged: Logged,
     /// Its camera.
     pub pose: Pose,
+    /// Whether its jitter differs from its neighbours'.
+    pub jitters: bool,
     /// Whether to keep its picture, and stop if it is a dropout.
     pub stops: bool,
 }
@@ -145,6 +147,8 @@ impl Catcher {
         let poses: [Pose; 5] = std::array::from_fn(|index| self.recent[index].0.watched.pose);
         let tiles = self.recent[2].1.size;
         let reach = reach(poses[2], poses[1], tiles).max(reach(poses[2], poses[3], tiles));
+        // Jitter moves the picture too, and can change a tile on a hard edge by a quarter of white.
+        let reach = reach.max(self.recent[2].0.watched.jitters.into());
         let dropped = judge::dropped_share(std::array::from_fn(|index| &self.recent[index].1), reach);
         let first = self.log.len() - 5;
         self.log[first + 2].dropped = Some(dropped);

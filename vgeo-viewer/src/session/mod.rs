@@ -270,7 +270,11 @@ impl Session {
             let stats = self.runtime.scene().residency().stats();
             let logged =
                 Logged { frame, dropped: None, cut, resident_pages: stats.resident_pages, evictions: stats.evictions };
-            self.catcher.watch(&mut encoder, picture, Watched { logged, pose: self.pose, stops: self.options.freeze });
+            self.catcher.watch(
+                &mut encoder,
+                picture,
+                Watched { logged, pose: self.pose, jitters: look.taa && !look.pin_jitter, stops: self.options.freeze },
+            );
         }
         self.queue.submit([encoder.finish()]);
 

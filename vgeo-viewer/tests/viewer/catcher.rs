@@ -42,7 +42,8 @@ fn watch(turn: f64, stops: bool, grey: impl Fn(u32, u32, u32) -> u8) -> Catcher 
         let picture = device.create_texture_with_data(queue, &descriptor, Default::default(), &pixels);
         let pose =
             Pose { eye: DVec3::ZERO, at: DVec3::NEG_Z, fov: 60.0 }.looked(glam::DVec2::X * turn * f64::from(frame));
-        let watched = Watched { logged: Logged { frame: frame.into(), ..Logged::default() }, pose, stops };
+        let watched =
+            Watched { logged: Logged { frame: frame.into(), ..Logged::default() }, pose, jitters: true, stops };
         let mut encoder = device.create_command_encoder(&Default::default());
         catcher.watch(&mut encoder, &picture.create_view(&Default::default()), watched);
         queue.submit([encoder.finish()]);
@@ -77,7 +78,7 @@ fn a_dropout_is_caught_with_its_five_frames_whether_darker_or_brighter() {
 fn steps_fades_jitter_specks_and_moving_things_are_not() {
     let step = watch(0.0, false, |frame, x, y| if frame >= 6 && in_patch(x, y) { 20 } else { 120 });
     let fade = watch(0.0, false, |frame, _, _| (frame * 23) as u8);
-    let jitter = watch(0.0, false, |frame, x, _| if x > 30 + u32::from(frame % 3 == 0) { 200 } else { 90 });
+    let jitter = watch(0.0, false, |frame, x, _| if x > 30 + u32::from(frame % 3 == 0) { 255 } else { 0 });
     let speck = watch(0.0, false, |frame, x, y| if frame == 6 && x < 4 && y < 4 { 0 } else { 255 });
     let pillar = watch(0.075, false, |frame, x, _| if x / 4 == 14 - frame { 230 } else { 60 });
     assert_eq!([step, fade, jitter, speck, pillar].map(|catcher| (catcher.count, catcher.log.len())), [(0, 12); 5]);
