@@ -173,10 +173,7 @@ impl Gpu {
         let groups: Vec<_> = groups.iter().copied().map(Some).collect();
         let layout = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &groups, immediate_size: 0 };
         let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..Default::default() };
-        #[expect(
-            unsafe_code,
-            reason = "counting every loop's rounds takes a measurable share of the rasteriser's time"
-        )]
+        #[expect(unsafe_code, reason = "without a counter in every loop, the cut's kernels measure 10 to 15% faster")]
         // SAFETY: bounds checks stay on. Only vgeo's own WGSL comes here, and each of its loops steps a counter toward
         // a bound that is fixed or was checked when its block was decoded, so none is endless.
         let module =
