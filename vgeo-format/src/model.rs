@@ -1,6 +1,7 @@
 //! What a container stores, apart from how it is encoded.
 
 use glam::{DVec3, IVec3, Vec2, Vec3};
+use wide::{f32x4, i32x4};
 
 /// The most triangles in a cluster.
 pub const MAX_CLUSTER_TRIANGLES: usize = 128;
@@ -139,14 +140,18 @@ pub fn encode_normal(normal: Vec3) -> [u8; 2] {
 }
 
 /// The unit direction that [`encode_normal`] stored.
+#[inline]
 pub fn decode_normal(stored: [u8; 2]) -> Vec3 {
-    unfold_normal(stored).as_vec3().normalize()
+    let unfolded = unfold_normal(i32x4::new([stored[0].into(), stored[1].into(), 0, 0]));
+    Vec3::from_slice(unfolded.as_array()).normalize()
 }
 
-/// A stored normal as a point on the octahedron of radius 127.
-pub(crate) fn unfold_normal(stored: [u8; 2]) -> IVec3 {
-    let [x, y] = stored.map(|side| i32::from(side) - 127);
-    let z = 127 - x.abs() - y.abs();
-    let fold = z.min(0);
-    IVec3::new(if x < 0 { x - fold } else { x + fold }, if y < 0 { y - fold } else { y + fold }, z)
+/// The stored normal in the first two lanes, as a point on the octahedron of radius 127.
+#[inline]
+pub(crate) fn unfold_normal(stored: i32x4) -> f32x4 {
+    let flat = f32x4::from_i32x4(stored & i32x4::new([255, 255, 0, 0])) - f32x4::new([127.0, 127.0, 0.0, 0.0]);
+    let size = flat.abs();
+    let z = 127.0 - size.shuffle_consts::<0, 0, 0, 0>() - size.shuffle_consts::<1, 1, 1, 1>();
+    let fold = z.fast_min(f32x4::ZERO).flip_signs(flat);
+    flat + fold * f32x4::new([1.0, 1.0, 0.0, 0.0]) + z * f32x4::new([0.0, 0.0, 1.0, 0.0])
 }

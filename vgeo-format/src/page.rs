@@ -4,7 +4,7 @@ use crate::{
     EncodedGroup, FormatError, Head, PageRecord,
     codec::GroupDecoder,
     error::require,
-    gpu::{ClusterHeader, ClusterPacker, Link, words_of},
+    gpu::{ClusterHeader, Link, SPARE_WORDS, pack, words_of},
     wire::{Fields, Put},
 };
 
@@ -42,7 +42,6 @@ pub(crate) fn put_group(
 #[derive(Default)]
 pub struct PageDecoder {
     groups: GroupDecoder,
-    packer: ClusterPacker,
 }
 
 impl PageDecoder {
@@ -53,7 +52,7 @@ impl PageDecoder {
         record.extent.check(stored, "a page")?;
         let mut fields = Fields(stored);
         let words = record.vram_bytes as usize / 4;
-        let mut page = Vec::with_capacity(words + 1);
+        let mut page = Vec::with_capacity(words + SPARE_WORDS);
         page.resize((record.clusters() * HEADER_WORDS) as usize, 0);
         let mut header_at = 0;
         for group in &record.groups {
@@ -69,8 +68,8 @@ impl PageDecoder {
                 .collect::<Result<Vec<_>, _>>()?;
 
             let (channels, clusters) = self.groups.decode(&mut fields, &head.streams, group.clusters)?;
-            for (triangles, choice) in clusters.zip(choices) {
-                let mut header = self.packer.pack(&head.layout, channels, triangles, &mut page)?;
+            for (cluster, choice) in clusters.zip(choices) {
+                let mut header = pack(&head.layout, channels, &cluster, &mut page)?;
                 require(page.len() <= words, MISSIZED)?;
                 header.data -= header_at;
                 header.link = choice.checked_sub(1).map_or(0, |link| links_at + link * words_of::<Link>() - header_at);

@@ -29,6 +29,11 @@ const NONE: u32 = u32::MAX;
 const MISMATCH_SPREAD: f32 = 1.0 / 12.0;
 /// The farthest that restoring volume moves a point, as a share of the worst collapse's error.
 const MAX_SHIFT: f32 = 0.8;
+/// A point that moves lands on a coarser grid, which saves up to 40% of a level's bytes. Its cells are at most this share
+/// of the error, at which the measured distance does not yet grow...
+const CELL_PER_ERROR: f32 = 0.5;
+/// ...and at most this many times the move, so that flat faces, and what lies closely over them, stay where they are.
+const CELL_PER_SHIFT: f32 = 32.0;
 /// From the worst collapse's mean distance to the error that is charged. Calibrated so that 99% of a cut lies within
 /// its error of the source on smooth, rough, scanned and designed meshes alike; smooth ones come closest.
 const SHAPE_FACTOR: f32 = 1.0;
@@ -73,11 +78,21 @@ pub(super) fn collapse(
     }
     for (vertex, &point) in patch.vertices.iter_mut().zip(&patch.points) {
         let shift = shifts[point as usize] * if patch.locked[point as usize] { 0.0 } else { scale.recip() };
-        let steps = IVec3::new(round(shift.x.into()), round(shift.y.into()), round(shift.z.into()));
-        vertex.position = IVec3::from(vertex.position).saturating_add(steps).max(bounds.min).min(bounds.max).into();
+        let cell = (CELL_PER_SHIFT * shift.length()).min(CELL_PER_ERROR * error / scale);
+        vertex.position = moved(vertex.position.into(), shift, cell).max(bounds.min).min(bounds.max).into();
     }
     patch.drop_degenerate();
     error / scale
+}
+
+/// A position after a shift, on the coarsest grid whose step is a power of two and at most `cell`.
+fn moved(position: IVec3, shift: Vec3A, cell: f32) -> IVec3 {
+    let bits = (cell as u32).clamp(1, 1 << 28).ilog2() as i32;
+    let (coarse, rest) = (position >> bits, position & ((1 << bits) - 1));
+    let cells = (rest.as_vec3a() + shift) / (1 << bits) as f32;
+    coarse
+        .saturating_add(IVec3::from(cells.to_array().map(|cells| round(cells.into()))))
+        .saturating_mul(IVec3::splat(1 << bits))
 }
 
 /// Points by their cost, to within an eighth. Costs only rise, so a point is judged again when its turn comes rather

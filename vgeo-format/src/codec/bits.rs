@@ -37,7 +37,10 @@ impl BitWriter {
     }
 }
 
+pub(super) const MISSIZED: &str = "a stream's length does not match its contents";
+
 /// Reads bits. Past the end it reads zeros, which [`BitReader::finish`] then refuses.
+#[derive(Clone, Copy)]
 pub(crate) struct BitReader<'a> {
     bytes: &'a [u8],
     position: usize,
@@ -73,12 +76,22 @@ impl<'a> BitReader<'a> {
         value as u32
     }
 
-    pub fn is_past_end(&self) -> bool {
-        self.position > self.bytes.len() * 8
+    /// Fills `values` with fields of one width, of which `N` fit in a peek.
+    #[inline(always)]
+    pub fn take_many<const N: usize>(&mut self, width: u32, values: &mut [u32]) {
+        let mask = (1u32 << width) - 1;
+        for run in values.chunks_mut(N) {
+            let mut window = self.peek();
+            self.skip(run.len() as u32 * width);
+            for value in run {
+                *value = window as u32 & mask;
+                window >>= width;
+            }
+        }
     }
 
     pub fn finish(self) -> Result<(), FormatError> {
-        require(self.position.div_ceil(8) == self.bytes.len(), "a stream's length does not match its contents")
+        require(self.position.div_ceil(8) == self.bytes.len(), MISSIZED)
     }
 }
 

@@ -1,128 +1,60 @@
-//! A group's triangles, as a walk across edges, cluster after cluster. The idea is the cut-border machine's.
-//!
-//! Each step names the triangle across an open edge (the *gate*) by its third corner, which is nearly always new or a
-//! neighbour on the [`Front`]. Vertices are numbered from 1 as they appear and are shared by all clusters of the
-//! group, so those on inner borders are stored once.
+//! The [`Walk`]'s steps as bits: read from a stored group, or found in a mesh and written.
 
 use super::{
-    bits::{BitReader, BitWriter, width_of},
-    front::Front,
+    bits::{BitReader, width_of},
+    front::{Corners, Front},
+    rice::{RiceReader, RiceWriter},
+    vertices::{Named, Vertices},
+    walk::{Step, Steps, Walk},
 };
-use crate::{FormatError, error::require};
+use crate::{FormatError, MAX_CLUSTER_TRIANGLES, MAX_CLUSTER_VERTICES, error::require};
 
-// A step is this many zeros and, except for the last, a one.
-const NEW: u32 = 0;
-const LEFT: u32 = 1;
-const RIGHT: u32 = 2;
-const NOTHING: u32 = 3;
-const KNOWN: u32 = 4;
-
-/// The earlier vertices from which a new one is predicted.
-#[derive(Clone, Copy)]
-pub(super) struct Stencil {
-    /// The ends of the gate; both the same for a vertex that was reached by no gate.
-    pub ends: [u32; 2],
-    pub opposite: u32,
+/// Reads clusters of the given sizes.
+#[inline(never)]
+pub(super) fn read(walk: &mut Walk, mut stored: RiceReader, sizes: &[u8]) -> Result<(), FormatError> {
+    let mut reader = StepReader { steps: stored.unary, taken: 0, fixed: &mut stored.fixed };
+    for &size in sizes {
+        walk.add_cluster(size.into(), &mut reader)?;
+    }
+    let taken = reader.taken;
+    stored.take_unary(taken)?;
+    stored.finish()
 }
 
-impl Stencil {
-    fn lone(previous: u32) -> Self {
-        Self { ends: [previous; 2], opposite: previous }
-    }
-
-    pub fn has_gate(&self) -> bool {
-        self.ends[0] != self.ends[1]
-    }
+fn own_width(vertices: &Vertices) -> u32 {
+    width_of(vertices.numbers().len().saturating_sub(1) as u32)
 }
 
-/// The walk's state and results, reused from group to group.
-#[derive(Default)]
-pub(super) struct Walk {
-    front: Front,
-    stencils: Vec<Stencil>,
-    newest: u32,
-    /// All clusters' triangles, by vertex number.
-    pub triangles: Vec<[u32; 3]>,
+struct StepReader<'a, 'b> {
+    steps: &'a [u8],
+    taken: usize,
+    fixed: &'b mut BitReader<'a>,
 }
 
-impl Walk {
-    fn reset(&mut self, vertex_count: usize, triangles: usize) {
-        self.front.reset(vertex_count + 1, triangles);
-        // A damaged group may name three vertices too many before that is noticed.
-        self.stencils.resize(vertex_count + 3, Stencil::lone(0));
-        self.newest = 0;
-        self.triangles.clear();
+impl Steps for StepReader<'_, '_> {
+    #[inline(always)]
+    fn is_new(&mut self, _: usize) -> bool {
+        self.fixed.take(1) == 1
     }
 
-    /// The stencils of the vertices from number 1 on.
-    pub fn stencils(&self) -> &[Stencil] {
-        &self.stencils[..self.newest as usize]
+    #[inline(always)]
+    fn step(&mut self, _: Corners, _: &Front, _: &Vertices) -> Step {
+        self.taken += 1;
+        self.steps.get(self.taken - 1).map_or(Step::INVALID, |&step| Step(step))
     }
 
-    fn add_vertex(&mut self, stencil: Stencil) -> u32 {
-        self.stencils[self.newest as usize] = stencil;
-        self.newest += 1;
-        self.newest
-    }
-
-    fn start(&mut self, triangle: [u32; 3]) {
-        self.front.start(triangle);
-        self.triangles.push(triangle);
-    }
-
-    /// Reads clusters of the given sizes that use exactly `vertex_count` vertices.
-    pub fn decode(&mut self, stored: &[u8], sizes: &[u8], vertex_count: u32) -> Result<(), FormatError> {
-        const MISCOUNT: &str = "a group miscounts its vertices";
-        self.reset(vertex_count as usize, sizes.iter().copied().map(usize::from).sum());
-        let mut bits = BitReader::new(stored);
-        let known = |bits: &mut BitReader, newest: u32| {
-            let vertex = bits.take(width_of(newest));
-            require((1..=newest).contains(&vertex), "a triangle names a vertex that is not there").map(|()| vertex)
-        };
-        for &size in sizes {
-            self.front.begin_cluster();
-            let end = self.triangles.len() + usize::from(size);
-            while self.triangles.len() < end {
-                let Some((index, gate)) = self.front.next_gate() else {
-                    let mut triangle = [self.newest; 3];
-                    for corner in 0..3 {
-                        triangle[corner] = match bits.take(1) {
-                            1 => self.add_vertex(Stencil::lone(triangle[corner.max(1) - 1])),
-                            _ => known(&mut bits, self.newest)?,
-                        };
-                    }
-                    require(self.newest <= vertex_count, MISCOUNT)?;
-                    self.start(triangle);
-                    continue;
-                };
-                let step = (bits.peek() | 1 << KNOWN).trailing_zeros();
-                bits.skip((step + 1).min(KNOWN));
-                let triangle = if step == NEW {
-                    let apex = self.add_vertex(Stencil { ends: [gate.from, gate.to], opposite: gate.opposite });
-                    require(apex <= vertex_count, MISCOUNT)?;
-                    self.front.grow(index, &gate, apex);
-                    [gate.to, gate.from, apex]
-                } else if step <= RIGHT {
-                    self.front.fill(index, &gate, step == LEFT)
-                } else if step == KNOWN {
-                    let apex = known(&mut bits, self.newest)?;
-                    self.front.bridge(index, &gate, apex);
-                    [gate.to, gate.from, apex]
-                } else {
-                    continue;
-                };
-                self.triangles.push(triangle);
-            }
+    #[inline(always)]
+    fn known(&mut self, vertices: &Vertices) -> Named {
+        match self.fixed.take(1) {
+            1 => Named::Own(self.fixed.take(own_width(vertices)) as u8),
+            _ => Named::Borrowed(self.fixed.take(width_of(vertices.earlier))),
         }
-        require(self.newest == vertex_count, MISCOUNT)?;
-        bits.finish()
     }
 }
 
 /// Walks the builder's clusters.
 #[derive(Default)]
 pub(super) struct WalkEncoder {
-    pub walk: Walk,
     /// The builder's index of vertex `i + 1`.
     pub order: Vec<u32>,
     /// The number of each of the builder's vertices, or 0 before it appears.
@@ -130,112 +62,142 @@ pub(super) struct WalkEncoder {
     /// The current cluster's corners, listed per vertex. A corner is 4 × triangle + side.
     first_corner: Vec<u16>,
     next_corner: Vec<u16>,
-    coded: Vec<bool>,
 }
 
 const NO_CORNER: u16 = u16::MAX;
 
 impl WalkEncoder {
-    pub fn encode(&mut self, vertex_count: usize, clusters: &[&[[u32; 3]]], out: &mut BitWriter) {
-        self.walk.reset(vertex_count, clusters.iter().map(|cluster| cluster.len()).sum());
+    pub fn write(
+        &mut self,
+        walk: &mut Walk,
+        vertex_count: usize,
+        clusters: &[&[[u32; 3]]],
+        out: &mut RiceWriter,
+    ) -> Result<(), FormatError> {
         self.order.clear();
         self.numbers.clear();
         self.numbers.resize(vertex_count, 0);
         self.first_corner.resize(vertex_count, NO_CORNER);
-        for cluster in clusters {
-            self.next_corner.resize(4 * cluster.len(), NO_CORNER);
-            for (index, triangle) in cluster.iter().enumerate() {
+        self.next_corner.resize(4 * MAX_CLUSTER_TRIANGLES, NO_CORNER);
+        clusters.iter().try_for_each(|&triangles| {
+            require(triangles.len() <= MAX_CLUSTER_TRIANGLES, "a cluster has too many triangles")?;
+            let mut vertices = 0;
+            for (index, triangle) in triangles.iter().enumerate() {
                 for (corner, &vertex) in (4 * index..).zip(triangle) {
                     self.next_corner[corner] =
                         std::mem::replace(&mut self.first_corner[vertex as usize], corner as u16);
+                    vertices += usize::from(self.next_corner[corner] == NO_CORNER);
                 }
             }
-            self.encode_cluster(cluster, out);
-            for &vertex in cluster.as_flattened() {
+            let walked = require(vertices <= MAX_CLUSTER_VERTICES, "a cluster has too many vertices")
+                .and_then(|()| walk.add_cluster(triangles.len(), &mut Guide::new(self, triangles, out)));
+            for &vertex in triangles.as_flattened() {
                 self.first_corner[vertex as usize] = NO_CORNER;
             }
-        }
+            walked
+        })
+    }
+}
+
+/// Leads the walk over one cluster, and writes down the way.
+struct Guide<'a> {
+    encoder: &'a mut WalkEncoder,
+    triangles: &'a [[u32; 3]],
+    out: &'a mut RiceWriter,
+    /// A bit for each triangle that the walk has not reached.
+    unreached: u128,
+    /// The triangle to start from, and the builder's index of the corner in question.
+    seed: Option<usize>,
+    start: [u32; 3],
+    corner: u32,
+}
+
+impl<'a> Guide<'a> {
+    fn new(encoder: &'a mut WalkEncoder, triangles: &'a [[u32; 3]], out: &'a mut RiceWriter) -> Self {
+        // Starting against earlier clusters lets the walk follow their border.
+        let is_known = |vertex: &&u32| encoder.numbers[**vertex as usize] != 0;
+        let seed = triangles.iter().position(|triangle| triangle.iter().filter(is_known).count() >= 2);
+        let unreached = u128::MAX.unbounded_shr((MAX_CLUSTER_TRIANGLES - triangles.len()) as u32);
+        Self { encoder, triangles, out, unreached, seed, start: [0; 3], corner: 0 }
     }
 
-    fn encode_cluster(&mut self, cluster: &[[u32; 3]], out: &mut BitWriter) {
-        self.coded.clear();
-        self.coded.resize(cluster.len(), false);
-        self.walk.front.begin_cluster();
-        // Starting against earlier clusters lets the walk zip along their border.
-        let is_known = |vertex: &&u32| self.numbers[**vertex as usize] != 0;
-        let mut seed = cluster.iter().position(|triangle| triangle.iter().filter(is_known).count() >= 2);
-        let end = self.walk.triangles.len() + cluster.len();
-        while self.walk.triangles.len() < end {
-            let Some((index, gate)) = self.walk.front.next_gate() else {
-                let next = seed.take().or_else(|| self.coded.iter().position(|coded| !coded));
-                let next = next.expect("the cluster has an uncoded triangle");
-                self.coded[next] = true;
-                self.start(cluster[next], out);
-                continue;
-            };
-            let Some(vertex) = self.take_triangle_with(cluster, gate.to, gate.from) else {
-                out.put(1 << NOTHING, NOTHING + 1);
-                continue;
-            };
-            let mut apex = self.numbers[vertex as usize];
-            let step = if apex == 0 {
-                apex = self.number(vertex, Stencil { ends: [gate.from, gate.to], opposite: gate.opposite });
-                self.walk.front.grow(index, &gate, apex);
-                NEW
-            } else if apex == self.walk.front.left_of(&gate) {
-                self.walk.front.fill(index, &gate, true);
-                LEFT
-            } else if apex == self.walk.front.right_of(&gate) {
-                self.walk.front.fill(index, &gate, false);
-                RIGHT
-            } else {
-                self.walk.front.bridge(index, &gate, apex);
-                KNOWN
-            };
-            if step == KNOWN {
-                out.put(0, KNOWN);
-                out.put(apex, width_of(self.walk.newest));
-            } else {
-                out.put(1 << step, step + 1);
-            }
-            self.walk.triangles.push([gate.to, gate.from, apex]);
-        }
+    fn number(&self) -> u32 {
+        self.encoder.numbers[self.corner as usize]
     }
 
-    fn start(&mut self, vertices: [u32; 3], out: &mut BitWriter) {
-        let mut previous = self.walk.newest;
-        let triangle = vertices.map(|vertex| {
-            let number = self.numbers[vertex as usize];
-            out.put(u32::from(number == 0), 1);
-            previous = if number == 0 {
-                self.number(vertex, Stencil::lone(previous))
-            } else {
-                out.put(number, width_of(self.walk.newest));
-                number
-            };
-            previous
-        });
-        self.walk.start(triangle);
+    fn give_number(&mut self) {
+        self.encoder.order.push(self.corner);
+        self.encoder.numbers[self.corner as usize] = self.encoder.order.len() as u32;
     }
 
-    fn number(&mut self, vertex: u32, stencil: Stencil) -> u32 {
-        self.order.push(vertex);
-        self.numbers[vertex as usize] = self.walk.add_vertex(stencil);
-        self.walk.newest
-    }
-
-    /// Marks as coded a triangle that has the edge between two numbered vertices, and gives its third corner.
-    fn take_triangle_with(&mut self, cluster: &[[u32; 3]], from: u32, to: u32) -> Option<u32> {
-        let [from, to] = [from, to].map(|number| self.order[number as usize - 1]);
-        let mut corner = self.first_corner[from as usize];
+    /// An unreached triangle that has the edge between two numbered vertices, and its third corner.
+    fn triangle_with(&self, from: u32, to: u32) -> Option<(usize, u32)> {
+        let [from, to] = [from, to].map(|number| self.encoder.order[number as usize - 1]);
+        let mut corner = self.encoder.first_corner[from as usize];
         while corner != NO_CORNER {
             let (index, side) = (usize::from(corner / 4), usize::from(corner % 4));
-            if cluster[index][(side + 1) % 3] == to && !self.coded[index] {
-                self.coded[index] = true;
-                return Some(cluster[index][(side + 2) % 3]);
+            if self.triangles[index][(side + 1) % 3] == to && self.unreached >> index & 1 == 1 {
+                return Some((index, self.triangles[index][(side + 2) % 3]));
             }
-            corner = self.next_corner[usize::from(corner)];
+            corner = self.encoder.next_corner[usize::from(corner)];
         }
         None
+    }
+
+    fn choose(&mut self, gate: Corners, front: &Front, vertices: &Vertices) -> Step {
+        let (from, to) = (vertices.number(gate.from()), vertices.number(gate.to()));
+        let Some((index, corner)) = self.triangle_with(to, from) else { return Step::NOTHING };
+        self.corner = corner;
+        let (next, last, has_neighbours) = (front.get(0), front.last(), front.len() > 0);
+        let step = match self.number() {
+            0 => {
+                self.give_number();
+                Step::NEW
+            }
+            apex if has_neighbours && next.from() == gate.to() && apex == vertices.number(next.to()) => Step::RIGHT,
+            apex if has_neighbours && last.to() == gate.from() && apex == vertices.number(last.from()) => Step::LEFT,
+            apex if apex == vertices.after(gate.to()) => Step::BORDER_RIGHT,
+            apex if apex == vertices.before(gate.from()) => Step::BORDER_LEFT,
+            _ => Step::KNOWN,
+        };
+        self.unreached &= !(1 << index);
+        step
+    }
+}
+
+impl Steps for Guide<'_> {
+    fn is_new(&mut self, corner: usize) -> bool {
+        if corner == 0 {
+            let index = self.seed.take().unwrap_or(self.unreached.trailing_zeros() as usize);
+            self.unreached &= !(1 << index);
+            self.start = self.triangles[index];
+        }
+        self.corner = self.start[corner];
+        let is_new = self.number() == 0;
+        self.out.fixed.put(is_new.into(), 1);
+        if is_new {
+            self.give_number();
+        }
+        is_new
+    }
+
+    fn step(&mut self, gate: Corners, front: &Front, vertices: &Vertices) -> Step {
+        let step = self.choose(gate, front, vertices);
+        self.out.put_unary(step.0.into());
+        step
+    }
+
+    fn known(&mut self, vertices: &Vertices) -> Named {
+        let number = self.number();
+        match vertices.numbers().iter().rposition(|&own| own == number) {
+            Some(place) => {
+                self.out.fixed.put(1 | (place as u32) << 1, 1 + own_width(vertices));
+                Named::Own(place as u8)
+            }
+            None => {
+                self.out.fixed.put(number << 1, 1 + width_of(vertices.earlier));
+                Named::Borrowed(number)
+            }
+        }
     }
 }

@@ -4,43 +4,41 @@ mod attributes;
 mod bits;
 mod connectivity;
 mod front;
+mod positions;
 mod rice;
 mod streams;
+mod vertices;
+mod walk;
 
-use glam::IVec3;
+use wide::i32x4;
 
 use self::{
     attributes::Residuals,
-    bits::BitWriter,
-    connectivity::{Walk, WalkEncoder},
+    connectivity::WalkEncoder,
+    positions::Positions,
+    rice::{RiceReader, RiceWriter},
     streams::Stream,
+    walk::Walk,
 };
-pub(crate) use self::{bits::width_of, streams::Streams};
+pub(crate) use self::{bits::width_of, streams::Streams, walk::WalkedCluster};
 use crate::{
-    FormatError, GridBox, Layout, MAX_CLUSTER_TRIANGLES, MAX_CLUSTER_VERTICES, Vertex,
-    error::require,
-    gpu::ClusterPacker,
-    model::unfold_normal,
+    FormatError, GridBox, Layout, MAX_CLUSTER_TRIANGLES, Vertex,
+    gpu::packed_words,
     wire::{Fields, Put},
 };
 
 /// A group's attributes by vertex number. Number 0 is no vertex, and holds zeros.
 #[derive(Default)]
 pub(crate) struct Channels {
-    pub positions: Vec<[i32; 3]>,
-    pub normals: Vec<[i32; 2]>,
-    pub uvs: Vec<[i32; 2]>,
-    pub colors: Vec<[i32; 4]>,
-    pub slots: Vec<[i32; 1]>,
-    unfolded_normals: Vec<IVec3>,
+    pub positions: Vec<i32x4>,
+    pub normals: Vec<i32x4>,
+    pub uvs: Vec<i32x4>,
+    pub colors: Vec<i32x4>,
+    pub slots: Vec<i32x4>,
 }
 
-impl Channels {
-    fn unfold_normals(&mut self) {
-        self.unfolded_normals.clear();
-        self.unfolded_normals.extend(self.normals.iter().map(|normal| unfold_normal(normal.map(|side| side as u8))));
-    }
-}
+/// The most channels in a stream. Positions have three, and their low bits count as a fourth.
+const MAX_CHANNELS: usize = 4;
 
 /// A group's clusters in their stored encoding.
 #[derive(Clone, Debug)]
@@ -53,14 +51,21 @@ pub struct EncodedGroup {
     pub(crate) vram_words: Option<u32>,
 }
 
+/// The scratch memory that encoder and decoder both need.
+#[derive(Default)]
+struct Scratch {
+    walk: Walk,
+    residuals: Residuals,
+    positions: Positions,
+    channels: Channels,
+}
+
 /// Encodes groups. It holds scratch memory, so keep one for each thread.
 #[derive(Default)]
 pub struct GroupEncoder {
+    scratch: Scratch,
     connectivity: WalkEncoder,
-    residuals: Residuals,
-    channels: Channels,
-    packer: ClusterPacker,
-    bits: BitWriter,
+    rice: RiceWriter,
 }
 
 impl GroupEncoder {
@@ -68,112 +73,107 @@ impl GroupEncoder {
     /// Triangles keep their winding, but not their order or their first corner.
     ///
     /// # Panics
-    /// If there is no triangle, or an index is out of range.
+    /// If an index is out of range.
     pub fn encode(&mut self, layout: &Layout, vertices: &[Vertex], clusters: &[&[[u32; 3]]]) -> EncodedGroup {
-        let Self { connectivity, residuals, channels, packer, bits } = self;
-        connectivity.encode(vertices.len(), clusters, bits);
-        let (stencils, triangles) = (connectivity.walk.stencils(), &connectivity.walk.triangles);
-        residuals.begin_group(stencils);
+        let Self { scratch: Scratch { walk, residuals, positions, channels }, connectivity, rice } = self;
+        walk.begin_group();
+        let mut encoded = EncodedGroup {
+            bytes: clusters.iter().map(|cluster| cluster.len() as u8).collect(),
+            bounds: GridBox::EMPTY,
+            clusters: clusters.len() as u32,
+            triangles: clusters.iter().map(|cluster| cluster.len() as u32).sum(),
+            vram_words: None,
+        };
+        let (bytes, walked) = (&mut encoded.bytes, connectivity.write(walk, vertices.len(), clusters, rice));
+        bytes.put_sized(&rice.take_bytes());
+        if walked.is_err() {
+            return encoded;
+        }
 
-        let sizes: Vec<u8> = clusters.iter().map(|cluster| cluster.len().try_into().unwrap_or(0)).collect();
-        let mut bytes = sizes.clone();
-        bytes.put_varint(stencils.len());
-        bytes.put_sized(&bits.take_bytes());
-
+        let stencils;
+        (stencils, residuals.lists) = walk.vertices.end_group();
         let numbered = || connectivity.order.iter().map(|&index| &vertices[index as usize]);
         for (stream, _) in Streams::of(layout) {
             match stream {
                 Stream::Normal => {
-                    residuals.encode(fill(&mut channels.normals, numbered().map(|v| v.normal)), stencils, bits);
-                    channels.unfold_normals();
+                    residuals.encode::<2>(fill(&mut channels.normals, numbered().map(|v| v.normal)), stencils, rice);
+                    positions.set_normals(&channels.normals);
                 }
                 Stream::Position => {
-                    let positions = fill(&mut channels.positions, numbered().map(|v| v.position));
-                    residuals.encode_positions(positions, &channels.unfolded_normals, stencils, bits);
+                    let values = fill(&mut channels.positions, numbered().map(|v| v.position));
+                    positions.encode(values, stencils, residuals, rice);
                 }
-                Stream::Uv => residuals.encode(fill(&mut channels.uvs, numbered().map(|v| v.uv)), stencils, bits),
+                Stream::Uv => residuals.encode::<2>(fill(&mut channels.uvs, numbered().map(|v| v.uv)), stencils, rice),
                 Stream::Color => {
-                    residuals.encode(fill(&mut channels.colors, numbered().map(|v| v.color)), stencils, bits)
+                    residuals.encode::<4>(fill(&mut channels.colors, numbered().map(|v| v.color)), stencils, rice)
                 }
                 Stream::Slot => {
-                    residuals.encode(fill(&mut channels.slots, numbered().map(|v| [v.slot])), stencils, bits)
+                    residuals.encode::<1>(fill(&mut channels.slots, numbered().map(|v| [v.slot])), stencils, rice)
                 }
                 Stream::Unknown => {}
             }
-            bytes.put_sized(&bits.take_bytes());
+            bytes.put_sized(&rice.take_bytes());
         }
 
-        let vram_words = check_sizes(&sizes).ok().and_then(|()| {
-            split(triangles, &sizes).map(|cluster| packer.measure(layout, channels, cluster).ok()).sum()
-        });
-        let bounds = GridBox::around(channels.positions[1..].iter().copied());
-        EncodedGroup { bytes, bounds, clusters: clusters.len() as u32, triangles: triangles.len() as u32, vram_words }
+        encoded.bounds = GridBox::around(numbered().map(|v| v.position));
+        encoded.vram_words = walk.clusters().map(|cluster| packed_words(layout, channels, &cluster).ok()).sum();
+        encoded
     }
 }
 
-fn fill<T: Into<i32>, const N: usize>(
-    channel: &mut Vec<[i32; N]>,
+fn fill<T: Into<i32> + Copy, const N: usize>(
+    channel: &mut Vec<i32x4>,
     values: impl Iterator<Item = [T; N]>,
-) -> &[[i32; N]] {
+) -> &[i32x4] {
+    let in_lanes = |value: [T; N]| std::array::from_fn(|lane| value.get(lane).map_or(0, |&part| part.into()));
     channel.clear();
-    channel.push([0; N]);
-    channel.extend(values.map(|value| value.map(Into::into)));
+    channel.push(i32x4::ZERO);
+    channel.extend(values.map(in_lanes).map(i32x4::new));
     channel
-}
-
-fn check_sizes(sizes: &[u8]) -> Result<(), FormatError> {
-    let in_range = sizes.iter().all(|&size| (1..=MAX_CLUSTER_TRIANGLES).contains(&size.into()));
-    require(in_range, "a cluster's count of triangles is out of range")
-}
-
-fn split<'a>(mut triangles: &'a [[u32; 3]], sizes: &'a [u8]) -> impl Iterator<Item = &'a [[u32; 3]]> {
-    sizes.iter().map_while(move |&size| triangles.split_off(..size.into()))
 }
 
 /// Decodes groups into scratch memory.
 #[derive(Default)]
 pub(crate) struct GroupDecoder {
-    walk: Walk,
-    residuals: Residuals,
-    channels: Channels,
+    scratch: Scratch,
+    unary: Vec<u8>,
 }
 
 impl GroupDecoder {
-    /// Gives the group's vertices, and each cluster's triangles.
-    pub fn decode<'a, 'stored: 'a>(
-        &'a mut self,
-        fields: &mut Fields<'stored>,
+    /// Gives the group's vertices and clusters.
+    pub fn decode(
+        &mut self,
+        fields: &mut Fields,
         streams: &Streams,
         clusters: u32,
-    ) -> Result<(&'a Channels, impl Iterator<Item = &'a [[u32; 3]]> + use<'a>), FormatError> {
-        let Self { walk, residuals, channels } = self;
-        let sizes: &'a [u8] = fields.take(clusters as usize)?;
-        check_sizes(sizes)?;
-        let vertex_count = fields.count(sizes.len() * MAX_CLUSTER_VERTICES, "a group has too many vertices")?;
-        walk.decode(fields.sized()?, sizes, vertex_count)?;
-        let stencils = walk.stencils();
-        residuals.begin_group(stencils);
-        for stream in &streams.0 {
+    ) -> Result<(&Channels, impl Iterator<Item = WalkedCluster<'_>> + use<'_>), FormatError> {
+        let Scratch { walk, residuals, positions, channels } = &mut self.scratch;
+        let sizes = fields.take(clusters as usize)?;
+        walk.begin_group();
+        // No edge is a gate twice.
+        let most_steps = 3 * MAX_CLUSTER_TRIANGLES * sizes.len();
+        connectivity::read(walk, RiceReader::new(fields.sized()?, most_steps, &mut self.unary)?, sizes)?;
+        let stencils;
+        (stencils, residuals.lists) = walk.vertices.end_group();
+        for &stream in &streams.0 {
             let stored = fields.sized()?;
+            if stream == Stream::Unknown {
+                continue;
+            }
+            let mut rice = RiceReader::new(stored, MAX_CHANNELS * stencils.len(), &mut self.unary)?;
             match stream {
                 Stream::Normal => {
-                    residuals.decode(stored, stencils, &mut channels.normals)?;
-                    channels.unfold_normals();
+                    residuals.decode::<2>(&mut rice, stencils, &mut channels.normals)?;
+                    positions.set_normals(&channels.normals);
                 }
-                Stream::Position => {
-                    residuals.decode_positions(
-                        stored,
-                        &channels.unfolded_normals,
-                        stencils,
-                        &mut channels.positions,
-                    )?;
-                }
-                Stream::Uv => residuals.decode(stored, stencils, &mut channels.uvs)?,
-                Stream::Color => residuals.decode(stored, stencils, &mut channels.colors)?,
-                Stream::Slot => residuals.decode(stored, stencils, &mut channels.slots)?,
+                Stream::Position => positions.decode(&mut rice, stencils, residuals, &mut channels.positions)?,
+                Stream::Uv => residuals.decode::<2>(&mut rice, stencils, &mut channels.uvs)?,
+                Stream::Color => residuals.decode::<4>(&mut rice, stencils, &mut channels.colors)?,
+                Stream::Slot => residuals.decode::<1>(&mut rice, stencils, &mut channels.slots)?,
                 Stream::Unknown => {}
             }
+            rice.finish()?;
         }
-        Ok((channels, split(&walk.triangles, sizes)))
+        Ok((channels, walk.clusters()))
     }
 }

@@ -6,10 +6,11 @@
 
 mod cluster;
 mod entries;
+mod pack;
 
-pub(crate) use cluster::ClusterPacker;
 pub use cluster::{Cluster, ClusterHeader, Link};
 pub use entries::{Entry, RootHeader, piece_block, root_block};
+pub(crate) use pack::{SPARE_WORDS, pack, packed_words};
 
 /// How many words a `T` takes.
 pub const fn words_of<T>() -> u32 {
