@@ -20,7 +20,7 @@ pub struct Loaded {
 }
 
 /// Products of two such numbers are finite in `f32`.
-const MAX_COORDINATE: f64 = 1e18;
+pub(crate) const MAX_COORDINATE: f64 = 1e18;
 
 impl Loaded {
     /// How many vertices there are.

@@ -33,6 +33,7 @@ mod schedule;
 pub use choices::{Exclusion, SceneOptions};
 pub use error::ConvertError;
 pub use loaded::Loaded;
+pub(crate) use loaded::MAX_COORDINATE;
 pub use options::{ConvertOptions, Shard, Up, default_memory};
 pub use pipeline::{Converted, convert, largest_stretch};
 pub use plan::{Failure, LoadError, Model, Part, Placement, Plan, Size};

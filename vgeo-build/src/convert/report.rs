@@ -19,7 +19,7 @@ pub struct Report {
     pub conversion: ContentId,
     /// Which share of the conversion this is, if not all.
     pub shard: Option<Shard>,
-    /// The source's first camera.
+    /// The source's first perspective camera.
     pub camera: Option<Camera>,
     /// The direction toward the source's first directional light.
     pub sun: Option<[f64; 3]>,
@@ -84,13 +84,13 @@ impl Report {
             version: u32,
         }
 
-        let text = std::fs::read_to_string(path).map_err(ConvertError::io(path))?;
-        let text = text.trim_start_matches('\u{feff}');
-        let error = match serde_json::from_str::<Self>(text) {
+        let bytes = std::fs::read(path).map_err(ConvertError::io(path))?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let error = match serde_json::from_str::<Self>(&text) {
             Ok(report) if report.format == Self::FORMAT && report.version == Self::VERSION => return Ok(report),
             other => other.err().map(|error| error.to_string()).unwrap_or_default(),
         };
-        let cause = match serde_json::from_str::<Stamp>(text) {
+        let cause = match serde_json::from_str::<Stamp>(&text) {
             Ok(Stamp { format, .. }) if format != Self::FORMAT => "not a build report of vgeo-convert".into(),
             Ok(Stamp { version, .. }) if version != Self::VERSION => {
                 format!("the build report has version {version}, and this vgeo reads version {}", Self::VERSION)

@@ -43,16 +43,18 @@ pub(super) fn read_range(path: &Path, range: Range<u64>) -> Result<Bytes> {
 }
 
 /// The file that `source` calls `reference`. A source may come from anywhere, so it may not name a network share or
-/// an absolute path, and above its own folder only a file with the `extension` that is expected of it.
-pub(super) fn beside(source: &Path, reference: &str, extension: &str) -> Result<PathBuf> {
+/// an absolute path, and above its own folder only a file with one of the `extensions` expected of it.
+pub(super) fn beside(source: &Path, reference: &str, extensions: &[&str]) -> Result<PathBuf> {
     let reference = reference.replace('\\', "/");
     let steps: Vec<&str> = reference.split('/').collect();
     if steps[0].is_empty() || steps[0].contains(':') {
         return Err(ImportError::Unsupported("only relative paths are read, never a URL or an absolute path".into()));
     }
     let path = source.parent().unwrap_or(Path::new("")).join(&reference);
-    if steps.contains(&"..") && !path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension)) {
-        return Err(ImportError::Unsupported(format!("outside the source's folder only .{extension} files are read")));
+    let found = path.extension().unwrap_or_default();
+    if steps.contains(&"..") && !extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)) {
+        let allowed = extensions.join(", .");
+        return Err(ImportError::Unsupported(format!("outside the source's folder only .{allowed} files are read")));
     }
     Ok(path)
 }

@@ -23,7 +23,7 @@ impl Triangulator {
         self.points.clear();
         self.points.extend(corners.map(DVec3::from));
         let points = &self.points;
-        let area = |[a, b, c]: [usize; 3]| (points[b] - points[a]).cross(points[c] - points[a]);
+        let area = |triangle| doubled_area(points, triangle);
         let fan = (2..count).map(|corner| [0, corner - 1, corner]);
         let normal: DVec3 = fan.clone().map(area).sum();
 
@@ -47,8 +47,7 @@ impl Triangulator {
         let mut indices: Vec<usize> = Vec::new();
         earcut::Earcut::new().earcut(flat, &[], &mut indices);
         triangles.extend(indices.as_chunks().0);
-        let area = |&[a, b, c]: &[usize; 3]| (points[b] - points[a]).cross(points[c] - points[a]).dot(normal);
-        if triangles.iter().map(area).sum::<f64>() < 0.0 {
+        if triangles.iter().map(|&triangle| doubled_area(points, triangle).dot(normal)).sum::<f64>() < 0.0 {
             triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
         }
 
@@ -63,4 +62,9 @@ impl Triangulator {
         }
         triangles.resize(count - 2, [0; 3]);
     }
+}
+
+/// Twice a triangle's area, along its normal.
+fn doubled_area(points: &[DVec3], [a, b, c]: [usize; 3]) -> DVec3 {
+    (points[b] - points[a]).cross(points[c] - points[a])
 }

@@ -99,10 +99,16 @@ impl<'a> Iterator for Lines<'a> {
     }
 }
 
+/// Where `part`, which is a slice of `text`, lies in it.
+pub(super) fn range_within(text: &[u8], part: &[u8]) -> Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
+}
+
 /// Adds to an error the number of `line`, which is a slice of `text`.
 #[cold]
 pub(super) fn on_line(text: &[u8], line: &[u8], error: ImportError) -> ImportError {
-    let before = &text[..line.as_ptr().addr() - text.as_ptr().addr()];
+    let before = &text[..range_within(text, line).start];
     let ends = |end| memchr::memchr_iter(end, before).count();
     error.at(format_args!("line {}", ends(b'\n').max(ends(b'\r')) + 1))
 }

@@ -7,7 +7,7 @@ use std::{
     net::TcpListener,
 };
 
-use glam::DVec3;
+use glam::{DVec3, Vec2};
 use serde_json::{Value, json};
 use vgeo_build::{Mesh, convert::Plan, import::import, samples};
 use vgeo_format::AlphaMode;
@@ -114,8 +114,9 @@ fn buffers_are_found_by_data_and_relative_uris() {
     let (gltf, scratch) = (triangle(), Scratch::new());
     scratch.write("in/é 1.bin", &gltf.buffer);
     scratch.write("shared.bin", &gltf.buffer);
+    scratch.write("shared.glbuf", &gltf.buffer);
     let data = "data:application/octet-stream;base64,AAAAAAAAAAAAAAAAAACAPwAAAAAAAAAAAAAAAAAAgD8AAAAAAAAAAAEAAAACAAAA";
-    for uri in [data, "%C3%A9%201.bin", "./é 1.bin", "..\\shared.bin"] {
+    for uri in [data, "%C3%A9%201.bin", "./é 1.bin", "..\\shared.bin", "../shared.glbuf", " é 1\n.bin\r\n "] {
         assert_eq!(soup(&load_all(&scratch.write("in/a.gltf", gltf.text(uri))).unwrap()[0]), TRIANGLE, "{uri}");
     }
     for bytes in saved_otherwise(&gltf.text(data)) {
@@ -134,7 +135,7 @@ fn buffers_come_neither_from_a_network_nor_from_just_any_file() {
         (format!("//{address}/a.bin"), "only relative paths"),
         (format!("%5C%5C{address}%5Ca.bin"), "only relative paths"),
         (private.display().to_string(), "only relative paths"),
-        ("sub/%2E%2E/../private".into(), "only .bin files"),
+        ("sub/%2E%2E/../private".into(), "only .bin, .glbin, .glbuf files"),
         ("gone.bin".into(), "buffer 0: \"gone.bin\""),
     ] {
         let error = load_all(&scratch.write("in/a.gltf", gltf.text(&uri))).unwrap_err();
@@ -226,10 +227,12 @@ fn materials_name_their_images_without_opening_them() {
     let pbr = json!({"baseColorFactor": [0.5, 0.25, 1, 0.5], "baseColorTexture": {"index": 0}});
     let material = json!({"name": "Fog", "pbrMetallicRoughness": pbr, "normalTexture": {"index": 1}, "alphaMode": "BLEND", "doubleSided": true});
     gltf.json["meshes"][0]["primitives"][0]["material"] = gltf.push("materials", material).into();
-    let material = load("a.glb", gltf.glb()).materials.remove(0);
+    let material = load("a #1.glb", gltf.glb()).materials.remove(0);
     assert_eq!((&*material.name, material.base_color), ("Fog", [0.5, 0.25, 1.0, 0.5]));
     assert_eq!((material.alpha_mode, material.double_sided), (AlphaMode::Blend, true));
-    assert_eq!(material.images.into_values().collect::<Vec<_>>(), ["gone.png", "a.glb#/images/1"]);
+    assert_eq!(material.images.into_values().collect::<Vec<_>>(), ["gone.png", "a%20%231.glb#/images/1"]);
+    gltf.json["images"][1] = json!({"uri": format!("DATA:image/png;base64,{}", "A".repeat(5000))});
+    assert_eq!(load("a.glb", gltf.glb()).materials[0].images["normal"], "a.glb#/images/1");
 }
 
 #[test]
@@ -266,7 +269,7 @@ fn faults_are_refused_with_their_place() {
         ("/accessors/0/type", json!("VEC2"), "its type is \"VEC2\", not VEC3"),
         ("/accessors/1/componentType", json!(F32), "indices are integers"),
         ("/accessors/1/count", json!(2), "2 corners do not make whole triangles"),
-        ("/accessors/1/bufferView", Value::Null, "its accessors have no data"),
+        ("/accessors/1/bufferView", Value::Null, "indices: its accessor has no data"),
         ("/bufferViews/1/byteOffset", json!(1u64 << 53), "buffer view 1: buffer 0: a.glb is cut short"),
         ("/meshes/0/primitives/0/indices", json!(7), "there is no accessor 7"),
         ("/nodes/0", json!({"mesh": 0, "children": [0]}), "node 0 has two parents, or is its own ancestor"),
@@ -310,6 +313,8 @@ fn a_newer_minor_version_is_read_unless_it_is_required() {
     let mut gltf = Gltf::of(&samples::torus(4, 4));
     gltf.json["asset"] = json!({"version": "2.1", "minVersion": "2.0"});
     assert_eq!(load("a.glb", gltf.glb()).mesh.triangles.len(), 32);
+    gltf.json["asset"]["minVersion"] = "1.0".into();
+    assert_eq!(load("a.glb", gltf.glb()).mesh.triangles.len(), 32);
     gltf.json["asset"]["minVersion"] = "2.1".into();
     assert_refused("a.glb", gltf.glb(), "needs a reader of glTF 2.1");
 }
@@ -322,4 +327,70 @@ fn a_hidden_node_hides_its_meshes_but_not_its_camera() {
     gltf.json["nodes"].as_array_mut().unwrap().push(json!({"mesh": 0}));
     let plan = import(&[scratch.write("a.glb", gltf.glb())], false);
     assert_eq!((plan.models[0].placements.len(), plan.camera.is_some()), (1, true));
+}
+
+#[test]
+fn a_version_or_extension_is_named_before_the_json_that_it_changes() {
+    assert_refused("a.gltf", r#"{"nodes": {"a": {}}, "asset": {"version": "1.0"}}"#, "it is glTF version 1.0");
+    let text = r#"{"nodes": [{"mesh": "a"}], "asset": {"version": "2.0"}, "extensionsRequired": ["VENDOR_names"]}"#;
+    assert_refused("a.gltf", text, "requires the extension \"VENDOR_names\"");
+}
+
+#[test]
+fn a_glb_may_have_a_byte_order_mark_and_further_chunks() {
+    let mut glb = triangle().glb();
+    glb.splice(20..20, "\u{feff} ".bytes());
+    glb.extend(b"\x04\0\0\0MOREdata");
+    for (at, added) in [(8, 16), (12, 4)] {
+        let length: &mut [u8; 4] = glb[at..].first_chunk_mut().unwrap();
+        *length = (u32::from_le_bytes(*length) + added).to_le_bytes();
+    }
+    assert_eq!(soup(&load("a.glb", glb)), TRIANGLE);
+}
+
+#[test]
+fn a_library_of_meshes_needs_no_nodes() {
+    let mut gltf = triangle();
+    gltf.json.as_object_mut().unwrap().retain(|key, _| key != "scenes" && key != "nodes");
+    assert_eq!(survey(&gltf).models[0].placements, [placed("mesh 0", [0.0; 3])]);
+}
+
+#[test]
+fn draco_needs_no_fallback() {
+    let mut gltf = Gltf::draco(&samples::torus(4, 3));
+    let alone = load("a.glb", gltf.glb());
+    let buffer = gltf.push("buffers", json!({"uri": "left out.bin", "byteLength": 999}));
+    let view = gltf.push("bufferViews", json!({"buffer": buffer, "byteLength": 999}));
+    (0..2).for_each(|accessor| gltf.json["accessors"][accessor]["bufferView"] = view.into());
+    assert_eq!(load("a.glb", gltf.glb()), alone);
+}
+
+#[test]
+fn integer_colours_are_normalised_even_unmarked() {
+    let mut gltf = triangle();
+    let colors = gltf.accessor("VEC4", U8, &[[255u8, 55, 0, 51]; 3]);
+    gltf.json["meshes"][0]["primitives"][0]["attributes"]["COLOR_0"] = colors.into();
+    assert_eq!(load("a.glb", gltf.glb()).mesh.colors, [[255, 128, 0, 51]; 3]);
+}
+
+/// The extension's own example, which is to use the lower left quarter of the image.
+#[test]
+fn texture_transforms_turn_anticlockwise_with_v_down() {
+    let mut gltf = triangle();
+    let transform = json!({"offset": [0, 1], "rotation": 90f64.to_radians(), "scale": [0.5, 0.5]});
+    let texture = json!({"index": 0, "extensions": {"KHR_texture_transform": transform}});
+    let (uvs, material) = (gltf.accessor("VEC2", F32, &[[1f32; 2]; 3]), json!({"emissiveTexture": texture}));
+    gltf.json["meshes"][0]["primitives"][0]["attributes"]["TEXCOORD_0"] = uvs.into();
+    gltf.json["meshes"][0]["primitives"][0]["material"] = gltf.push("materials", material).into();
+    assert!(Vec2::from(load("a.glb", gltf.glb()).mesh.uvs[0]).abs_diff_eq(Vec2::splat(0.5), 1e-6));
+}
+
+#[test]
+fn cameras_that_give_no_view_are_passed_over() {
+    let mut gltf = triangle();
+    gltf.json["cameras"] = json!([{"type": "orthographic"}, {"type": "perspective"}]);
+    for (camera, x) in [(0, 1.0), (1, 1e30), (1, 3.0)] {
+        gltf.root(json!({"camera": camera, "translation": [x, 0, 0]}));
+    }
+    assert_eq!(survey(&gltf).camera.unwrap().eye, [3.0, 0.0, 0.0]);
 }

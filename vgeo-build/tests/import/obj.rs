@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use glam::{DQuat, DVec3};
 use vgeo_build::import::{MAX_MATERIALS, MAX_POLYGON_CORNERS, import};
-use vgeo_format::AlphaMode;
+use vgeo_format::{AlphaMode, Material};
 
 use super::support::*;
 
@@ -185,4 +185,50 @@ fn input_past_a_limit_is_refused() {
     assert_refused("a.obj", format!("{TRIANGLE}f{corners}"), "corners of one polygon are more than the limit of 65536");
     let faces: String = (0..=MAX_MATERIALS).map(|name| format!("usemtl {name}\nf 1 2 3\n")).collect();
     assert_refused("a.obj", format!("{TRIANGLE}{faces}"), "materials are more than the limit of 65536");
+}
+
+#[test]
+fn polypaint_colours_the_vertices_before_it() {
+    let paint = "# MRGB block\r\n#MRGB 00ff0000ff000100\r\n#MRGB 7F0000Ff\r\n# End of MRGB block\r\n";
+    // The comments put the painted object's vertices and its colours into different chunks.
+    let text = format!("{TRIANGLE}f 1 2 3\n{TRIANGLE}{}{paint}f 4 5 6\n", "# comment\n".repeat(120_000));
+    let painted = [[255, 0, 0, 255], [0, 1, 0, 255], [0, 0, 255, 255]];
+    assert_eq!(load("a.obj", text).mesh.colors, [[[255; 4]; 3], painted].concat());
+    assert_refused("a.obj", format!("{TRIANGLE}f 1 2 3\n#MRGB ff0000ffff"), "line 5: \"ff\" is not a colour");
+}
+
+/// The materials `a` and `b` of `scan.obj`, and the number of notes.
+fn materials_from(mtllib: &[u8], libraries: &[(&str, &str)]) -> (Vec<Material>, usize) {
+    let scratch = Scratch::new();
+    libraries.iter().for_each(|(name, text)| drop(scratch.write(name, text)));
+    let text = [b"mtllib ", mtllib, b"\n", TRIANGLE.as_bytes(), b"usemtl a\nf 1 2 3\nusemtl b\nf 1 2 3\n"].concat();
+    let plan = import(&[scratch.write("scan.obj", text)], false);
+    (plan.models[0].parts[0].load().unwrap().materials, plan.notes.len())
+}
+
+#[test]
+fn libraries_are_found_however_they_are_named() {
+    let [a, b, both] = ["newmtl a\nKd 0.5", "newmtl b\nKd 0.25", "newmtl a\nKd 0.5\nnewmtl b\nKd 0.25"];
+    for (mtllib, libraries) in [
+        (&b"A 1.MTL\t\"b 2.mtl\""[..], &[("A 1.MTL", a), ("b 2.mtl", b)][..]),
+        (b"export\\lib.mtl", &[("lib.mtl", both)]),
+        (b"./Gr\xfcn.obj.mtl", &[("scan.mtl", both)]),
+    ] {
+        let (materials, notes) = materials_from(mtllib, libraries);
+        assert_eq!((materials[0].base_color[0], materials[1].base_color[0], notes), (0.5, 0.25, 0), "{libraries:?}");
+    }
+}
+
+#[test]
+fn a_transparency_of_one_is_opaque_as_meshlab_means_it() {
+    let (materials, _) = materials_from(b"a.mtl", &[("a.mtl", "newmtl a\nTr 1.000000\nnewmtl b\nTr 0.25")]);
+    assert_eq!((materials[0].base_color[3], materials[0].alpha_mode), (1.0, AlphaMode::Opaque));
+    assert_eq!((materials[1].base_color[3], materials[1].alpha_mode), (0.75, AlphaMode::Blend));
+}
+
+#[test]
+fn an_unreadable_or_empty_statement_costs_only_itself() {
+    let library = "newmtl a\nKd spectral oak.rfl\nnewmtl b\nKd 0 0 0\nmap_Kd \n";
+    let (materials, notes) = materials_from(b"a.mtl", &[("a.mtl", library)]);
+    assert_eq!((materials[1].base_color, materials[1].images.len(), notes), ([0.0, 0.0, 0.0, 1.0], 0, 1));
 }

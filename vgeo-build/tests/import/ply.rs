@@ -91,8 +91,9 @@ fn binary_rows_start_right_after_the_header_however_its_lines_end() {
     mesh.positions[0][0] = f32::from_le_bytes([b'\n', b'\r', b' ', 0x3f]);
     let file = plain_ply("binary_little_endian", &mesh);
     let (header, rows) = file.split_at(file.windows(11).position(|bytes| bytes == b"end_header\n").unwrap() + 11);
-    for end in ["\n", "\r\n", "\r"] {
-        let header = str::from_utf8(header).unwrap().replace('\n', end);
+    let header = str::from_utf8(header).unwrap();
+    let mixed = header.replace("end_header", "end_header\r");
+    for header in ["\n", "\r\n", "\r"].map(|end| header.replace('\n', end)).into_iter().chain([mixed]) {
         assert_eq!(soup(&load("a.ply", [header.as_bytes(), rows].concat())), soup_of(&mesh));
     }
 }

@@ -40,14 +40,25 @@ impl Component {
     }
 }
 
-/// What an integer component is divided by, where it is normalised.
-pub(super) fn normalizing_divisor(accessor: &json::Accessor) -> Option<f32> {
-    match Component::new(accessor.component_type).ok().filter(|_| accessor.normalized)? {
-        Component::I8 => Some(127.0),
-        Component::U8 => Some(255.0),
-        Component::I16 => Some(32767.0),
-        Component::U16 => Some(65535.0),
-        Component::U32 | Component::F32 => None,
+impl json::Accessor {
+    /// The integer that stands for 1, if its components are of a type that can be normalised.
+    pub fn full_scale(&self) -> Option<f32> {
+        match Component::new(self.component_type).ok()? {
+            Component::I8 => Some(127.0),
+            Component::U8 => Some(255.0),
+            Component::I16 => Some(32767.0),
+            Component::U16 => Some(65535.0),
+            Component::U32 | Component::F32 => None,
+        }
+    }
+
+    /// What its components are divided by, if they are normalised.
+    pub fn divisor(&self) -> Option<f32> {
+        self.full_scale().filter(|_| self.normalized)
+    }
+
+    pub fn limited_count(&self) -> Result<u64> {
+        check_limit("elements", self.count.0, 3 * MAX_MESH_ELEMENTS).map(|()| self.count.0)
     }
 }
 
@@ -171,8 +182,7 @@ impl<'a> Accessor<'a> {
                 .check(array.view, array.end())
                 .map_err(|error| error.at(format_args!("{} elements", array.count)))?;
         }
-        check_limit("elements", json.count.0, 3 * MAX_MESH_ELEMENTS)?;
-        Ok(Self { buffers, count: json.count.0, divisor: normalizing_divisor(json), dense, sparse })
+        Ok(Self { buffers, count: json.limited_count()?, divisor: json.divisor(), dense, sparse })
     }
 
     /// Whether the file stores any of its elements.

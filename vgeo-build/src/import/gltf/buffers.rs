@@ -24,6 +24,10 @@ pub(super) enum Buffer {
     Unreadable(String),
 }
 
+pub(super) fn is_data_uri(uri: &str) -> bool {
+    data_url::DataUrl::process(uri).is_ok()
+}
+
 impl Buffer {
     pub fn open(source: &Path, uri: &str) -> Self {
         if let Ok(url) = data_url::DataUrl::process(uri) {
@@ -32,8 +36,11 @@ impl Buffer {
                 Err(error) => Self::Unreadable(format!("its data URI is damaged: {error}")),
             };
         }
-        let name = percent_encoding::percent_decode_str(uri).decode_utf8_lossy();
-        let opened = file::beside(source, &name, "bin").and_then(|path| Ok((file::length(&path)?, path)));
+        // The specification recommends this repair.
+        let uri = uri.trim_matches(|letter| letter <= ' ').replace(['\t', '\n', '\r'], "");
+        let name = percent_encoding::percent_decode_str(&uri).decode_utf8_lossy();
+        let path = file::beside(source, &name, &["bin", "glbin", "glbuf"]);
+        let opened = path.and_then(|path| Ok((file::length(&path)?, path)));
         match opened {
             Ok((length, path)) => Self::File(path, 0..length),
             Err(error) => Self::Unreadable(format!("{:?}: {error}", name.chars().take(200).collect::<String>())),

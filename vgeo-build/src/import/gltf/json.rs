@@ -57,11 +57,12 @@ objects! {
         images: Vec<Image>,
         cameras: Vec<Camera>,
     }
+    Needs { asset: Asset, extensions_required: Vec<String>, }
     Asset { version: String, min_version: Option<String>, }
     DocumentExtensions { #[serde(rename = "KHR_lights_punctual")] lights: Lights, }
     Lights { lights: Vec<Light>, }
     Light { #[serde(rename = "type")] kind: String, }
-    Camera { perspective: Perspective, }
+    Camera { #[serde(rename = "type")] kind: String, perspective: Perspective, }
     Perspective { yfov: Option<f64>, }
     Scene { nodes: Vec<Whole>, }
 

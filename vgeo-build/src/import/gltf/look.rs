@@ -1,9 +1,13 @@
 //! Materials. Images are named, never opened.
 
 use glam::{Affine2, Vec2};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use vgeo_format::{AlphaMode, Material};
 
-use super::json::{self, Document, TextureUse};
+use super::{
+    buffers::is_data_uri,
+    json::{self, Document, TextureUse},
+};
 use crate::import::color;
 
 /// A material, and the texture coordinates that go with it.
@@ -43,11 +47,15 @@ impl Look {
         let absent = TextureUse::default();
         let first = textures.next().map_or(&absent, |(_, texture)| texture);
         let json::TextureTransform { offset, rotation, scale, tex_coord } = first.extensions.transform;
+        // Anticlockwise where v runs down, as the extension's text and example say. Its GLSL has the other sign.
         let uv_transform =
             Affine2::from_scale_angle_translation(scale.map_or(Vec2::ONE, Vec2::from), -rotation, offset.into());
         Self { material, uv_set: tex_coord.unwrap_or(first.tex_coord).0, uv_transform }
     }
 }
+
+/// All but the characters that never have a meaning in a URI.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// An image within the file is named by a JSON pointer into it.
 fn image_uri(document: &Document, texture: &TextureUse, file_name: &str) -> Option<String> {
@@ -55,6 +63,6 @@ fn image_uri(document: &Document, texture: &TextureUse, file_name: &str) -> Opti
     let texture = document.textures.get(index(texture.index)?)?;
     let source =
         index(texture.source.or_else(|| texture.extensions.values().find_map(|other| other["source"].as_f64()))?)?;
-    let uri = document.images.get(source)?.uri.as_ref().filter(|uri| !uri.starts_with("data:"));
-    Some(uri.cloned().unwrap_or_else(|| format!("{file_name}#/images/{source}")))
+    let uri = document.images.get(source)?.uri.as_ref().filter(|uri| !is_data_uri(uri));
+    Some(uri.cloned().unwrap_or_else(|| format!("{}#/images/{source}", utf8_percent_encode(file_name, ESCAPED))))
 }

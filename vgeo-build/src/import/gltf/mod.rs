@@ -7,6 +7,7 @@ mod compressed;
 mod json;
 mod look;
 mod nodes;
+mod parse;
 mod primitive;
 
 use std::{mem::take, ops::Range, path::Path, sync::Arc};
@@ -19,39 +20,8 @@ use self::{
     json::{Document, Whole},
     look::Look,
 };
-use super::{
-    error::{ImportError, MAX_NAME_BYTES, Result, check_limit, malformed, require},
-    file, text,
-};
+use super::error::{ImportError, Result, check_limit};
 use crate::convert::{Failure, Model, Plan};
-
-/// The beginnings of the names of extensions that are read, or that have no bearing on geometry.
-const KNOWN_EXTENSIONS: &[&str] = &[
-    "KHR_mesh_quantization",
-    "KHR_meshopt_compression",
-    "EXT_meshopt_compression",
-    "KHR_draco_mesh_compression",
-    "EXT_mesh_gpu_instancing",
-    "KHR_node_",
-    "KHR_materials_",
-    "EXT_materials_",
-    "ADOBE_materials_",
-    "KHR_texture_",
-    "EXT_texture_",
-    "MSFT_texture_",
-    "MSFT_packing_",
-    "KHR_techniques_",
-    "KHR_lights_",
-    "EXT_lights_",
-    "KHR_animation_",
-    "KHR_audio",
-    "KHR_interactivity",
-    "KHR_physics_",
-    "KHR_xmp",
-    "EXT_mesh_features",
-    "EXT_instance_features",
-    "EXT_structural_metadata",
-];
 
 /// What loading a primitive needs of its file.
 struct Gltf {
@@ -62,8 +32,7 @@ struct Gltf {
 }
 
 pub(super) fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<Plan> {
-    let (mut document, binary_chunk) = parse(path)?;
-    check_names(&document)?;
+    let (mut document, binary_chunk) = parse::parse(path)?;
     let gltf = Arc::new(Gltf::new(path, &mut document, binary_chunk, cache));
     let scene = nodes::flatten(&document, &gltf)?;
     let placed = gltf.meshes.iter().zip(&scene.placements).filter(|(_, placements)| !placements.is_empty());
@@ -101,68 +70,6 @@ pub(super) fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<Plan> {
     let ignored = [skipped, note("skins ignored", scene.skinned), note("primitives whose morphs are ignored", morphed)];
     plan.notes.extend(ignored.into_iter().flatten());
     Ok(plan)
-}
-
-/// The JSON, and where a GLB has its binary chunk.
-fn parse(path: &Path) -> Result<(Document, Option<Range<u64>>)> {
-    let bytes = file::read(path)?;
-    let (text, binary_chunk) = if bytes.starts_with(b"glTF") {
-        let (text, binary_chunk) = split_glb(&bytes)?;
-        (bytes.slice(text), binary_chunk)
-    } else {
-        (text::without_bom(bytes), None)
-    };
-    // Some writers pad a GLB's JSON with zeros, and some write names in a code page.
-    let text = String::from_utf8_lossy(&text);
-    let document: Document = serde_json::from_str(text.trim_end_matches(char::is_control))
-        .map_err(|error| malformed!("not readable as glTF 2.0: {error}"))?;
-    require!(!document.asset.version.is_empty(), "not a glTF file: it has no asset version");
-    if document.asset.version.split('.').next() != Some("2") {
-        return Err(other_version(document.asset.version.escape_debug()));
-    }
-    if let Some(least) = document.asset.min_version.as_ref().filter(|least| *least != "2.0") {
-        let least = least.escape_debug();
-        return Err(ImportError::Unsupported(format!("it needs a reader of glTF {least}, and vgeo reads 2.0")));
-    }
-    let is_known = |name: &&String| KNOWN_EXTENSIONS.iter().any(|known| name.starts_with(known));
-    match document.extensions_required.iter().find(|name| !is_known(name)) {
-        Some(name) => {
-            Err(ImportError::Unsupported(format!("it requires the extension {name:?}, which vgeo does not read")))
-        }
-        None => Ok((document, binary_chunk)),
-    }
-}
-
-/// A name is copied for every primitive or instance that has it, so a long one would be multiplied.
-fn check_names(document: &Document) -> Result<()> {
-    let names = (document.nodes.iter().flat_map(|node| &node.name))
-        .chain(document.meshes.iter().flat_map(|mesh| &mesh.name))
-        .chain(document.materials.iter().flat_map(|material| &material.name))
-        .chain(document.images.iter().flat_map(|image| &image.uri).filter(|uri| !uri.starts_with("data:")));
-    check_limit("bytes of one name", names.map(|name| name.len() as u64).max().unwrap_or(0), MAX_NAME_BYTES)
-}
-
-fn other_version(version: impl std::fmt::Display) -> ImportError {
-    ImportError::Unsupported(format!("it is glTF version {version}, and vgeo reads version 2"))
-}
-
-fn split_glb(bytes: &[u8]) -> Result<(Range<usize>, Option<Range<u64>>)> {
-    let word = |at: usize| bytes.get(at..).and_then(<[u8]>::first_chunk).map(|word| u32::from_le_bytes(*word));
-    let cut_short = || malformed!("the file is cut short");
-    match word(4).ok_or_else(cut_short)? {
-        2 => {}
-        other => return Err(other_version(other)),
-    }
-    let (declared, length) = (word(8).ok_or_else(cut_short)? as usize, bytes.len());
-    require!(declared <= length, "the file is cut short: its header counts {declared} bytes, and it has {length}");
-    let end = word(12)
-        .map(|length| (length as usize).saturating_add(20))
-        .filter(|&end| end <= length)
-        .ok_or_else(cut_short)?;
-    require!(&bytes[16..20] == b"JSON", "its first chunk is not JSON");
-    let binary_length = word(end).filter(|_| word(end + 4) == Some(u32::from_le_bytes(*b"BIN\0")));
-    let start = end as u64 + 8;
-    Ok((20..end, binary_length.map(|binary| start..(start + u64::from(binary)).min(length as u64))))
 }
 
 impl Gltf {

@@ -8,7 +8,7 @@ use super::{
     json::{Document, Instancing, Node, Whole},
 };
 use crate::{
-    convert::Placement,
+    convert::{MAX_COORDINATE, Placement},
     import::error::{MAX_INSTANCES, Result, check_limit, require},
 };
 
@@ -38,6 +38,12 @@ pub(super) fn flatten(document: &Document, gltf: &Gltf) -> Result<Flattened> {
         scene
             .visit(document, gltf, index, world_from_node, shown)
             .map_err(|error| error.at(format_args!("node {}", index.0)))?;
+    }
+    // A file without scenes is a library, whose meshes need no nodes.
+    if document.scenes.is_empty() && document.nodes.iter().all(|node| node.mesh.is_none()) {
+        for (mesh, placements) in scene.placements.iter_mut().enumerate() {
+            placements.push(Placement { node: format!("mesh {mesh}"), world_from_object: DAffine3::IDENTITY });
+        }
     }
     Ok(scene)
 }
@@ -104,7 +110,7 @@ impl Flattened {
             };
             for node_from_object in copies {
                 let world_from_object = world_from_node * node_from_object;
-                let usable = world_from_object.to_cols_array().iter().all(|entry| entry.abs() <= 1e18);
+                let usable = world_from_object.to_cols_array().iter().all(|entry| entry.abs() <= MAX_COORDINATE);
                 require!(usable, "its transform holds a value that is not a number within ±1e18");
                 self.placements[mesh.0 as usize].push(Placement { node: name.clone(), world_from_object });
             }
@@ -114,10 +120,14 @@ impl Flattened {
         // Cameras and lights look down their node's -Z.
         let Some(back) = world_from_node.matrix3.z_axis.try_normalize() else { return Ok(()) };
         if let Some(camera) = node.camera.filter(|_| self.camera.is_none()) {
-            let fov = camera.of(&document.cameras, "camera")?.perspective.yfov.map(f64::to_degrees);
+            let camera = camera.of(&document.cameras, "camera")?;
+            let fov = camera.perspective.yfov.map(f64::to_degrees);
             let fov = fov.filter(|&fov| fov > 0.0 && fov < 180.0).unwrap_or(Camera::default_fov());
             let eye = world_from_node.translation;
-            self.camera = Some(Camera { eye: eye.into(), at: (eye - back).into(), fov }).filter(|c| c.eye != c.at);
+            // How far off an orthographic camera stands says nothing of what it shows.
+            let usable = camera.kind != "orthographic" && eye.abs().cmplt(DVec3::splat(MAX_COORDINATE)).all();
+            self.camera =
+                (usable && eye != eye - back).then(|| Camera { eye: eye.into(), at: (eye - back).into(), fov });
         }
         if let Some(light) = extensions.and_then(|extensions| extensions.light.as_ref()).filter(|_| shown)
             && light.light.of(&document.extensions.lights.lights, "light")?.kind == "directional"
@@ -130,7 +140,7 @@ impl Flattened {
 
 /// The transforms of `EXT_mesh_gpu_instancing`, once `reserve` has agreed to their number.
 fn instanced(gltf: &Gltf, instancing: &Instancing, reserve: impl FnOnce(u64) -> Result<()>) -> Result<Vec<DAffine3>> {
-    let counts = instancing.attributes.values().map(|index| Ok(index.of(&gltf.accessors, "accessor")?.count.0));
+    let counts = instancing.attributes.values().map(|index| Ok(gltf.described(*index)?.count.0));
     let counts = counts.collect::<Result<Vec<u64>>>()?;
     let count = counts.first().copied().unwrap_or(1);
     require!(counts.iter().all(|&other| other == count), "its instancing attributes differ in count");

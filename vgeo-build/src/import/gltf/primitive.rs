@@ -4,9 +4,8 @@ use draco_core::{DecodeLimits, DecoderBuffer, MeshDecoder};
 use glam::{Affine2, Vec2};
 
 use super::{
-    Gltf,
-    accessor::{self, Accessor},
-    json::{Draco, Primitive},
+    Gltf, accessor,
+    json::{self, Draco, Primitive, Whole},
 };
 use crate::{
     Mesh,
@@ -53,10 +52,7 @@ impl Attributes<'_> {
                 let attribute = attribute.ok_or_else(|| malformed!("the Draco data has no attribute {id}"))?;
                 let mut values = attribute.read_f32s(mesh.num_points(), N);
                 if attribute.data_type() != draco_core::DataType::Float32 {
-                    accessor::normalize(
-                        &mut values,
-                        accessor::normalizing_divisor(index.of(&self.gltf.accessors, "accessor")?),
-                    );
+                    accessor::normalize(&mut values, self.gltf.described(index)?.divisor());
                 }
                 return Ok(values.as_chunks().0.to_vec());
             }
@@ -68,28 +64,44 @@ impl Attributes<'_> {
     }
 
     fn colors(&self) -> Result<Vec<[u8; 4]>> {
-        let accessor = self.primitive.attributes.get("COLOR_0").map(|index| index.of(&self.gltf.accessors, "accessor"));
-        Ok(if accessor.transpose()?.is_some_and(|accessor| accessor.kind == "VEC3") {
-            self.read("COLOR_0")?.into_iter().map(|[r, g, b]| color::from_linear([r, g, b, 1.0])).collect()
+        let Some(&index) = self.primitive.attributes.get("COLOR_0") else { return Ok(Vec::new()) };
+        let accessor = self.gltf.described(index)?;
+        // Integer colours can only be meant as normalised, though some writers do not say so.
+        let one = accessor.full_scale().filter(|_| !accessor.normalized).unwrap_or(1.0);
+        let encode = |color: [f32; 4]| color::from_linear(color.map(|channel| channel / one));
+        Ok(if accessor.kind == "VEC3" {
+            self.read("COLOR_0")?.into_iter().map(|[r, g, b]| encode([r, g, b, one])).collect()
         } else {
-            self.read("COLOR_0")?.into_iter().map(color::from_linear).collect()
+            self.read("COLOR_0")?.into_iter().map(encode).collect()
         })
     }
 }
 
 impl Gltf {
-    fn positions_and_indices(&self, primitive: &Primitive) -> Result<(Accessor<'_>, Option<Accessor<'_>>)> {
-        let positions = self.accessor(primitive.attributes["POSITION"], 3).map_err(|error| error.at("POSITION"))?;
-        let indices = primitive.indices.map(|index| self.accessor(index, 1)).transpose();
-        Ok((positions, indices.map_err(|error| error.at("indices"))?))
+    /// An accessor as the JSON has it, unchecked.
+    pub(super) fn described(&self, index: Whole) -> Result<&json::Accessor> {
+        index.of(&self.accessors, "accessor")
+    }
+
+    /// A primitive's vertices and corners.
+    fn counts(&self, primitive: &Primitive) -> Result<(u64, u64)> {
+        let count = |index, width| {
+            // Beside Draco data, accessors' views are a fallback for other readers, and its file may be left out.
+            if primitive.extensions.draco.is_some() {
+                return self.described(index)?.limited_count();
+            }
+            let accessor = self.accessor(index, width)?;
+            require!(accessor.is_stored(), "its accessor has no data");
+            Ok(accessor.count)
+        };
+        let vertices = count(primitive.attributes["POSITION"], 3).map_err(|error| error.at("POSITION"))?;
+        let corners = primitive.indices.map_or(Ok(vertices), |index| count(index, 1));
+        Ok((vertices, corners.map_err(|error| error.at("indices"))?))
     }
 
     /// The size of a primitive that [is a surface](Primitive::is_surface).
     pub(super) fn size(&self, primitive: &Primitive) -> Result<Size> {
-        let (positions, indices) = self.positions_and_indices(primitive)?;
-        let corners = indices.as_ref().unwrap_or(&positions).count;
-        let stored = positions.is_stored() && indices.is_none_or(|indices| indices.is_stored());
-        require!(stored || primitive.extensions.draco.is_some(), "its accessors have no data");
+        let (vertices, corners) = self.counts(primitive)?;
         let triangles = match primitive.mode() {
             TRIANGLES => {
                 require!(corners.is_multiple_of(3), "{corners} corners do not make whole triangles");
@@ -98,21 +110,23 @@ impl Gltf {
             STRIP | FAN => corners.saturating_sub(2),
             other => return Err(malformed!("{other} is not a primitive mode")),
         };
-        Ok(Size { triangles, vertices: positions.count.min(corners) })
+        Ok(Size { triangles, vertices: vertices.min(corners) })
     }
 
     pub(super) fn load(&self, primitive: &Primitive) -> Result<Loaded> {
-        let (positions, indices) = self.positions_and_indices(primitive)?;
-        let mut attributes = Attributes { gltf: self, primitive, draco: None, chosen: None, count: positions.count };
+        let (count, _) = self.counts(primitive)?;
+        let mut attributes = Attributes { gltf: self, primitive, draco: None, chosen: None, count };
         let decoded;
         let triangles = if let Some(draco) = &primitive.extensions.draco {
             decoded = self.decode_draco(draco, self.size(primitive)?)?;
             (attributes.draco, attributes.count) = (Some((draco, &decoded)), decoded.num_points() as u64);
             decoded.faces().iter().map(|face| face.map(|point| point.0)).collect()
         } else {
-            let mut corners =
-                indices.map_or_else(|| Ok((0..positions.count as u32).collect()), |indices| indices.indices())?;
-            attributes.chosen = choose_vertices(&mut corners, positions.count)?;
+            let mut corners = match primitive.indices {
+                Some(indices) => self.accessor(indices, 1)?.indices()?,
+                None => (0..count as u32).collect(),
+            };
+            attributes.chosen = choose_vertices(&mut corners, count)?;
             match primitive.mode() {
                 STRIP => strip_triangles(&corners).collect(),
                 FAN => corners.array_windows().skip(1).map(|&[b, c]| [b, c, corners[0]]).collect(),

@@ -5,6 +5,7 @@
 //! before faces, because a concave polygon needs its positions.
 
 mod mtl;
+mod polypaint;
 
 use std::{
     ops::Range,
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use vgeo_format::Material;
 
+use self::polypaint::Paint;
 use super::{
     color,
     corners::VertexSplitter,
@@ -36,6 +38,7 @@ enum Statement<'a> {
     Face(Words<'a>),
     UseMaterial(&'a [u8]),
     Library(&'a [u8]),
+    Paint(&'a [u8]),
     /// Points, lines, curves and free-form surfaces.
     Skipped,
 }
@@ -56,6 +59,7 @@ fn statements(chunk: &[u8]) -> impl Iterator<Item = (&[u8], Statement<'_>)> {
                 [b'v' | b'V', b'n' | b'N'] => Statement::Entry(2, words()),
                 _ if is(b"usemtl") => Statement::UseMaterial(rest.trim_ascii()),
                 _ if is(b"mtllib") => Statement::Library(rest.trim_ascii()),
+                b"#MRGB" => Statement::Paint(rest.trim_ascii()),
                 _ if is(b"p") || is(b"l") || is(b"curv") || is(b"surf") => Statement::Skipped,
                 _ => continue,
             };
@@ -71,6 +75,8 @@ struct Census<'a> {
     /// Runs of triangles, each after the `usemtl` that starts it. The first run goes on from the chunk before.
     runs: Vec<(Option<&'a [u8]>, usize)>,
     libraries: Vec<&'a [u8]>,
+    /// The digits of colours, each after so many of the chunk's vertices.
+    paint: Vec<(usize, &'a [u8])>,
     skipped: usize,
 }
 
@@ -86,6 +92,7 @@ fn take_census(chunk: &[u8]) -> Census<'_> {
             },
             Statement::UseMaterial(name) => census.runs.push(std::mem::replace(&mut run, (Some(name), 0))),
             Statement::Library(names) => census.libraries.push(names),
+            Statement::Paint(digits) => census.paint.push((census.entries[0], digits)),
             Statement::Skipped => census.skipped += 1,
         }
     }
@@ -109,6 +116,7 @@ pub(super) struct Obj {
     /// Runs of triangles as a slot and a length.
     runs: Vec<(u16, usize)>,
     materials: Vec<Material>,
+    paint: Vec<Paint>,
 }
 
 impl Obj {
@@ -117,9 +125,13 @@ impl Obj {
         let ranges = text::chunks(&text, 0);
         let censuses: Vec<Census> = ranges.par_iter().map(|range| take_census(&text[range.clone()])).collect();
 
-        let (mut chunks, mut runs, mut entries) = (Vec::new(), Vec::new(), [0; 3]);
+        let (mut chunks, mut runs, mut paint, mut entries) = (Vec::new(), Vec::new(), Vec::new(), [0; 3]);
         let (mut names, mut slots, mut name) = (Vec::new(), FxHashMap::default(), &b""[..]);
         for (bytes, census) in ranges.into_iter().zip(&censuses) {
+            paint.extend(census.paint.iter().map(|&(vertices, digits)| Paint {
+                vertices_before: entries[0] + vertices,
+                digits: text::range_within(&text, digits),
+            }));
             let own = [0, 1, 2].map(|list| entries[list]..entries[list] + census.entries[list]);
             entries = own.each_ref().map(|range| range.end);
             chunks.push(Chunk { bytes, entries: own, triangles: census.runs.iter().map(|run| run.1).sum() });
@@ -144,7 +156,7 @@ impl Obj {
         notes.extend(skipped);
         let libraries = censuses.iter().flat_map(|census| census.libraries.iter().copied());
         let materials = mtl::materials(path, libraries, &names, notes);
-        Ok(Self { path: path.into(), text_bytes: text.len(), chunks, entries, runs, materials })
+        Ok(Self { path: path.into(), text_bytes: text.len(), chunks, entries, runs, materials, paint })
     }
 
     pub fn size(&self) -> Size {
@@ -164,7 +176,9 @@ impl Obj {
         let with_faces = self.chunks.iter().filter(|chunk| chunk.triangles > 0);
         let faces = text::try_map(with_faces, |chunk| read_faces(&text, chunk, &lists))?;
 
-        let mut loaded = assemble(lists, faces);
+        let mut colors = color::from_unknown_range(&std::mem::take(&mut lists.colors));
+        polypaint::apply(&text, &self.paint, &mut colors)?;
+        let mut loaded = assemble(lists, colors, faces);
         if self.materials.len() > 1 {
             loaded.mesh.slots =
                 self.runs.iter().flat_map(|&(slot, length)| std::iter::repeat_n(slot, length)).collect();
@@ -308,11 +322,11 @@ fn read_corner(words: &mut Words, so_far: &[usize; 3], lengths: &[usize; 3]) -> 
     if words.at_word_end() { Ok(corner) } else { Err(unreadable()) }
 }
 
-fn assemble(mut lists: Lists, faces: Vec<Faces>) -> Loaded {
+fn assemble(mut lists: Lists, colors: Vec<[u8; 4]>, faces: Vec<Faces>) -> Loaded {
     let mut loaded = Loaded::default();
     let mesh = &mut loaded.mesh;
-    if !lists.colors.is_empty() {
-        mesh.colors = color::from_unknown_range(&std::mem::take(&mut lists.colors));
+    if !colors.is_empty() {
+        mesh.colors = colors;
         mesh.colors.resize(lists.positions.len(), color::WHITE);
     }
     mesh.triangles.reserve_exact(faces.iter().map(|faces| faces.positions.len()).sum());

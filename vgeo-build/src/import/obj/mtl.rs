@@ -1,6 +1,6 @@
 //! An OBJ's material libraries. They often get lost, so a missing one costs only its colours.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use vgeo_format::{AlphaMode, Material};
@@ -23,13 +23,13 @@ pub(super) fn materials<'a>(
     let mut materials: Vec<Material> = names.iter().map(named).collect();
     let mut undefined: FxHashMap<&[u8], &mut Material> = names.iter().copied().zip(&mut materials).collect();
     let mut seen = FxHashSet::default();
-    for statement in statements.filter(|&statement| seen.insert(statement)) {
-        let statement = String::from_utf8_lossy(statement);
-        // Spaces part several names, or lie within one.
-        for name in statement.split_inclusive(".mtl ").map(|name| name.trim().trim_matches('"')) {
-            let read = open(source, name).and_then(|text| read_library(&text, &mut undefined));
-            if let Err(error) = read {
-                notes.push(format!("colours may be missing, as material library {name:?} cannot be read: {error}"));
+    for statement in statements {
+        for name in library_names(&String::from_utf8_lossy(statement)) {
+            let path = find(source, name);
+            let is_new = seen.insert(path.as_ref().map_or_else(|_| name.into(), PathBuf::clone));
+            let read = |path: PathBuf| read_library(&text::without_bom(file::read(&path)?), &mut undefined);
+            if is_new && let Err(error) = path.and_then(read) {
+                notes.push(format!("colours may be missing from material library {name:?}: {error}"));
             }
         }
     }
@@ -42,15 +42,29 @@ pub(super) fn materials<'a>(
     materials
 }
 
-fn open(source: &Path, name: &str) -> Result<bytes::Bytes> {
-    // An absolute path is that of the exporter's machine; the file will have travelled with the source.
-    let last = name.rsplit(['/', '\\']).next().unwrap_or(name);
-    let path = file::beside(source, name, "mtl").or_else(|_| file::beside(source, last, "mtl"))?;
-    file::read(&path).map(text::without_bom)
+/// Spaces part several names, or lie within one.
+fn library_names(statement: &str) -> impl Iterator<Item = &str> {
+    let ends_a_name = |word: &str| word.trim_end_matches([' ', '\t', '"']).to_ascii_lowercase().ends_with(".mtl");
+    let (mut start, mut end) = (0, 0);
+    statement.split_inclusive([' ', '\t']).filter_map(move |word| {
+        end += word.len();
+        let is_last = ends_a_name(word) || end == statement.len();
+        is_last.then(|| statement[std::mem::replace(&mut start, end)..end].trim_matches([' ', '\t', '"']))
+    })
 }
 
+/// A library travels beside its source, whatever folder it had on the exporter's machine. If it is not there under
+/// its name, which may differ in case or code page, or be from before a renaming, it has the source's.
+fn find(source: &Path, name: &str) -> Result<PathBuf> {
+    let existing = |path: PathBuf| file::length(&path).map(|_| path);
+    let named = |name| existing(file::beside(source, name, &["mtl"])?);
+    let last = name.rsplit(['/', '\\']).next().unwrap_or(name);
+    named(name).or_else(|_| named(last)).or_else(|error| existing(source.with_extension("mtl")).or(Err(error)))
+}
+
+/// Reads every line that it can, and returns the error of the first that it cannot.
 fn read_library(text: &[u8], undefined: &mut FxHashMap<&[u8], &mut Material>) -> Result<()> {
-    let (mut current, mut has_opacity) = (None, false);
+    let (mut current, mut has_opacity, mut outcome) = (None, false, Ok(()));
     for line in Lines::new(text) {
         let mut words = Words(line);
         let keyword = words.next().unwrap_or_default().to_ascii_lowercase();
@@ -60,11 +74,12 @@ fn read_library(text: &[u8], undefined: &mut FxHashMap<&[u8], &mut Material>) ->
             // `Tr` is the opposite of `d`, though some exporters write it the same. `d` is trusted.
             has_opacity |= keyword == b"d";
             if keyword != b"tr" || !has_opacity {
-                read_property(&keyword, words, material).map_err(|error| text::on_line(text, line, error))?;
+                let read = read_property(&keyword, words, material);
+                outcome = outcome.and_then(|()| read.map_err(|error| text::on_line(text, line, error)));
             }
         }
     }
-    Ok(())
+    outcome
 }
 
 fn read_property(keyword: &[u8], mut words: Words, material: &mut Material) -> Result<()> {
@@ -77,7 +92,8 @@ fn read_property(keyword: &[u8], mut words: Words, material: &mut Material) -> R
         }
         b"d" | b"tr" => {
             let value = color::clamped(words.finite_number()? as f32);
-            material.base_color[3] = if keyword == b"d" { value } else { 1.0 - value };
+            // MeshLab and photogrammetry programs write `Tr 1` for opaque; nobody means an invisible surface.
+            material.base_color[3] = if keyword == b"d" || value == 1.0 { value } else { 1.0 - value };
             material.alpha_mode = if material.base_color[3] < 1.0 { AlphaMode::Blend } else { AlphaMode::Opaque };
             return Ok(());
         }
@@ -88,7 +104,10 @@ fn read_property(keyword: &[u8], mut words: Words, material: &mut Material) -> R
         b"map_bump" | b"bump" => "bump",
         _ => return Ok(()),
     };
-    material.images.insert(role.into(), String::from_utf8_lossy(without_options(words).trim_ascii()).into());
+    let image = without_options(words).trim_ascii();
+    if !image.is_empty() {
+        material.images.insert(role.into(), String::from_utf8_lossy(image).into());
+    }
     Ok(())
 }
 

@@ -161,9 +161,9 @@ impl Header {
         let first = lines.next().unwrap_or_default();
         require!(first.trim_ascii().eq_ignore_ascii_case(b"ply"), "not a PLY file: it does not begin with \"ply\"");
         let mut header = Self { encoding: Encoding::Text, elements: Vec::new(), textures: Vec::new(), body: 0 };
-        let mut ends_with_crlf = false;
+        // Where lines end in CR alone, an LF after the header is the first byte of a binary row.
+        let ends_in_cr = matches!(file[lines.position()..], [b'\r', next, ..] if next != b'\n');
         loop {
-            ends_with_crlf |= file[lines.position()..].starts_with(b"\r\n");
             let line = lines.next();
             let is_whole = line.is_some() && lines.position() < MAX_HEADER_BYTES;
             require!(is_whole || file.len() <= MAX_HEADER_BYTES, "the header does not end within the limit of 1 MiB");
@@ -173,7 +173,7 @@ impl Header {
             }
             header.read_line(line).map_err(|error| text::on_line(file, line, error))?;
         }
-        let crlf = ends_with_crlf && file[lines.position()..].starts_with(b"\r\n");
+        let crlf = !ends_in_cr && file[lines.position()..].starts_with(b"\r\n");
         header.body = (lines.position() + 1 + usize::from(crlf)).min(file.len());
         header.elements.retain(|element| element.count > 0 && !element.properties.is_empty());
         header.check((file.len() - header.body) as u64)?;
