@@ -5,7 +5,10 @@
 
 use std::str::FromStr;
 
-use hyper::header::{HOST, HeaderValue, ORIGIN};
+use hyper::{
+    StatusCode, Version,
+    header::{HOST, HeaderValue, ORIGIN},
+};
 use url::{Host, Url};
 
 use super::{Request, ServeOptions};
@@ -28,6 +31,9 @@ impl FromStr for AllowedOrigin {
     }
 }
 
+/// A status and its reason.
+type Refusal = (StatusCode, &'static str);
+
 pub(super) struct Access {
     allowed: Vec<AllowedOrigin>,
     on_loopback: bool,
@@ -42,22 +48,20 @@ impl Access {
     }
 
     /// The origin to name in `Access-Control-Allow-Origin`, if the request has one; or why it is refused.
-    pub fn admit<'a>(&self, request: &'a Request) -> Result<Option<&'a HeaderValue>, &'static str> {
+    pub fn admit<'a>(&self, request: &'a Request) -> Result<Option<&'a HeaderValue>, Refusal> {
+        let own = own_url(request)?;
         let origin = request.headers().get(ORIGIN);
         if self.allowed.contains(&AllowedOrigin(None)) {
             return Ok(origin);
         }
         let mut allowed = self.allowed.iter().filter_map(|origin| origin.0.as_ref());
-        let authority = request.uri().authority().map(|authority| authority.as_str());
-        let authority = authority.or_else(|| request.headers().get(HOST)?.to_str().ok());
-        let own = authority.and_then(|authority| Url::parse(&format!("http://{authority}")).ok());
 
         // Only a name can be rebound, not an address.
         let is_ours = |own: &Url| {
             own.domain().is_none() || is_localhost(own) || allowed.clone().any(|url| url.host() == own.host())
         };
         if self.on_loopback && !own.as_ref().is_some_and(is_ours) {
-            return Err("this server answers only to localhost; --allow-origin adds a name");
+            return Err((StatusCode::FORBIDDEN, "this server answers only to localhost; --allow-origin adds a name"));
         }
         let Some(origin) = origin else { return Ok(None) };
         let page = origin.to_str().ok().and_then(|origin| Url::parse(origin).ok());
@@ -69,9 +73,25 @@ impl Access {
         if page.is_some_and(is_welcome) {
             Ok(Some(origin))
         } else {
-            Err("only pages on localhost may read from this server; --allow-origin adds an origin")
+            Err((
+                StatusCode::FORBIDDEN,
+                "only pages on localhost may read from this server; --allow-origin adds an origin",
+            ))
         }
     }
+}
+
+/// The server as the request names it. Only HTTP/1.0 may leave that out (RFC 9112, section 3.2).
+fn own_url(request: &Request) -> Result<Option<Url>, Refusal> {
+    const MALFORMED: Refusal = (StatusCode::BAD_REQUEST, "a request needs one valid Host");
+    let hosts: Vec<_> = request.headers().get_all(HOST).iter().collect();
+    let authority = match (request.uri().authority(), &*hosts) {
+        (Some(authority), [] | [_]) => authority.clone(),
+        (None, [host]) => host.as_bytes().try_into().map_err(|_| MALFORMED)?,
+        (None, []) if request.version() == Version::HTTP_10 => return Ok(None),
+        _ => return Err(MALFORMED),
+    };
+    Url::parse(&format!("http://{authority}")).map(Some).map_err(|_| MALFORMED)
 }
 
 fn is_localhost(url: &Url) -> bool {

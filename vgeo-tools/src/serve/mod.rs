@@ -5,6 +5,7 @@
 
 mod access;
 mod body;
+mod conditions;
 mod faulty;
 mod range;
 mod site;

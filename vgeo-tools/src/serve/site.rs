@@ -5,18 +5,13 @@
 
 use std::{
     fs::{self, File},
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     io,
     path::{Path, PathBuf},
-    time::{SystemTime, UNIX_EPOCH},
 };
 
-use headers::{
-    ContentLength, ContentRange, ETag, HeaderMapExt, IfMatch, IfModifiedSince, IfNoneMatch, IfUnmodifiedSince,
-    LastModified,
-};
+use headers::{ContentLength, ContentRange, HeaderMapExt, Mime};
 use hyper::{
-    HeaderMap, Method, StatusCode,
+    Method, StatusCode,
     header::{self, HeaderName, HeaderValue},
 };
 use tokio::task::block_in_place;
@@ -26,6 +21,7 @@ use super::{
     Request, Response, ServeOptions,
     access::Access,
     body::{file_range, full},
+    conditions::Validators,
     range::{self, Selection},
 };
 
@@ -50,11 +46,9 @@ impl Site {
 
     /// The response to `request`.
     pub fn respond(&self, request: &Request) -> Response {
-        let origin = match self.access.admit(request) {
-            Ok(origin) => origin,
-            Err(reason) => return explained(StatusCode::FORBIDDEN, reason),
-        };
+        let admission = self.access.admit(request);
         let mut response = match *request.method() {
+            _ if let Err((status, reason)) = admission => explained(status, reason),
             Method::GET | Method::HEAD => self.get(request).unwrap_or_else(|error| match error.kind() {
                 io::ErrorKind::PermissionDenied => explained(StatusCode::FORBIDDEN, "the file cannot be read"),
                 io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidFilename => {
@@ -63,12 +57,15 @@ impl Site {
                 _ => explained(StatusCode::SERVICE_UNAVAILABLE, "the file cannot be read now"),
             }),
             Method::OPTIONS => preflight(request),
-            _ => with(explained(StatusCode::METHOD_NOT_ALLOWED, "this server only reads"), [(header::ALLOW, METHODS)]),
+            Method::POST | Method::PUT | Method::PATCH | Method::DELETE => {
+                with(explained(StatusCode::METHOD_NOT_ALLOWED, "this server only reads"), [(header::ALLOW, METHODS)])
+            }
+            _ => explained(StatusCode::NOT_IMPLEMENTED, "this server does not know that method"),
         };
         if request.method() == Method::HEAD {
             *response.body_mut() = full("");
         }
-        if let Some(origin) = origin {
+        if let Ok(Some(origin)) = admission {
             response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
             response =
                 with(response, [(header::ACCESS_CONTROL_EXPOSE_HEADERS, "Content-Range, Content-Encoding, ETag")]);
@@ -88,9 +85,8 @@ impl Site {
         let relative = path.strip_prefix('/').ok_or(io::ErrorKind::NotFound)?;
         let (folder, name) = relative.split_at(relative.rfind('/').map_or(0, |slash| slash + 1));
         if name.is_empty() {
-            let accept = request.headers().get(header::ACCEPT).and_then(|accept| accept.to_str().ok());
             let response = match self.find(&format!("{folder}{PAGE}")) {
-                Ok(page) if accept.is_some_and(|accept| accept.contains("text/html")) => file(request, &page),
+                Ok(page) if asks_for_html(request) => file(request, &page),
                 _ => self.index(request, folder),
             };
             return Ok(with(response?, [(header::VARY, "Accept")]));
@@ -122,19 +118,20 @@ impl Site {
     fn index(&self, request: &Request, folder: &str) -> io::Result<Response> {
         let folder = folder.strip_suffix('/').map_or(Ok(self.root.clone()), |folder| self.find(folder))?;
         let text = serde_json::to_vec(&block_in_place(|| SceneIndex::of_folder(&folder))?)?;
-        let tag = entity_tag(format_args!("{:x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(&text)))?;
-        let mut response = Response::new(full(""));
-        match unmet_precondition(request.headers(), &tag, None) {
-            Some(status) => *response.status_mut() = status,
-            None => response = complete(StatusCode::OK, JSON, text),
-        }
-        response.headers_mut().typed_insert(tag);
-        Ok(response)
+        conditional(request, &Validators::of_content(&text)?, || Ok(complete(StatusCode::OK, JSON, text)))
     }
 }
 
 fn absent<E>(_: E) -> io::Error {
     io::ErrorKind::NotFound.into()
+}
+
+/// Whether `Accept` names HTML itself, as a browser that navigates does, with a weight above zero.
+fn asks_for_html(request: &Request) -> bool {
+    let lines = request.headers().get_all(header::ACCEPT).iter().filter_map(|line| line.to_str().ok());
+    let kinds = lines.flat_map(|line| line.split(',')).filter_map(|kind| kind.replace([' ', '\t'], "").parse().ok());
+    let is_refused = |kind: &Mime| kind.get_param("q").is_some_and(|weight| weight.as_str().parse() == Ok(0.0));
+    kinds.filter(|kind| !is_refused(kind)).any(|kind| kind.essence_str() == "text/html")
 }
 
 fn content_type(path: &Path) -> Option<&'static str> {
@@ -155,63 +152,53 @@ fn file(request: &Request, path: &Path) -> io::Result<Response> {
     let content_type = content_type(path).ok_or(io::ErrorKind::NotFound)?;
     let file = File::open(path)?;
     let metadata = file.metadata()?;
-    let (length, written) = (metadata.len(), metadata.modified()?);
-    let nanoseconds = written.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
-    let tag = entity_tag(format_args!("{nanoseconds:x}-{length:x}"))?;
-    // HTTP has no dates before 1970, and allows none in the future.
-    let modified = written.min(SystemTime::now()).max(UNIX_EPOCH);
+    let validators = Validators::of_file(&metadata)?;
+    let takes_range = request.method() == Method::GET && validators.allow_range(request.headers());
+    let selection = match request.headers().get(header::RANGE).map(HeaderValue::to_str) {
+        Some(Ok(asked)) if takes_range => range::select(asked, metadata.len()),
+        _ => Selection::Whole,
+    };
+    conditional(request, &validators, || selected(file, metadata.len(), selection, content_type))
+}
 
-    let mut response = with(Response::new(full("")), [(header::ACCEPT_RANGES, "bytes")]);
-    response.headers_mut().typed_insert(tag.clone());
-    response.headers_mut().typed_insert(LastModified::from(modified));
-    if let Some(status) = unmet_precondition(request.headers(), &tag, Some(modified)) {
-        *response.status_mut() = status;
-        return Ok(response);
-    }
-    // This condition needs a strong validator, which a date is not: a file can be written twice in a second.
-    let is_current =
-        request.headers().get(header::IF_RANGE).is_none_or(|held| response.headers().get(header::ETAG) == Some(held));
-    let asked = request.headers().get(header::RANGE).filter(|_| is_current && request.method() == Method::GET);
-    let range = match asked.and_then(|asked| asked.to_str().ok()).map(|asked| range::select(asked, length)) {
-        None | Some(Selection::Whole) => 0..length,
-        Some(Selection::Part(range)) => {
+fn selected(file: File, length: u64, selection: Selection, content_type: &'static str) -> io::Result<Response> {
+    let mut response =
+        with(empty(StatusCode::OK), [(header::ACCEPT_RANGES, "bytes"), (header::CONTENT_TYPE, content_type)]);
+    let range = match selection {
+        Selection::Whole => 0..length,
+        Selection::Part(range) => {
             *response.status_mut() = StatusCode::PARTIAL_CONTENT;
             response.headers_mut().typed_insert(ContentRange::bytes(range.clone(), length).map_err(io::Error::other)?);
             range
         }
-        Some(Selection::Unsatisfiable) => {
-            *response.status_mut() = StatusCode::RANGE_NOT_SATISFIABLE;
+        Selection::Unsatisfiable => {
+            let mut response = explained(StatusCode::RANGE_NOT_SATISFIABLE, "the file has no such range");
             response.headers_mut().typed_insert(ContentRange::unsatisfied_bytes(length));
             return Ok(response);
         }
     };
     response.headers_mut().typed_insert(ContentLength(range.end - range.start));
     *response.body_mut() = file_range(file, range)?;
-    Ok(with(response, [(header::CONTENT_TYPE, content_type)]))
+    Ok(response)
 }
 
-fn entity_tag(text: std::fmt::Arguments) -> io::Result<ETag> {
-    format!("\"{text}\"").parse().map_err(io::Error::other)
-}
-
-/// RFC 9110, section 13.2.2: a condition on the tag overrides its counterpart on the date.
-fn unmet_precondition(headers: &HeaderMap, tag: &ETag, modified: Option<SystemTime>) -> Option<StatusCode> {
-    let is_expected = match headers.typed_get::<IfMatch>() {
-        Some(tags) => tags.precondition_passes(tag),
-        None => {
-            headers.typed_get::<IfUnmodifiedSince>().zip(modified).is_none_or(|(date, at)| date.precondition_passes(at))
-        }
+/// The response of `answer` if the request's conditions are met, and the validators either way.
+fn conditional(
+    request: &Request,
+    validators: &Validators,
+    answer: impl FnOnce() -> io::Result<Response>,
+) -> io::Result<Response> {
+    let mut response = match validators.unmet_precondition(request.headers()) {
+        Some(StatusCode::NOT_MODIFIED) => empty(StatusCode::NOT_MODIFIED),
+        Some(status) => explained(status, "the file is not the version that the request names"),
+        None => answer()?,
     };
-    let is_news = match headers.typed_get::<IfNoneMatch>() {
-        Some(tags) => tags.precondition_passes(tag),
-        None => headers.typed_get::<IfModifiedSince>().zip(modified).is_none_or(|(date, at)| date.is_modified(at)),
-    };
-    if is_expected { (!is_news).then_some(StatusCode::NOT_MODIFIED) } else { Some(StatusCode::PRECONDITION_FAILED) }
+    validators.add_to(response.headers_mut());
+    Ok(response)
 }
 
 fn preflight(request: &Request) -> Response {
-    let mut response = Response::new(full(""));
-    *response.status_mut() = StatusCode::NO_CONTENT;
+    let mut response = empty(StatusCode::NO_CONTENT);
     if let Some(asked) = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
         response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_HEADERS, asked.clone());
     }
@@ -240,9 +227,13 @@ pub(super) fn explained(status: StatusCode, reason: &str) -> Response {
 }
 
 fn complete(status: StatusCode, content_type: &'static str, bytes: Vec<u8>) -> Response {
-    let length = ContentLength(bytes.len() as u64);
-    let mut response = with(Response::new(full(bytes)), [(header::CONTENT_TYPE, content_type)]);
-    response.headers_mut().typed_insert(length);
+    let mut response = with(empty(status), [(header::CONTENT_TYPE, content_type)]);
+    response.headers_mut().typed_insert(ContentLength(bytes.len() as u64));
+    response.map(|_| full(bytes))
+}
+
+fn empty(status: StatusCode) -> Response {
+    let mut response = Response::new(full(""));
     *response.status_mut() = status;
     response
 }

@@ -78,7 +78,43 @@ fn ranges_follow_rfc_9110() {
     let head = ask(&server, "HEAD /a.vgeo", "Range: bytes=0-0");
     assert_eq!((head.status, head.header("content-length"), head.body.len()), (200, Some("600000"), 0));
     assert_eq!(head.header("accept-ranges"), Some("bytes"));
-    assert_eq!(ask(&server, "DELETE /a.vgeo", "").status, 405);
+}
+
+#[test]
+fn a_wrong_request_gets_its_own_status_and_a_reason() {
+    let (_folder, server) = serving(|_| {});
+    for (request, headers, status) in [
+        ("DELETE /a.vgeo", "", 405),
+        ("BREW /a.vgeo", "", 501),
+        ("GET /a.vgeo", "Not-Host: localhost", 400),
+        ("GET /a.vgeo", "Host: localhost\nHost: localhost", 400),
+        ("GET /a.vgeo", "Host: localhost/a", 400),
+        ("GET /a.vgeo", "Origin: null", 403),
+        ("GET /a.vgeo", "If-Match: \"other\"", 412),
+        ("GET /a.vgeo", "Range: bytes=-0", 416),
+    ] {
+        let answer = ask(&server, request, headers);
+        assert_eq!((answer.status, answer.header("vary")), (status, Some("Origin")), "{request} {headers}");
+        assert!(answer.body.ends_with(b"\n"), "{request} {headers}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_replacement_of_the_same_length_and_date_has_another_tag() {
+    let (folder, server) = serving(|_| {});
+    let upload = |seed| {
+        let mut file = tempfile::NamedTempFile::new_in(folder.path()).unwrap();
+        file.write_all(&noise(seed)).unwrap();
+        file.persist(folder.path().join("a.vgeo"))
+            .unwrap()
+            .set_modified(std::time::UNIX_EPOCH + Duration::from_secs(1 << 33))
+            .unwrap();
+        ask(&server, "HEAD /a.vgeo", "")
+    };
+    let [first, second] = [1, 2].map(upload);
+    assert_ne!(first.header("etag"), second.header("etag"));
+    assert_eq!(first.header("last-modified").unwrap(), first.header("date").unwrap(), "no date lies in the future");
 }
 
 #[test]
@@ -94,6 +130,11 @@ fn validators_decide_conditional_requests() {
         (format!("If-Match: {tag}"), 206),
         (format!("If-Match: W/{tag}"), 412),
         (format!("If-Unmodified-Since: {past}"), 412),
+        (format!("If-Match: {tag}\nIf-Unmodified-Since: {past}"), 206),
+        (format!("If-Match: \"other\"\nIf-None-Match: {tag}"), 412),
+        (format!("If-Unmodified-Since: {past}\nIf-Unmodified-Since: {past}"), 206),
+        (format!("If-None-Match: {tag}\nIf-Range: \"other\""), 304),
+        ("If-Range: nonsense".into(), 200),
         (format!("If-Range: {tag}"), 206),
         (format!("If-Range: {date}"), 200),
         (format!("If-Range: W/{tag}"), 200),
@@ -184,7 +225,14 @@ fn only_vgeos_own_files_in_the_folder_exist() {
         assert_eq!(status(path), expected, "{path}");
     }
 
-    assert_eq!(ask(&server, "GET /", "Accept: text/html").header("content-type"), Some("text/html; charset=utf-8"));
+    let gives_page = |accept| ask(&server, "GET /", accept).header("content-type") == Some("text/html; charset=utf-8");
+    let accepts = [
+        "Accept: text/html,*/*;q=0.8",
+        "Accept: a/b\nAccept: Text/HTML ; q=0.5",
+        "Accept: text/html;Q=0.0",
+        "Accept: */*",
+    ];
+    assert_eq!(accepts.map(gives_page), [true, true, false, false]);
     assert_eq!(ask(&server, "GET /vgeo_viewer_bg.wasm", "").header("content-type"), Some("application/wasm"));
     assert_eq!(ask(&server, "GET /", "").body, br#"{"scenes":["scene.json","sub/night.json"]}"#);
     assert_eq!(ask(&server, "GET /sub?tau=2", "").header("location"), Some("/sub/?tau=2"));
