@@ -9,7 +9,11 @@ use std::{
     str::FromStr,
 };
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 pub use url::Url;
+
+/// All that a server might read as more than a letter: some take `+` for a space, and `..;` for `..`.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// A file or folder, on this machine or on a server.
 ///
@@ -55,9 +59,11 @@ impl Location {
         let mut child = self.clone();
         match &mut child {
             Self::Path(path) => path.extend(parts),
+            Self::Url(url) if url.cannot_be_a_base() => return Err(LocationError::Scheme(url.scheme().into())),
             Self::Url(url) => {
-                let scheme = LocationError::Scheme(url.scheme().into());
-                url.path_segments_mut().map_err(|()| scheme)?.pop_if_empty().extend(parts);
+                let mut path = url.path().strip_suffix('/').unwrap_or(url.path()).to_owned();
+                path.extend(parts.flat_map(|part| ["/"].into_iter().chain(utf8_percent_encode(part, ESCAPED))));
+                url.set_path(&path);
             }
         }
         Ok(child)
@@ -69,7 +75,7 @@ impl Location {
             Self::Path(path) => path.file_name().unwrap_or_default().to_string_lossy().into(),
             Self::Url(url) => {
                 let name = url.path().rsplit('/').next().unwrap_or_default();
-                percent_encoding::percent_decode_str(name).decode_utf8_lossy().into()
+                percent_decode_str(name).decode_utf8_lossy().into()
             }
         }
     }
@@ -96,6 +102,21 @@ pub(crate) fn relative_parts(relative: &str) -> Result<impl Iterator<Item = &str
     } else {
         Err(LocationError::NotBelow(relative.chars().take(200).collect()))
     }
+}
+
+/// Whether the file called `name` has this extension, in any case.
+pub(crate) fn has_extension(name: &str, extension: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, actual)| actual.eq_ignore_ascii_case(extension))
+}
+
+/// `to` with the credentials of `from`, if they have one origin.
+pub(crate) fn moved_within_origin(from: &Url, to: &Url) -> Option<Url> {
+    (from.origin() == to.origin()).then(|| {
+        let mut moved = from.clone();
+        moved.set_path(to.path());
+        moved.set_query(to.query());
+        moved
+    })
 }
 
 impl FromStr for Location {

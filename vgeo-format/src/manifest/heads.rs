@@ -1,10 +1,11 @@
-//! The companion file: every head of a scene in one read.
+//! The file of heads: every head of a scene in one read.
 //!
 //! It is a magic, then each head after its length as a little-endian `u32`. A head is found by its own hash, which is
 //! its container's content id, so a stale or damaged entry is simply never found.
 
+use std::collections::{HashMap, HashSet};
+
 use bytes::{Buf, Bytes};
-use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Manifest;
@@ -12,7 +13,7 @@ use crate::{ContentId, MAX_HEAD_BYTES};
 
 const MAGIC: &[u8] = b"VGEOHDS1";
 
-/// A manifest's entry for its companion file.
+/// A manifest's entry for its file of heads.
 #[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub struct HeadsFile {
     /// A path below the manifest's folder.
@@ -22,15 +23,15 @@ pub struct HeadsFile {
 }
 
 impl HeadsFile {
-    /// The companion file's extension.
+    /// The file's extension.
     pub const EXTENSION: &str = "vgeoheads";
 
-    /// The entry and the bytes of a companion file that holds `heads`, each exactly one container's head.
+    /// The entry and the bytes of a file that holds `heads`, each exactly one container's head.
     ///
     /// The file is named by its content: write it beside the manifest, before the manifest.
     pub fn pack(heads: impl IntoIterator<Item = impl AsRef<[u8]>>) -> (Self, Vec<u8>) {
         let mut bytes = MAGIC.to_vec();
-        let mut packed = FxHashSet::default();
+        let mut packed = HashSet::new();
         for head in heads {
             let head = head.as_ref();
             if packed.insert(ContentId::of_head(head)) {
@@ -43,17 +44,18 @@ impl HeadsFile {
     }
 }
 
-/// The heads that a companion file holds.
+/// The heads that a file of heads holds.
 #[derive(Clone, Default, Debug)]
-pub struct Heads(FxHashMap<ContentId, Bytes>);
+pub struct Heads(HashMap<ContentId, Bytes>);
 
 impl Heads {
-    /// Takes from a companion file those heads that are intact and that `manifest` wants.
+    /// Takes from a file of heads those that are intact and that `manifest` wants.
     pub fn unpack(file: Bytes, manifest: &Manifest) -> Self {
         if !file.starts_with(MAGIC) {
             return Self::default();
         }
-        let wanted: FxHashSet<_> = manifest.geometries.iter().map(|geometry| geometry.content_id).collect();
+        // A manifest chooses these ids, so the set needs a keyed hash.
+        let wanted: HashSet<_> = manifest.geometries.iter().map(|geometry| geometry.content_id).collect();
         let mut rest = file.slice(MAGIC.len()..);
         let entries = std::iter::from_fn(|| {
             let length = rest.try_get_u32_le().ok()? as usize;

@@ -26,7 +26,7 @@ pub struct Manifest {
     pub camera: Option<Camera>,
     /// The direction toward the sun, of any length but zero.
     pub sun: Option<[f64; 3]>,
-    /// The companion file that holds every geometry's head.
+    /// The file that holds every geometry's head.
     pub heads: Option<HeadsFile>,
     /// The table that [`Geometry::materials`] indexes.
     pub materials: Vec<Material>,
@@ -41,7 +41,7 @@ impl Manifest {
     pub const FILE_NAME: &str = "scene.json";
     /// The version that is written, and the newest that is read.
     pub const VERSION: u32 = 1;
-    /// The longest manifest, and the longest companion file.
+    /// The longest manifest, and the longest file of heads.
     pub const MAX_BYTES: u64 = 1 << 30;
     /// The most geometries.
     pub const MAX_GEOMETRIES: usize = 1 << 20;

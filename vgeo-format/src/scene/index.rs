@@ -26,7 +26,10 @@ mod folder {
     };
 
     use super::SceneIndex;
-    use crate::{Manifest, location::relative_parts};
+    use crate::{
+        Manifest,
+        location::{has_extension, relative_parts},
+    };
 
     const MAX_FOLDERS: usize = 2000;
     const MAX_SCENES: usize = 10_000;
@@ -50,12 +53,12 @@ mod folder {
                     if name.starts_with('.') || kind.is_symlink() || relative_parts(&name).is_err() {
                         continue;
                     }
-                    let extension = name.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
-                    match &*extension {
-                        _ if kind.is_dir() => below.push(format!("{prefix}{name}/")),
-                        "json" if Manifest::is_manifest_file(&entry.path()) => manifests.push(prefix.clone() + &name),
-                        "vgeo" => containers.push(prefix.clone() + &name),
-                        _ => {}
+                    if kind.is_dir() {
+                        below.push(format!("{prefix}{name}/"));
+                    } else if has_extension(&name, "vgeo") {
+                        containers.push(prefix.clone() + &name);
+                    } else if has_extension(&name, "json") && Manifest::is_manifest_file(&entry.path()) {
+                        manifests.push(prefix.clone() + &name);
                     }
                 }
                 let has_manifest = manifest_above || !manifests.is_empty();

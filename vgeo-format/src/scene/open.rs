@@ -6,8 +6,8 @@ use glam::DAffine3;
 
 use super::{ContainerSource, Opened, Scene, SceneChoice, SceneError, SceneIndex};
 use crate::{
-    Geometry, Head, Heads, Instance, Location, LocationError, MAX_HEAD_BYTES, Manifest,
-    location::relative_parts,
+    Geometry, Head, Heads, Instance, Location, LocationError, MAX_HEAD_BYTES, Manifest, ManifestError,
+    location::{has_extension, moved_within_origin, relative_parts},
     manifest::without_bom,
     source::{ByteSource, Delivery, Failure, FailureKind, Fetched, SourceError, Storage, Window},
 };
@@ -19,7 +19,9 @@ pub(super) async fn open(storage: &Storage, location: &Location) -> Result<Opene
     match location {
         Location::Path(path) if path.is_dir() => folder.await,
         Location::Path(_) => file.await,
-        Location::Url(url) if url.cannot_be_a_base() || is_named(&name, "vgeo") || is_named(&name, "json") => {
+        Location::Url(url)
+            if url.cannot_be_a_base() || has_extension(&name, "vgeo") || has_extension(&name, "json") =>
+        {
             file.await
         }
         Location::Url(_) if name.is_empty() => folder.await,
@@ -34,23 +36,23 @@ async fn either<T>(
     other: impl Future<Output = Result<T, SceneError>>,
 ) -> Result<T, SceneError> {
     match likelier.await {
-        Err(error @ (SceneError::Source(_) | SceneError::Empty { .. } | SceneError::Container { .. })) => {
-            other.await.map_err(|_| error)
-        }
+        // Read as a file, a folder may give its list of scenes, which is foreign JSON.
+        Err(
+            error @ (SceneError::Source(_)
+            | SceneError::Empty { .. }
+            | SceneError::Container { .. }
+            | SceneError::Manifest { cause: ManifestError::Foreign, .. }),
+        ) => other.await.map_err(|_| error),
         outcome => outcome,
     }
 }
 
-fn is_named(name: &str, extension: &str) -> bool {
-    name.rsplit_once('.').is_some_and(|(_, actual)| actual.eq_ignore_ascii_case(extension))
-}
-
 async fn open_file(storage: &Storage, location: &Location) -> Result<Scene, SceneError> {
     let name = location.file_name();
-    if !is_named(&name, "json") {
+    if !has_extension(&name, "json") {
         let source = storage.open(location);
         let start = source.read_async(0..MAX_HEAD_BYTES as u64).await?;
-        if is_named(&name, "vgeo") || !without_bom(&start.bytes).trim_ascii_start().starts_with(b"{") {
+        if has_extension(&name, "vgeo") || !without_bom(&start.bytes).trim_ascii_start().starts_with(b"{") {
             return lone_container(source, &name, start);
         }
     }
@@ -97,11 +99,11 @@ async fn open_manifest(storage: &Storage, location: &Location, text: Delivery) -
     let base = base(location, text);
     let beside = |file: &str| base.sibling(file).map_err(|error| misnamed(location, error));
 
-    // The companion only saves requests, so a scene opens without it.
+    // The file of heads only saves requests, so a scene opens without it.
     let mut heads = Heads::default();
-    if let Some(companion) = &manifest.heads {
-        let location = beside(&companion.file)?;
-        match storage.read_whole(&location, companion.length).await {
+    if let Some(entry) = &manifest.heads {
+        let location = beside(&entry.file)?;
+        match storage.read_whole(&location, entry.length).await {
             Ok(file) => heads = Heads::unpack(file.bytes, &manifest),
             Err(failure) => log::warn!("{location}: {}; each container's head is read instead", failure.cause),
         }
@@ -121,15 +123,15 @@ async fn open_manifest(storage: &Storage, location: &Location, text: Delivery) -
 /// A redirect within the origin moves the scene, as from `latest/` to `v3/`. One to another origin is a store's way
 /// to hand out one signed file, so the other files are asked for where the manifest was.
 fn base(asked: &Location, text: Delivery) -> Location {
-    match (asked, text.final_url) {
-        (Location::Url(asked), Some(mut moved)) if moved.origin() == asked.origin() => {
-            if moved.query().is_none() {
-                moved.set_query(asked.query());
-            }
-            Location::Url(moved)
+    if let Location::Url(asked) = asked
+        && let Some(mut moved) = text.final_url.and_then(|to| moved_within_origin(asked, &to))
+    {
+        if moved.query().is_none() {
+            moved.set_query(asked.query());
         }
-        _ => asked.clone(),
+        return Location::Url(moved);
     }
+    asked.clone()
 }
 
 /// The scene of the container in `source`, whose file is called `file_name` and begins with `start`.

@@ -19,7 +19,7 @@ use std::{
 
 use super::{
     Reply, clamp,
-    transport::{Delivery, Failure, FailureKind, Transport, Want, validator},
+    transport::{Delivery, Failure, FailureKind, Transport, Want, fingerprint},
 };
 
 /// Enough reads in flight to keep a solid-state disk busy; the threads mostly wait.
@@ -93,7 +93,7 @@ fn read(path: &Path, want: Want) -> Result<Delivery, Failure> {
     if (file.take(count).read_to_end(&mut bytes)? as u64) < count {
         return Err(Failure::other("truncated while it was being read"));
     }
-    let validator = metadata.modified().ok().map(validator);
+    let validator = metadata.modified().ok().map(fingerprint);
     Ok(Delivery { bytes: bytes.into(), source_length, validator, final_url: None })
 }
 

@@ -23,13 +23,13 @@ pub(super) enum Want {
 pub(crate) struct Delivery {
     pub bytes: Bytes,
     pub source_length: u64,
-    /// A hash of the file's modification time or entity tag, where it is known.
+    /// The [`fingerprint`] of the file's modification time or entity tag, where it is known.
     pub validator: Option<u64>,
     /// Where redirects led.
     pub final_url: Option<Url>,
 }
 
-pub(super) fn validator(of: impl Hash) -> u64 {
+pub(super) fn fingerprint(of: impl Hash) -> u64 {
     std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, of)
 }
 

@@ -184,6 +184,7 @@ fn locations_parse_and_hide_secrets() {
         signed.sibling("./50% é#.vgeo").unwrap().to_string(),
         "https://example.com:8443/a%20b/50%25%20%C3%A9%23.vgeo"
     );
+    assert_eq!(signed.sibling("..;/a+[1]").unwrap().to_string(), "https://example.com:8443/a%20b/..%3B/a%2B%5B1%5D");
     assert_eq!(location(r"C:\scenes").unwrap().as_path(), Some(Path::new(r"C:\scenes")));
     assert_eq!(location("scene.json").unwrap().sibling("a.vgeo").unwrap().as_path(), Some(Path::new("a.vgeo")));
     assert!(location("s3://bucket/a").unwrap_err().to_string().starts_with("s3://"));
@@ -191,7 +192,7 @@ fn locations_parse_and_hide_secrets() {
 }
 
 #[test]
-fn the_companion_gives_only_intact_heads() {
+fn the_file_of_heads_gives_only_intact_heads() {
     let (head, other) = (b"the wanted head", b"another");
     let mut manifest = example();
     manifest.geometries[0].content_id = ContentId::of_head(head);

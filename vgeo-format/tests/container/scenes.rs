@@ -17,11 +17,11 @@ fn open(path: &Path) -> Result<Scene, SceneError> {
     Scene::open_blocking(&Storage::default(), &path.into())
 }
 
-/// Two containers packed into one file, with the head of only the first in the companion.
+/// Two containers packed into one file, with the head of only the first in the file of heads.
 fn write_scene(folder: &Path, manifest_name: &str) -> (Manifest, [Vec<u8>; 2]) {
     let containers = [container(1), container(2)];
     let lone = containers.each_ref().map(|bytes| Scene::from_container("packed.vgeo", bytes.clone()).unwrap());
-    let (heads, companion) = HeadsFile::pack(&lone[0].containers[0].head);
+    let (heads, packed_heads) = HeadsFile::pack(&lone[0].containers[0].head);
     let [first, second] = lone.map(|scene| scene.manifest.geometries[0].clone());
     let manifest = Manifest {
         geometries: vec![first.clone(), Geometry { offset: first.length, ..second }],
@@ -31,7 +31,7 @@ fn write_scene(folder: &Path, manifest_name: &str) -> (Manifest, [Vec<u8>; 2]) {
     };
     fs::create_dir_all(folder).unwrap();
     fs::write(folder.join("packed.vgeo"), containers.concat()).unwrap();
-    fs::write(folder.join(heads.file), companion).unwrap();
+    fs::write(folder.join(heads.file), packed_heads).unwrap();
     fs::write(folder.join(manifest_name), manifest.to_json().unwrap()).unwrap();
     (manifest, containers)
 }
@@ -58,7 +58,7 @@ fn a_scene_opens_by_manifest_or_folder_with_or_without_its_heads() {
 fn a_folder_gives_its_one_scene_or_a_choice() {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path();
-    fs::write(root.join("other.json"), "{}").unwrap();
+    ["other.json", "vgeo"].iter().for_each(|name| fs::write(root.join(name), "{}").unwrap());
     assert!(open(root).err().unwrap().to_string().contains("no scene is here"));
     write_scene(&root.join("a/b"), "night.json");
     assert_eq!(open(root).unwrap().containers.len(), 2);

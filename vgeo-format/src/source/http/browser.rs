@@ -14,7 +14,8 @@ use web_sys::{
 };
 
 use super::{
-    retry::{ATTEMPTS, Setback, TIMEOUT, retry},
+    parts::gather,
+    retry::{ATTEMPTS, Setback, TIMEOUT},
     rules::{self, Download},
 };
 use crate::{
@@ -48,7 +49,7 @@ impl Transport for FetchTransport {
     fn fetch(&self, want: Want, reply: Reply<Result<Delivery, Failure>>) {
         let url = self.0.clone();
         spawn_local(async move {
-            let work = retry(ATTEMPTS, rules::salt(&url, &want), || attempt(&url, &want), sleep);
+            let work = gather(&url, want, ATTEMPTS, |want| attempt(&url, want), sleep);
             if let Some(answer) = reply.unless_cancelled(work).await {
                 reply.send(answer);
             }
@@ -56,10 +57,13 @@ impl Transport for FetchTransport {
     }
 }
 
-async fn attempt(url: &Url, want: &Want) -> Result<Delivery, Setback> {
+async fn attempt(url: &Url, want: Want) -> Result<Delivery, Setback> {
+    if rules::has_credentials(url) {
+        return Err(Setback::refusal("a browser does not fetch a URL with a user name or password"));
+    }
     let fetch = Fetch::new()?;
     let headers = Headers::new().map_err(broken)?;
-    if let Some(range) = rules::range_header(want) {
+    if let Some(range) = rules::range_header(&want) {
         headers.set("Range", &range).map_err(broken)?;
     }
     fetch.init.set_headers(&headers);
@@ -71,7 +75,7 @@ async fn attempt(url: &Url, want: &Want) -> Result<Delivery, Setback> {
     let response: Response = response.unchecked_into();
 
     let headers = response.headers();
-    let mut download = Download::accept(want, response.status(), |name| headers.get(name).ok().flatten())?;
+    let mut download = Download::accept(&want, response.status(), |name| headers.get(name).ok().flatten())?;
     if let Some(body) = response.body().filter(|_| download.wants_body()) {
         let reader: ReadableStreamDefaultReader = body.get_reader().unchecked_into();
         loop {
@@ -88,6 +92,10 @@ async fn attempt(url: &Url, want: &Want) -> Result<Delivery, Setback> {
 
 /// A browser tells a page nothing of why a fetch failed. But if a request that needs no CORS gets through, CORS it was.
 async fn diagnose(url: &Url) -> Result<Setback, Setback> {
+    if url.scheme() == "blob" {
+        // A blob has no 416: a range past its end fails as a network does.
+        return Ok(Setback::refusal("the file is empty or too short, or was changed while open"));
+    }
     let probe = Fetch::new()?;
     probe.init.set_method("HEAD");
     probe.init.set_mode(RequestMode::NoCors);

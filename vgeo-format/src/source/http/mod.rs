@@ -6,6 +6,7 @@ mod browser;
 mod native;
 #[cfg(not(target_arch = "wasm32"))]
 mod options;
+mod parts;
 mod retry;
 mod rules;
 

@@ -26,11 +26,13 @@ use url::{Origin, Position};
 
 use super::{
     HttpOptions,
-    retry::{Setback, retry},
+    parts::gather,
+    retry::Setback,
     rules::{self, Download},
 };
 use crate::{
     Url,
+    location::moved_within_origin,
     source::{
         Bytes, Reply,
         transport::{Delivery, Failure, Transport, Want},
@@ -118,8 +120,8 @@ struct Gate {
 impl Session {
     async fn run(self: Arc<Self>, Job { url, want, reply }: Job) {
         let worth_draining = AtomicBool::new(false);
-        let attempt = || self.attempt(&url, &want, &worth_draining);
-        let mut work = Box::pin(retry(self.options.attempts, rules::salt(&url, &want), attempt, tokio::time::sleep));
+        let attempt = |want| self.attempt(&url, want, &worth_draining);
+        let mut work = Box::pin(gather(&url, want, self.options.attempts, attempt, tokio::time::sleep));
         if let Some(answer) = reply.unless_cancelled(&mut work).await {
             return reply.send(answer);
         }
@@ -131,14 +133,14 @@ impl Session {
     }
 
     /// `worth_draining` is set while a small read occupies an HTTP/1.1 connection.
-    async fn attempt(&self, url: &Url, want: &Want, worth_draining: &AtomicBool) -> Result<Delivery, Setback> {
-        let is_small = matches!(want, Want::Range(range) if range.end - range.start <= MAX_DRAINED_BYTES);
+    async fn attempt(&self, url: &Url, want: Want, worth_draining: &AtomicBool) -> Result<Delivery, Setback> {
+        let is_small = matches!(&want, Want::Range(range) if range.end - range.start <= MAX_DRAINED_BYTES);
         let mut url = url.clone();
         for _ in 0..=MAX_REDIRECTS {
             let gate = self.gate(&url);
             let _place = gate.places.acquire().await;
             worth_draining.store(is_small && !gate.multiplexed.is_completed(), Relaxed);
-            let outcome = self.exchange(&url, want, &gate).await;
+            let outcome = self.exchange(&url, &want, &gate).await;
             worth_draining.store(false, Relaxed);
             match outcome? {
                 Outcome::Delivered(delivery) => return Ok(delivery),
@@ -156,9 +158,8 @@ impl Session {
         if let Some(next) = redirect(url, &response)? {
             return Ok(Outcome::Redirected(next));
         }
-        let (head, mut body) = response.into_parts();
-        let header = |name: &str| Some(String::from_utf8_lossy(head.headers.get(name)?.as_bytes()).into_owned());
-        let mut download = Download::accept(want, head.status.as_u16(), header)?;
+        let mut download = Download::accept(want, response.status().as_u16(), |name| field(&response, name))?;
+        let mut body = response.into_body();
         while download.wants_body()
             && let Some(frame) = self.in_time(body.frame()).await?
         {
@@ -176,10 +177,12 @@ impl Session {
         let mut request = Request::get(uri)
             .header(header::USER_AGENT, concat!("vgeo/", env!("CARGO_PKG_VERSION")))
             .header(header::ACCEPT_ENCODING, "identity");
-        if let Some(range) = rules::range_header(want) {
-            request = request.header(header::RANGE, range);
-        }
-        if !url.username().is_empty() || url.password().is_some() {
+        request = match rules::range_header(want) {
+            Some(range) => request.header(header::RANGE, range),
+            // A manifest keeps its name when it changes, so a cache on the way should revalidate it.
+            None => request.header(header::CACHE_CONTROL, "max-age=0"),
+        };
+        if rules::has_credentials(url) {
             let escaped = format!("{}:{}", url.username(), url.password().unwrap_or_default());
             let credentials: Vec<u8> = percent_encoding::percent_decode_str(&escaped).collect();
             request = request.header(header::AUTHORIZATION, format!("Basic {}", BASE64_STANDARD.encode(credentials)));
@@ -250,19 +253,31 @@ fn new_pool(options: &HttpOptions, secure: bool) -> Result<Pool, rustls::Error> 
         .build(connector.wrap_connector(tcp)))
 }
 
+/// A header's value, with its lines joined as a browser joins them.
+fn field(response: &Response<Incoming>, name: &str) -> Option<String> {
+    let lines = response.headers().get_all(name).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
+    lines.map(String::from).reduce(|joined, line| format!("{joined}, {line}"))
+}
+
+/// Where to go next, with the credentials of `from` if that is in its origin, and otherwise with none.
 fn redirect(from: &Url, response: &Response<Incoming>) -> Result<Option<Url>, Setback> {
     if !matches!(response.status().as_u16(), 301..=303 | 307 | 308) {
         return Ok(None);
     }
     let target = response.headers().get(header::LOCATION).map(|target| String::from_utf8_lossy(target.as_bytes()));
-    match target.and_then(|target| from.join(&target).ok()) {
-        Some(to) if to.scheme() == "https" || to.scheme() == from.scheme() => Ok(Some(to)),
-        Some(to) => Err(Setback::refusal(format_args!(
-            "the server redirected it from {}: to {}:, which is not followed",
-            from.scheme(),
-            to.scheme()
-        ))),
-        None => Err(Setback::refusal("the server redirected it without a valid Location")),
+    let Some(to) = target.and_then(|target| from.join(&target).ok()) else {
+        return Err(Setback::refusal("the server redirected it without a valid Location"));
+    };
+    let refused =
+        |how: &str| Err(Setback::refusal(format_args!("the server redirected it {how}, which is not followed")));
+    if to.scheme() != "https" && to.scheme() != from.scheme() {
+        refused(&format!("from {}: to {}:", from.scheme(), to.scheme()))
+    } else if let Some(moved) = moved_within_origin(from, &to) {
+        Ok(Some(moved))
+    } else if rules::has_credentials(&to) {
+        refused("to a URL with a user name or password")
+    } else {
+        Ok(Some(to))
     }
 }
 

@@ -11,9 +11,9 @@ use std::{
 use hyper::header::HeaderValue;
 use tempfile::TempDir;
 use vgeo_format::source::{ByteSource, HttpOptions, Reply, Ticket};
-use vgeo_tools::serve::{Fault, FaultyServer, Request, Response, ServeOptions, Server, full};
+use vgeo_tools::serve::{Fault, FaultyServer, Request, Response, ServeOptions, Server, Site, full};
 
-use super::{check_ranges, failure, folder_of_noise, noise, open};
+use super::{LENGTH, check_ranges, failure, folder_of_noise, noise, open};
 
 fn faulty(options: HttpOptions) -> (TempDir, FaultyServer, Arc<dyn ByteSource>) {
     let folder = folder_of_noise();
@@ -28,7 +28,7 @@ fn both_protocols() -> [HttpOptions; 2] {
 
 /// A server whose right answers `edit` may change.
 pub fn editing(folder: &TempDir, edit: impl Fn(&Request, &mut Response) + Send + Sync + 'static) -> Server {
-    let handle = move |request: Request, site: Arc<vgeo_tools::serve::Site>| {
+    let handle = move |request: Request, site: Arc<Site>| {
         let mut response = site.respond(&request);
         edit(&request, &mut response);
         std::future::ready(Ok(response))
@@ -37,7 +37,7 @@ pub fn editing(folder: &TempDir, edit: impl Fn(&Request, &mut Response) + Send +
 }
 
 pub fn redirect(to: &str) -> Response {
-    hyper::Response::builder().status(302).header("location", to).body(full("")).unwrap()
+    hyper::Response::builder().status(302).header("location", to.as_bytes()).body(full("")).unwrap()
 }
 
 /// Starts `count` reads; each answer tells whether it succeeded.
@@ -124,14 +124,17 @@ fn only_the_range_asked_for_is_accepted() {
     };
     const RIGHT: (&str, &str) = ("content-range", "Bytes 100-199/900");
     assert_eq!(answering(&[RIGHT, ("content-encoding", "identity")], 100).unwrap().source_length, 900);
-    let wrong: [(&[_], _, _); 9] = [
+    assert!(answering(&[RIGHT, ("content-encoding", "")], 100).is_ok());
+    let wrong: [(&[_], _, _); 11] = [
         (&[], 100, "without Content-Range"),
         (&[("content-range", "bytes 0-99/900")], 100, "to a request for bytes 100-199"),
-        (&[("content-range", "bytes 100-149/900")], 50, "to a request"),
+        (&[("content-range", "bytes 100-249/900")], 150, "to a request"),
+        (&[("content-range", "bytes 100-99/900")], 0, "to a request"),
         (&[("content-range", "bytes 100-199/150")], 100, "to a request"),
-        (&[("content-range", "bytes 100-199/*")], 100, "to a request"),
+        (&[("content-range", "bytes 100-199/*")], 100, "the file's length"),
         (&[("content-range", "bytes 100-18446744073709551615/900")], 100, "to a request"),
         (&[RIGHT, ("content-encoding", "gzip")], 100, "Content-Encoding"),
+        (&[RIGHT, ("content-encoding", "identity"), ("content-encoding", "gzip")], 100, "Content-Encoding"),
         (&[RIGHT], 99, "99 of the range's 100 bytes"),
         (&[RIGHT], 1 << 20, "more than the 100 bytes"),
     ];
@@ -139,6 +142,39 @@ fn only_the_range_asked_for_is_accepted() {
         let message = answering(headers, body).unwrap_err();
         assert!(message.contains(expected), "{headers:?}: {message}");
     }
+}
+
+#[test]
+fn a_range_sent_in_parts_is_completed_from_one_version_of_the_file() {
+    let folder = folder_of_noise();
+    let handle = |mut request: Request, site: Arc<Site>| {
+        let asked = request.headers()["range"].to_str().unwrap().to_owned();
+        let (first, last) = asked["bytes=".len()..].split_once('-').unwrap();
+        let (first, last): (u64, u64) = (first.parse().unwrap(), last.parse().unwrap_or(u64::MAX));
+        let shortened = format!("bytes={first}-{}", last.min(first + 29_999));
+        request.headers_mut().insert("range", shortened.parse().unwrap());
+        let mut response = site.respond(&request);
+        if request.uri().query() == Some("changing") {
+            response.headers_mut().insert("etag", format!("\"{first}\"").parse().unwrap());
+        }
+        std::future::ready(Ok(response))
+    };
+    let server = Server::start_with(&ServeOptions::new(folder.path()), handle).unwrap();
+    check_ranges(&open(HttpOptions::default(), &(server.url() + "a.vgeo")));
+    let changing = open(HttpOptions::default(), &(server.url() + "a.vgeo?changing"));
+    assert_eq!(changing.read_all_blocking().unwrap_err().cause, "replaced while it was being read");
+}
+
+#[test]
+fn a_200_answers_a_range_that_covers_the_whole_file() {
+    let (folder, server, source) = faulty(HttpOptions::default());
+    server.inject([Fault::IgnoreRange; 4]);
+    assert!(source.read_blocking(0..LENGTH).unwrap().bytes == noise(1));
+    for range in [0..LENGTH - 1, 1..LENGTH + 1] {
+        assert!(source.read_blocking(range).unwrap_err().cause.contains("ignores Range"));
+    }
+    fs::write(folder.path().join("a.vgeo"), "").unwrap();
+    assert!(failure(&source).contains("now has 0"));
 }
 
 #[test]
@@ -179,10 +215,13 @@ fn credentials_follow_a_redirect_only_within_their_origin() {
     let target = other.url() + "a.vgeo?signed=2";
     let own = editing(&folder, move |request, response| {
         note(request);
+        let absolute = format!("http://{}/third", request.headers()["host"].to_str().unwrap());
+        let with_password = target.replace("//", "//you:guess@");
         *response = redirect(match request.uri().path() {
             "/first" => "second",
-            "/second" => &target,
-            "/local" => "file:///a.vgeo",
+            "/second" => &absolute,
+            "/third" => &target,
+            "/password" => &with_password,
             _ => "loop",
         });
     });
@@ -192,9 +231,14 @@ fn credentials_follow_a_redirect_only_within_their_origin() {
     assert_eq!(source.read_blocking(0..9).unwrap().bytes, noise(1)[..9]);
     assert_eq!(
         logs.recv().unwrap(),
-        ["/first?signed=1 secret Basic bWU6cEBzcw==", "/second secret Basic bWU6cEBzcw==", "/a.vgeo?signed=2 - -"]
+        [
+            "/first?signed=1 secret Basic bWU6cEBzcw==",
+            "/second secret Basic bWU6cEBzcw==",
+            "/third secret Basic bWU6cEBzcw==",
+            "/a.vgeo?signed=2 - -"
+        ]
     );
-    assert!(failure(&open(options.clone(), &(own.url() + "local"))).contains("not followed"));
+    assert!(failure(&open(options.clone(), &(own.url() + "password"))).contains("password, which is not followed"));
     assert!(failure(&open(options, &(own.url() + "loop"))).contains("more than 8 times"));
 }
 

@@ -1,6 +1,7 @@
 //! The HTTP source and `vgeo-serve`, against each other, raw sockets and nginx, all on loopback.
 
 mod client;
+mod confinement;
 mod nginx;
 mod scenes;
 mod server;

@@ -13,9 +13,9 @@ pub fn write(folder: &Path, count: u32) -> [Vec<u8>; 2] {
     let containers =
         [3, 4].map(|sides| vgeo_build::build(samples::torus(8, sides), &BuildOptions::default()).unwrap().bytes);
     let lone = containers.each_ref().map(|bytes| Scene::from_container("torus", bytes.clone()).unwrap());
-    let (heads, companion) = HeadsFile::pack(lone.iter().flat_map(|scene| &scene.containers[0].head));
+    let (heads, packed_heads) = HeadsFile::pack(lone.iter().flat_map(|scene| &scene.containers[0].head));
     fs::create_dir_all(folder).unwrap();
-    fs::write(folder.join(&heads.file), companion).unwrap();
+    fs::write(folder.join(&heads.file), packed_heads).unwrap();
     let mut manifest = Manifest { heads: Some(heads), ..Manifest::default() };
     for index in 0..count {
         let (file, turn) = (format!("50% #{index}.vgeo"), index as usize % 2);
@@ -36,7 +36,7 @@ pub fn check(scene: &Scene, containers: &[Vec<u8>; 2]) {
     }
 }
 
-fn open(url: &str) -> Result<Scene, SceneError> {
+pub fn open(url: &str) -> Result<Scene, SceneError> {
     Scene::open_blocking(&Storage::default(), &url.parse().unwrap())
 }
 
@@ -78,18 +78,30 @@ fn a_signed_query_reaches_every_file_after_a_redirect() {
 }
 
 #[test]
-fn an_index_cannot_name_a_local_file_or_be_endless() {
+fn a_password_reaches_every_file_after_a_redirect_and_the_manifest_is_revalidated() {
     let folder = tempfile::tempdir().unwrap();
-    write(&folder.path().join("local"), 1);
-    let local = serde_json::json!({ "scenes": [folder.path().join("local/scene.json")] }).to_string();
-    for (index, expected) in [(local, "not a path below"), (" ".repeat(5 << 20), "longer than")] {
-        let server = editing(&folder, move |request, response| {
-            if request.uri().path() == "/vgeo-index.json" {
-                *response = hyper::Response::new(full(index.clone()));
-            }
-        });
-        assert!(open(&server.url()).err().unwrap().to_string().contains(expected));
-    }
+    let containers = write(&folder.path().join("v3"), 2);
+    let server = editing(&folder, |request, response| {
+        let header = |name| request.headers().get(name).map_or("", |value| value.to_str().unwrap());
+        let is_revalidated = header("cache-control") == "max-age=0";
+        if header("authorization") != "Basic bWU6cEBzcw==" || is_revalidated != header("range").is_empty() {
+            *response.status_mut() = hyper::StatusCode::FORBIDDEN;
+        } else if request.uri().path() == "/latest/scene.json" {
+            *response = redirect(&format!("http://{}/v3/scene.json", header("host")));
+        }
+    });
+    check(&open(&format!("http://me:p%40ss@{}/latest/", server.address())).unwrap(), &containers);
+}
+
+#[test]
+fn an_index_cannot_be_endless() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = editing(&folder, |request, response| {
+        if request.uri().path() == "/vgeo-index.json" {
+            *response = hyper::Response::new(full(" ".repeat(5 << 20)));
+        }
+    });
+    assert!(open(&server.url()).err().unwrap().to_string().contains("longer than"));
 }
 
 #[cfg(unix)]
