@@ -1,7 +1,7 @@
 //! Instances, packed densely for the GPU behind stable handles.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{DAffine3, DMat3, DVec3, Vec3, Vec3A, Vec4};
+use glam::{DAffine3, DVec3, Vec3, Vec3A, Vec4};
 use vgeo_residency::{GeometryId, Handle, Handles};
 
 use crate::{
@@ -42,21 +42,6 @@ pub(crate) fn split(point: DVec3) -> (Vec3, Vec3) {
     (point.as_vec3(), (point - point.as_vec3().as_dvec3()).as_vec3())
 }
 
-/// The largest singular value, from the closed form of a symmetric 3 × 3 matrix's eigenvalues.
-pub(crate) fn largest_stretch(matrix: DMat3) -> f64 {
-    let gram = matrix.transpose() * matrix;
-    let mean = (gram.x_axis.x + gram.y_axis.y + gram.z_axis.z) / 3.0;
-    let rest = gram - DMat3::IDENTITY * mean;
-    let spread_squared =
-        (rest.x_axis.length_squared() + rest.y_axis.length_squared() + rest.z_axis.length_squared()) / 6.0;
-    if spread_squared <= 1e-13 * mean * mean {
-        return mean.sqrt();
-    }
-    let spread = spread_squared.sqrt();
-    let angle = (0.5 * (rest / spread).determinant()).clamp(-1.0, 1.0).acos() / 3.0;
-    (mean + 2.0 * spread * angle.cos()).sqrt()
-}
-
 impl GpuInstance {
     fn with_matrix(mut self, world_from_object: DAffine3) -> Result<Self, CutError> {
         let matrix = world_from_object.matrix3;
@@ -70,7 +55,7 @@ impl GpuInstance {
         if ((squares - squares.x).abs() + skews.abs()).max_element() < 1e-6 * squares.x && self.geometry & HIDDEN == 0 {
             self.stretch = squares.x.sqrt();
         } else {
-            self.stretch = largest_stretch(matrix) as f32;
+            self.stretch = vgeo_format::largest_stretch(&world_from_object) as f32;
             self = self.with_hiding(self.geometry & HIDDEN_BY_HOST != 0);
         }
         if self.stretch.is_finite() && axes.iter().all(|axis| axis.is_finite()) {

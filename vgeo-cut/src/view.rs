@@ -1,9 +1,9 @@
 //! A camera, and how finely and what it draws.
 
-use glam::{DAffine3, DMat3, DMat4, DQuat, DVec3, DVec4, UVec2, Vec2};
-use vgeo_format::Lod;
+use glam::{DAffine3, DMat3, DMat4, DQuat, DVec2, DVec3, DVec4, UVec2, Vec2};
+use vgeo_format::{Lod, largest_stretch};
 
-use crate::{CutError, instances::largest_stretch};
+use crate::CutError;
 
 /// How a view projects. Depth is reversed: 1 at the near plane, falling to 0.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -159,6 +159,17 @@ impl View {
         }
     }
 
+    /// The ray through a position in the picture, where pixels' centres lie at halves: its origin, and the step along
+    /// it that goes 1 along the view axis.
+    pub fn ray(&self, position: DVec2) -> (DVec3, DVec3) {
+        let offset = (position - self.jitter.as_dvec2() - 0.5 * self.size.as_dvec2()) / self.pixels_per_unit();
+        let across = self.rotation.normalize() * DVec3::new(offset.x, -offset.y, 0.0);
+        match self.projection {
+            Projection::Perspective { .. } => (self.eye, self.forward() + across),
+            Projection::Orthographic { .. } => (self.eye + across, self.forward()),
+        }
+    }
+
     /// The axis along which depth counts, the cosine of the widest angle in view, and the least depth.
     pub(crate) fn depth_terms(&self) -> (DVec3, f64, f64) {
         match self.projection {
@@ -174,7 +185,7 @@ impl View {
     /// Give it to [`Container::cut`](vgeo_format::Container::cut).
     pub fn is_too_coarse(&self, world_from_object: DAffine3) -> impl Fn(&Lod) -> bool + use<> {
         let (forward, least_cosine, least_depth) = self.depth_terms();
-        let stretch = largest_stretch(world_from_object.matrix3);
+        let stretch = largest_stretch(&world_from_object);
         let (eye, error_scale) = (self.eye, stretch * self.pixels_per_unit() / f64::from(self.tau));
         move |lod| {
             let center = world_from_object.transform_point3(lod.center.as_dvec3()) - eye;

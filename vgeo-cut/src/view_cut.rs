@@ -239,6 +239,7 @@ impl ViewCut {
     }
 
     /// Draws one pass's clusters with the pipeline that is set, whose shaders have the cut in bind group `group`.
+    /// On Direct3D 12 the instance must keep wgpu's default `VALIDATION_INDIRECT_CALL`, or the second pass is wrong.
     pub fn draw(&self, render: &mut wgpu::RenderPass, group: u32, pass: Pass) {
         let Some(bindings) = self.bind_group() else { return };
         render.set_bind_group(group, bindings, &[]);

@@ -142,16 +142,17 @@ pub fn encode_normal(normal: Vec3) -> [u8; 2] {
 /// The unit direction that [`encode_normal`] stored.
 #[inline]
 pub fn decode_normal(stored: [u8; 2]) -> Vec3 {
-    let unfolded = unfold_normal(i32x4::new([stored[0].into(), stored[1].into(), 0, 0]));
+    let unfolded = unfold_normal(i32x4::from_array([stored[0].into(), stored[1].into(), 0, 0]));
     Vec3::from_slice(unfolded.as_array()).normalize()
 }
 
 /// The stored normal in the first two lanes, as a point on the octahedron of radius 127.
 #[inline]
 pub(crate) fn unfold_normal(stored: i32x4) -> f32x4 {
-    let flat = f32x4::from_i32x4(stored & i32x4::new([255, 255, 0, 0])) - f32x4::new([127.0, 127.0, 0.0, 0.0]);
+    let flat =
+        f32x4::from_i32x4(stored & i32x4::from_array([255, 255, 0, 0])) - f32x4::from_array([127.0, 127.0, 0.0, 0.0]);
     let size = flat.abs();
     let z = 127.0 - size.shuffle_consts::<0, 0, 0, 0>() - size.shuffle_consts::<1, 1, 1, 1>();
-    let fold = z.fast_min(f32x4::ZERO).flip_signs(flat);
-    flat + fold * f32x4::new([1.0, 1.0, 0.0, 0.0]) + z * f32x4::new([0.0, 0.0, 1.0, 0.0])
+    let fold = z.fast_min(f32x4::ZERO).flipsign(flat);
+    flat + fold * f32x4::from_array([1.0, 1.0, 0.0, 0.0]) + z * f32x4::from_array([0.0, 0.0, 1.0, 0.0])
 }

@@ -37,6 +37,9 @@ pub fn run(scene: &str, out: &str) -> Result<(), Box<dyn std::error::Error>> {
         queue.submit([encoder.finish()]);
         device.poll(wgpu::PollType::wait_indefinitely())?; // With a window, the swap chain sets the pace.
     }
+    if runtime.scene().residency().stats().failed_geometries > 0 {
+        return Err("some containers did not open".into());
+    }
 
     let mut png = png::Encoder::new(std::fs::File::create(out)?, size.x, size.y);
     png.set_color(png::ColorType::Rgba);

@@ -4,11 +4,12 @@
 //! glam 0.34, and re-exports both. The `http` feature reads scenes from URLs.
 //!
 //! ```no_run
-//! use vgeo_render::{format::{Scene, source::Storage}, glam::*, *};
+//! use vgeo_render::{format::source::Storage, glam::*, *};
 //!
 //! # fn run(device: &wgpu::Device, queue: &wgpu::Queue, screen: &wgpu::TextureView) -> Result<(), Box<dyn std::error::Error>> {
+//! let town = format::Scene::open_blocking(&Storage::default(), &"town/scene.json".parse()?)?;
 //! let mut runtime = Runtime::new(device, queue)?;
-//! runtime.scene_mut().add_scene(&Scene::open_blocking(&Storage::default(), &"town/scene.json".parse()?)?)?;
+//! runtime.scene_mut().add_scene(&town)?;
 //! let mut target = Target::new(&runtime);
 //!
 //! // Every frame:
@@ -28,6 +29,7 @@ mod layout_tests;
 mod pick;
 mod present;
 mod raster;
+mod recorder;
 mod runtime;
 mod shading;
 mod target;

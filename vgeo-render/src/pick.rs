@@ -9,7 +9,7 @@ use vgeo_cut::{
     gpu::{Binding, Gpu, Readback},
 };
 
-use crate::{raster::Rasterizers, timing::Recorder, wgsl::Program};
+use crate::{raster::Rasterizers, recorder::Recorder, wgsl::Program};
 
 /// The answer to [`Target::pick`](crate::Target::pick).
 #[derive(Clone, Copy, PartialEq, Debug)]

@@ -10,7 +10,7 @@ use vgeo_cut::{
 };
 use wgpu::{CompareFunction, TextureFormat, TextureSampleType};
 
-use crate::{Error, raster::Rasterizers, shading::LOADED, timing::Recorder, wgsl::Program};
+use crate::{Error, raster::Rasterizers, recorder::Recorder, shading::LOADED, wgsl::Program};
 
 /// Where in the host's frame a picture goes. A texture view converts into one that takes it whole.
 #[derive(Clone, Copy, Debug)]
@@ -109,8 +109,11 @@ impl Presenter {
             .pipelines
             .entry((to.format, depth_state))
             .or_insert_with(|| self.program.render_pipeline(fragment, to.format, depth_state));
-        let is_float =
-            matches!(to.format, TextureFormat::Rgba16Float | TextureFormat::Rgba32Float | TextureFormat::Rg11b10Ufloat);
+        use TextureFormat::{R16Float, R32Float, Rg11b10Ufloat, Rg16Float, Rg32Float, Rgba16Float, Rgba32Float};
+        let is_float = matches!(
+            to.format,
+            R16Float | Rg16Float | Rgba16Float | R32Float | Rg32Float | Rgba32Float | Rg11b10Ufloat
+        );
         let view_from_eye = Mat4::from_quat(view.rotation.normalize().inverse().as_quat());
         let host = HostUniform {
             clip_from_eye: to.depth.map_or(Mat4::IDENTITY, |depth| depth.clip_from_view * view_from_eye),

@@ -9,8 +9,9 @@ use crate::{
     pick::PickKernel,
     present::Presenter,
     raster::Rasterizers,
+    recorder::Recorder,
     shading::{Shaders, Shading, Shared},
-    timing::{Recorder, Timer},
+    timing::Timer,
 };
 
 /// A [`Scene`], and the pipelines that draw it into any number of [`Target`]s.

@@ -1,4 +1,4 @@
-//! Records passes, and times them on the GPU when asked to.
+//! Times passes on the GPU when asked to.
 
 use vgeo_cut::gpu::{Gpu, Readback};
 
@@ -54,7 +54,7 @@ impl FrameTimes {
     }
 }
 
-type Label = (&'static str, &'static str);
+pub(crate) type Label = (&'static str, &'static str);
 
 /// Passes past this many in a frame go untimed.
 const MAX_SPANS: u32 = 128;
@@ -116,112 +116,10 @@ impl Timer {
     }
 
     /// The query set, and where in it a new span begins and ends.
-    fn span(&mut self, label: Label) -> Option<(&wgpu::QuerySet, Option<u32>, Option<u32>)> {
+    pub fn span(&mut self, label: Label) -> Option<(&wgpu::QuerySet, Option<u32>, Option<u32>)> {
         let index = self.labels.len() as u32;
         let (set, _) = self.queries.as_ref().filter(|_| self.profiling != Profiling::Off && index < MAX_SPANS)?;
         self.labels.push(label);
         Some((set, Some(2 * index), Some(2 * index + 1)))
-    }
-}
-
-/// Hands out passes on the host's encoder. Kernels share one compute pass unless they are to be timed apart.
-pub(crate) struct Recorder<'a> {
-    encoder: &'a mut wgpu::CommandEncoder,
-    timer: &'a mut Timer,
-    open: Option<(Label, wgpu::ComputePass<'static>)>,
-    pub stage: &'static str,
-}
-
-impl<'a> Recorder<'a> {
-    pub fn new(encoder: &'a mut wgpu::CommandEncoder, timer: &'a mut Timer) -> Self {
-        Self { encoder, timer, open: None, stage: "geometry" }
-    }
-
-    fn label(&self, pass: &'static str) -> Label {
-        match self.timer.profiling {
-            Profiling::Off => ("vgeo", "vgeo"),
-            Profiling::Stages => (self.stage, self.stage),
-            Profiling::Passes => (self.stage, pass),
-        }
-    }
-
-    pub fn compute(&mut self, pass: &'static str) -> &mut wgpu::ComputePass<'static> {
-        let label = self.label(pass);
-        self.open.take_if(|(open, _)| *open != label);
-        let begin = || {
-            let timestamp_writes =
-                self.timer.span(label).map(|(query_set, beginning_of_pass_write_index, end_of_pass_write_index)| {
-                    wgpu::ComputePassTimestampWrites {
-                        query_set,
-                        beginning_of_pass_write_index,
-                        end_of_pass_write_index,
-                    }
-                });
-            let descriptor = wgpu::ComputePassDescriptor { label: Some(label.1), timestamp_writes };
-            (label, self.encoder.begin_compute_pass(&descriptor).forget_lifetime())
-        };
-        &mut self.open.get_or_insert_with(begin).1
-    }
-
-    /// Runs a kernel whose workgroups are 8 × 8 over a picture.
-    pub fn for_each_pixel(
-        &mut self,
-        pass: &'static str,
-        kernel: &wgpu::ComputePipeline,
-        groups: &[&wgpu::BindGroup],
-        size: glam::UVec2,
-    ) {
-        let compute = self.compute(pass);
-        compute.set_pipeline(kernel);
-        for (index, group) in (0..).zip(groups) {
-            compute.set_bind_group(index, *group, &[]);
-        }
-        compute.dispatch_workgroups(size.x.div_ceil(8), size.y.div_ceil(8), 1);
-    }
-
-    /// A render pass that keeps what its attachments hold, unless told to clear them to zero.
-    pub fn render(
-        &mut self,
-        pass: &'static str,
-        color: &wgpu::TextureView,
-        depth: Option<&wgpu::TextureView>,
-        clear: bool,
-    ) -> wgpu::RenderPass<'_> {
-        fn operations<T: Default>(clear: bool) -> wgpu::Operations<T> {
-            wgpu::Operations {
-                load: if clear { wgpu::LoadOp::Clear(T::default()) } else { wgpu::LoadOp::Load },
-                store: wgpu::StoreOp::Store,
-            }
-        }
-        self.open = None;
-        let label = self.label(pass);
-        self.encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            label: Some(pass),
-            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
-                view: color,
-                depth_slice: None,
-                resolve_target: None,
-                ops: operations(clear),
-            })],
-            depth_stencil_attachment: depth.map(|view| wgpu::RenderPassDepthStencilAttachment {
-                view,
-                depth_ops: Some(operations(clear)),
-                stencil_ops: None,
-            }),
-            timestamp_writes: self.timer.span(label).map(
-                |(query_set, beginning_of_pass_write_index, end_of_pass_write_index)| wgpu::RenderPassTimestampWrites {
-                    query_set,
-                    beginning_of_pass_write_index,
-                    end_of_pass_write_index,
-                },
-            ),
-            ..Default::default()
-        })
-    }
-
-    /// The encoder, for copies.
-    pub fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
-        self.open = None;
-        self.encoder
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, convert::Infallible, fs, path::Path};
 
-use glam::{DAffine3, DVec3};
+use glam::DAffine3;
 use vgeo_format::{Camera, ContentId, Manifest};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -166,19 +166,13 @@ fn agree_on_frames(models: &[Model], jobs: &[Job], budget: Budget) -> Vec<Option
 
 /// The options with their distances shrunk by the most that any placement stretches the model.
 fn in_object_units(options: &BuildOptions, model: &Model) -> BuildOptions {
-    let stretches = model.placements.iter().map(|placement| largest_stretch(&placement.world_from_object));
+    let stretches = model.placements.iter().map(|placement| vgeo_format::largest_stretch(&placement.world_from_object));
     let stretch = stretches.filter(|stretch| stretch.is_normal()).reduce(f64::max).unwrap_or(1.0);
     let mut options = *options;
     for distance in [&mut options.precision, &mut options.weld].into_iter().flatten() {
         *distance /= stretch;
     }
     options
-}
-
-/// The most that `transform` lengthens any distance; under shear, a little more.
-pub fn largest_stretch(transform: &DAffine3) -> f64 {
-    // The largest row sum of MᵀM bounds its eigenvalues, and is exact where the axes are at right angles.
-    ((transform.matrix3.transpose() * transform.matrix3).abs() * DVec3::ONE).max_element().sqrt()
 }
 
 fn empty_report(plan: &Plan, options: &ConvertOptions) -> Report {

@@ -15,26 +15,27 @@ const VGEO_CLUSTER_UV_ORIGIN = 9u;
 const VGEO_CLUSTER_PAGE = 11u;
 const VGEO_CLUSTER_WORDS = 12u;
 
+// In these two, no scalar follows a vec3: naga would pack the vector for Metal, and then cast it wrongly.
 struct VgeoCluster {
     address: u32,
-    origin: vec3i,
     step: f32,
     vertex_count: u32,
     triangle_count: u32,
     level: u32,
     index_width: u32,
-    position_widths: vec3u,
     // Where its three arrays start.
     indices: u32,
     positions: u32,
     attributes: u32,
+    origin: vec3i,
+    position_widths: vec3u,
 }
 
 // What a vertex has besides its position. Without UVs they are zero; without colours, white.
 struct VgeoAttributes {
-    normal: vec3f,
     slot: u32,
     uv: vec2f,
+    normal: vec3f,
     // Linear.
     color: vec4f,
 }

@@ -72,7 +72,7 @@ fn vgeo_drawn(index: u32) -> VgeoDrawn {
     return VgeoDrawn(instance_index, instance, placement, vgeo_cluster(entry.y), entry.x != instance_index);
 }
 
-// Like `vgeo_from_eye`, this must give the same bits in every kernel.
+// Like `vgeo_from_eye`, this should give the same bits in every kernel.
 fn vgeo_clip(drawn: VgeoDrawn, vertex: u32) -> vec4f {
     let point = vgeo_from_eye(drawn.placement, vgeo_position(drawn.cluster, vertex));
     let m = vgeo_camera.clip_from_eye;

@@ -75,7 +75,7 @@ impl Residuals {
         for (vertex, stencil) in (1..values.len()).zip(stencils) {
             let mut residual = [0; 4];
             residual[..N].copy_from_slice(&residuals(stencil));
-            values[vertex] = parallelogram(values, stencil, reach).1 + i32x4::new(residual);
+            values[vertex] = parallelogram(values, stencil, reach).1 + i32x4::from_array(residual);
         }
         Ok(())
     }

@@ -128,7 +128,7 @@ fn fill<T: Into<i32> + Copy, const N: usize>(
     let in_lanes = |value: [T; N]| std::array::from_fn(|lane| value.get(lane).map_or(0, |&part| part.into()));
     channel.clear();
     channel.push(i32x4::ZERO);
-    channel.extend(values.map(in_lanes).map(i32x4::new));
+    channel.extend(values.map(in_lanes).map(i32x4::from_array));
     channel
 }
 

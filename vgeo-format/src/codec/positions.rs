@@ -23,7 +23,8 @@ const fn axes(largest: usize) -> [usize; 3] {
 
 /// The same, as masks of lanes.
 static AXIS_MASKS: [[i32x4; 3]; 4] = {
-    const LANES: [i32x4; 3] = [i32x4::new([-1, 0, 0, 0]), i32x4::new([0, -1, 0, 0]), i32x4::new([0, 0, -1, 0])];
+    const LANES: [i32x4; 3] =
+        [i32x4::from_array([-1, 0, 0, 0]), i32x4::from_array([0, -1, 0, 0]), i32x4::from_array([0, 0, -1, 0])];
     const fn masks(largest: usize) -> [i32x4; 3] {
         let [u, v, w] = axes(largest);
         [LANES[u], LANES[v], LANES[w]]
@@ -152,7 +153,7 @@ impl Positions {
                     require(u32::from(needed) <= shift, "a position has too many bits")?;
                     let mut lows = [0; 4];
                     stored.fixed.take_many::<3>(needed.into(), &mut lows[..3]);
-                    *position |= i32x4::new(lows.map(u32::cast_signed)) << (shift - u32::from(needed));
+                    *position |= i32x4::from_array(lows.map(u32::cast_signed)) << (shift - u32::from(needed));
                 }
             }
         }

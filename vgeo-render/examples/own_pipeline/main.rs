@@ -53,6 +53,9 @@ pub fn run(path: &str, out: &str) -> Result<CutStats> {
         scene.end_frame(&mut encoder);
         host.submit(encoder)?;
     }
+    if scene.residency().stats().failed_geometries > 0 {
+        return Err("some containers did not open".into());
+    }
     host.screenshot(out)?;
     Ok(cut.stats())
 }

@@ -131,3 +131,8 @@ fn edges_of(a: vec2i, b: vec2i, c: vec2i) -> Edges {
 fn is_inside(edges: vec3i) -> bool {
     return (edges.x | edges.y | edges.z) >= 0;
 }
+
+// A depth as bits that sort as it does. The second maximum is for −0, which the first may give and would beat all others.
+fn depth_bits(depth: f32) -> u32 {
+    return bitcast<u32>(max(bitcast<i32>(max(depth, 0.0)), 0));
+}

@@ -141,8 +141,9 @@ fn unclipped_plane(clip: array<vec4f, 3>) -> Plane {
     return Plane(half - SUBPIXELS / 2, vec2f(terms.x, -terms.y) / vec2f(half), terms.z);
 }
 
-// Lists the part in `region` of a triangle or, if it is clipped, of triangle `round` of its fan.
-fn list_part(id: u32, region: Rect, round: u32) {
+// Lists the part in `region` of a triangle or, if it is clipped, of triangle `round` of its fan. A spilled cluster
+// brings its small triangles along, which are drawn already; a queued one is not judged again, lest both kernels skip it.
+fn list_part(id: u32, region: Rect, round: u32, is_spilled: bool) {
     let drawn = vgeo_drawn(id / VGEO_MAX_TRIANGLES);
     if id % VGEO_MAX_TRIANGLES >= drawn.cluster.triangle_count {
         return;
@@ -153,7 +154,7 @@ fn list_part(id: u32, region: Rect, round: u32) {
     let is_clipped = !all_snapped(fan.corners[0], fan.corners[1], fan.corners[2]);
     if is_clipped {
         fan = clip_triangle(clip, round);
-    } else if is_small(fan.corners[0], fan.corners[1], fan.corners[2]) {
+    } else if is_spilled && is_small(fan.corners[0], fan.corners[1], fan.corners[2]) {
         return;
     }
     if round + 1u < fan.count {
@@ -211,7 +212,7 @@ fn raster_large(
             }
             workgroupBarrier();
             if item < count {
-                list_part(id, region, round);
+                list_part(id, region, round, item >= queued.y - queued.x);
             }
             totals = workgroupUniformLoad(&part_totals);
             for (var index = 0u; index < vgeo_low_bits(totals, MORE_SHIFT); index++) {

@@ -4,7 +4,7 @@
 @group(1) @binding(0) var<storage, read_write> visibility: array<atomic<u32>>;
 
 fn write_pixel(index: u32, depth: f32, id: u32) {
-    let bits = bitcast<u32>(max(depth, 0.0));
+    let bits = depth_bits(depth);
     if phase < PHASE_IDS {
         atomicMax(&visibility[2u * index + 1u], bits);
     } else if phase == PHASE_OVERDRAW {

@@ -10,7 +10,7 @@ use vgeo_cut::{
 };
 
 use super::Raster;
-use crate::{timing::Recorder, wgsl::Program};
+use crate::{recorder::Recorder, wgsl::Program};
 
 /// Enough of these small workgroups to fill a large GPU.
 const FILLING_WORKGROUPS: u32 = 1024;

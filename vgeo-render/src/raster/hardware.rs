@@ -7,7 +7,7 @@ use vgeo_cut::{
 };
 use wgpu::{BindingResource::TextureView, TextureFormat, TextureSampleType};
 
-use crate::{timing::Recorder, wgsl::Program};
+use crate::{recorder::Recorder, wgsl::Program};
 
 pub(super) struct HardwarePipelines {
     draw: wgpu::RenderPipeline,

@@ -16,7 +16,7 @@ use self::{
     compute::{ComputeKernels, Phase, TileQueue},
     hardware::{Attachments, HardwarePipelines},
 };
-use crate::{Error, timing::Recorder};
+use crate::{Error, recorder::Recorder};
 
 const PIXEL_BYTES: u64 = 8;
 const PASS_NAMES: [[&str; 6]; 2] = [
@@ -114,9 +114,13 @@ impl Visibility {
 
     /// Refuses a view that it cannot draw, before anything is made for it.
     pub fn check(&self, scene: &Scene, view: &View) -> Result<(), Error> {
-        self.cut.check(scene, view)?;
+        view.check()?;
+        // This limit is lower than the cut's own.
         let max_pixels = scene.gpu().max_binding_bytes() / PIXEL_BYTES;
-        if u64::from(view.size.element_product()) > max_pixels { Err(Error::ViewTooLarge(max_pixels)) } else { Ok(()) }
+        if u64::from(view.size.element_product()) > max_pixels {
+            return Err(Error::ViewTooLarge(max_pixels));
+        }
+        Ok(self.cut.check(scene, view)?)
     }
 
     /// Records the filling of the visibility buffer. `raster` is not [`Raster::Auto`]. With `needs_ids` false, as for a

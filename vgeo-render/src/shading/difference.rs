@@ -5,7 +5,7 @@ use vgeo_cut::gpu::{Binding, Gpu};
 use wgpu::BindingResource::TextureView;
 
 use super::{LOADED, picture};
-use crate::{timing::Recorder, wgsl::Program};
+use crate::{recorder::Recorder, wgsl::Program};
 
 pub(super) struct Difference {
     pub result: wgpu::TextureView,

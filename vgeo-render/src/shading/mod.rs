@@ -24,7 +24,7 @@ use self::{
 use crate::{
     Error, Raster,
     raster::{Rasterizers, Visibility},
-    timing::Recorder,
+    recorder::Recorder,
     wgsl::Program,
 };
 

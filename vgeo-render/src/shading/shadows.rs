@@ -9,7 +9,7 @@ use vgeo_cut::{
 use crate::{
     Error, Raster,
     raster::{Rasterizers, Visibility},
-    timing::Recorder,
+    recorder::Recorder,
     wgsl::Program,
 };
 

@@ -5,7 +5,7 @@ use vgeo_cut::gpu::{Binding, Gpu};
 use wgpu::{BindingResource::TextureView, TextureFormat, TextureUsages};
 
 use super::{LOADED, picture};
-use crate::{timing::Recorder, wgsl::Program};
+use crate::{recorder::Recorder, wgsl::Program};
 
 pub(super) const SAMPLES: u32 = 16;
 /// While anything changes, the history counts for this many frames.

@@ -1,7 +1,10 @@
 //! The GPU selects what the CPU twin selects, and what it selects is closed and within τ of the source.
 
 use fastrand::Rng;
-use vgeo_build::accuracy::{Bvh, open_edges};
+use vgeo_build::{
+    Mesh,
+    accuracy::{Bvh, open_edges},
+};
 use vgeo_render::{format::Cluster, glam::*, *};
 
 use crate::{reference::cast_depth, stage::*};
@@ -83,7 +86,7 @@ fn a_settled_picture_has_no_hole_and_is_within_tau_of_the_source() {
         let mut distances = Vec::new();
         for (index, pixel) in pixels(view.size).enumerate() {
             if drawn[index] > 0.0 {
-                let (origin, direction) = pixel_ray(&view, pixel.as_dvec2() + 0.5);
+                let (origin, direction) = view.ray(pixel.as_dvec2() + 0.5);
                 let depth = f64::from(drawn[index]);
                 distances.push(source.distance(origin + direction * depth) * view.pixels_per_unit() / depth);
             } else {
@@ -127,6 +130,21 @@ fn the_picture_is_the_same_at_any_scale_and_far_from_the_origin() {
     {
         let differing = draw(scale, origin).iter().zip(&expected).filter(|(a, b)| (*a - *b).abs() > 1e-3).count();
         assert!(differing <= 3, "{differing} pixels differ at scale {scale}, {origin}");
+    }
+}
+
+#[test]
+fn a_mesh_far_from_its_own_origin_does_not_shake() {
+    const FAR: f64 = 131_072.0;
+    let mut mesh = Mesh { triangles: vec![[0, 1, 2]], ..Mesh::default() };
+    mesh.positions = [[-4.0, -4.0], [4.0, -4.0], [0.0, 4.0]].map(|[x, y]| [x, y, FAR as f32]).into();
+    let mut stage = Stage::new();
+    stage.place(&Model::new(mesh), &[DAffine3::from_translation(DVec3::NEG_Z * FAR)]);
+    // An f32 of that size has steps of 1/64.
+    for distance in [0.1, 0.103, 0.111] {
+        stage.settle(&View::look_at(DVec3::Z * distance, DVec3::ZERO, 60.0, uvec2(8, 8)));
+        let depth = f64::from(stage.depth()[36]);
+        assert!((depth - distance).abs() < 1e-5, "{depth} at {distance}");
     }
 }
 

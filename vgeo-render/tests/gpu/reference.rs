@@ -3,12 +3,12 @@
 use vgeo_build::accuracy::{Bvh, Triangle};
 use vgeo_render::{Side, View, glam::*};
 
-use crate::stage::{pixel_ray, pixels};
+use crate::stage::pixels;
 
 /// Each pixel's distance along the view axis to the nearest of the given sides, or 0.
 pub fn cast_depth(surface: &Bvh, view: &View, side: Side) -> Vec<f32> {
     let cast = |pixel: UVec2| {
-        let (origin, direction) = pixel_ray(view, pixel.as_dvec2() + 0.5);
+        let (origin, direction) = view.ray(pixel.as_dvec2() + 0.5);
         let mut depth = 0.0;
         while let Some(hit) = surface.cast(origin + direction * depth, direction) {
             depth += hit.distance;

@@ -21,7 +21,8 @@ fn every_program_is_plain_webgpu_and_translates_to_msl_and_hlsl() {
         let info = info.unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&source)));
 
         let options = msl::Options { lang_version: (2, 4), ..Default::default() };
-        let (_, translated) = msl::write_string(&module, &info, &options, &Default::default()).unwrap();
+        let (text, translated) = msl::write_string(&module, &info, &options, &Default::default()).unwrap();
+        assert!(!text.contains("packed_int3") && !text.contains("packed_uint3"), "{name}: Metal cannot cast these");
         assert!(translated.entry_point_names.iter().all(Result::is_ok), "{name}");
         let options = hlsl::Options { shader_model: hlsl::ShaderModel::V6_6, ..Default::default() };
         let translated =

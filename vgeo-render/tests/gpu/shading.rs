@@ -67,7 +67,7 @@ fn shadows_fall_where_a_ray_toward_the_sun_is_blocked() {
     });
     let (mut blocked, mut wrong) = (0, 0);
     for ((index, pixel), depth) in pixels(SIZE).enumerate().zip(stage.depth()) {
-        let (origin, direction) = pixel_ray(&view, pixel.as_dvec2() + 0.5);
+        let (origin, direction) = view.ray(pixel.as_dvec2() + 0.5);
         let point = origin + direction * f64::from(depth);
         if (point.y + 1.0).abs() < 1e-2 {
             let is_blocked = torus.cast(point, toward_sun.as_dvec3()).is_some();

@@ -11,7 +11,7 @@ use vgeo_render::{
         Container,
         source::{ByteSource, Bytes, MemorySource},
     },
-    glam::{DAffine3, DQuat, DVec2, DVec3, UVec2},
+    glam::{DAffine3, DQuat, DVec3, UVec2},
     *,
 };
 
@@ -149,14 +149,4 @@ pub fn random_matrix(rng: &mut fastrand::Rng, spread: f64) -> DAffine3 {
 /// A picture's pixels, row by row.
 pub fn pixels(size: UVec2) -> impl Iterator<Item = UVec2> {
     (0..size.y).flat_map(move |y| (0..size.x).map(move |x| UVec2::new(x, y)))
-}
-
-/// The origin and direction of the ray through a position in the picture. A step of the direction is 1 along the view axis.
-pub fn pixel_ray(view: &View, position: DVec2) -> (DVec3, DVec3) {
-    let offset = (position - view.jitter.as_dvec2() - 0.5 * view.size.as_dvec2()) / view.pixels_per_unit();
-    let across = view.rotation * DVec3::new(offset.x, -offset.y, 0.0);
-    match view.projection {
-        Projection::Perspective { .. } => (view.eye, view.forward() + across),
-        Projection::Orthographic { .. } => (view.eye + across, view.forward()),
-    }
 }

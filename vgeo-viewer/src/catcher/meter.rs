@@ -18,6 +18,7 @@ const MAX_IN_FLIGHT: usize = 16;
 struct Measurement<Tag> {
     tag: Tag,
     size: UVec2,
+    tiles: wgpu::Buffer,
     buffer: wgpu::Buffer,
     is_mapped: Arc<OnceLock<bool>>,
 }
@@ -74,15 +75,17 @@ impl<Tag> Meter<Tag> {
         let is_mapped = Arc::new(OnceLock::new());
         let flag = is_mapped.clone();
         encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |outcome| _ = flag.set(outcome.is_ok()));
-        self.in_flight.push_back(Measurement { tag, size, buffer, is_mapped });
+        self.in_flight.push_back(Measurement { tag, size, tiles, buffer, is_mapped });
     }
 
     /// The oldest measurement, if it has come back.
     pub fn receive(&mut self) -> Option<(Tag, Luminance)> {
-        let Measurement { tag, size, buffer, is_mapped } =
-            self.in_flight.pop_front_if(|oldest| oldest.is_mapped.get().is_some())?;
-        is_mapped.get().filter(|&&is_mapped| is_mapped)?;
-        let tiles = bytemuck::pod_collect_to_vec(&buffer.get_mapped_range(..).ok()?);
-        Some((tag, Luminance { size, tiles }))
+        let done = self.in_flight.pop_front_if(|oldest| oldest.is_mapped.get().is_some())?;
+        done.is_mapped.get().filter(|&&is_mapped| is_mapped)?;
+        let tiles = bytemuck::pod_collect_to_vec(&done.buffer.get_mapped_range(..).ok()?);
+        // A browser would keep them until it next collects garbage.
+        done.tiles.destroy();
+        done.buffer.destroy();
+        Some((done.tag, Luminance { size: done.size, tiles }))
     }
 }

@@ -30,12 +30,6 @@ pub fn sample_pixels(size: UVec2) -> impl Iterator<Item = UVec2> {
     })
 }
 
-/// The step through a pixel's centre that goes 1 along a perspective view's axis.
-pub fn ray(view: &View, pixel: UVec2) -> DVec3 {
-    let offset = (pixel.as_dvec2() + 0.5 - 0.5 * view.size.as_dvec2()) / view.pixels_per_unit();
-    view.rotation * DVec3::new(offset.x, -offset.y, -1.0)
-}
-
 /// Picks a pixel a frame from the settled `view`.
 pub fn of_picture(rig: &mut Rig, scene: &Scene, view: &View) -> anyhow::Result<String> {
     let mut samples = Vec::new();

@@ -53,7 +53,7 @@ fn samples(pfm: &[u8], count: u32, size: UVec2) -> anyhow::Result<Vec<Sample>> {
     let (depths, view): (Vec<f32>, _) = (bytemuck::pod_collect_to_vec(&pfm[start..]), field::view(size, 0));
     let sample = |pixel: UVec2| {
         let depth = f64::from(depths[((size.y - 1 - pixel.y) * size.x + pixel.x) as usize]);
-        let position = view.eye + depth * accuracy::ray(&view, pixel);
+        let position = view.eye + depth * view.ray(pixel.as_dvec2() + 0.5).1;
         let cell = (position / SPACING).round();
         let instance = (cell.dot(dvec3(1.0, 0.0, field::side(count).into())) as usize).min(count as usize - 1);
         (depth > 0.0).then_some(Sample { instance, position })

@@ -8,6 +8,7 @@ mod drawing;
 mod field;
 mod rig;
 mod soak;
+mod still;
 mod streaming;
 mod table;
 mod town;
@@ -53,7 +54,7 @@ enum Command {
 
 #[derive(clap::Args)]
 struct Options {
-    /// What to run; by default, everything
+    /// What to run; by default, everything but the soak
     suites: Vec<Suite>,
     /// A scan to use beside the rock, such as the Stanford dragon
     #[arg(long, value_name = "FILE")]
@@ -73,6 +74,9 @@ struct Options {
     /// How many frames each median is taken over
     #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..))]
     frames: u32,
+    /// How long the soak lasts
+    #[arg(long, default_value_t = 1200, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    soak_seconds: u32,
     /// Leaves out the slow measuring of each picture's distance from its source
     #[arg(long)]
     no_accuracy: bool,
@@ -134,7 +138,8 @@ fn run(options: &Options) -> anyhow::Result<()> {
     let town_folder = options.town.clone().unwrap_or_else(|| scratch.path().join("town"));
     let town =
         |table: &mut Table| town::ensure(table, &town_folder, options.town_scale).map(|()| town_folder.as_path());
-    for suite in if options.suites.is_empty() { Suite::value_variants() } else { &options.suites } {
+    let usual = Suite::value_variants().iter().copied().filter(|&suite| suite != Suite::Soak).collect();
+    for suite in if options.suites.is_empty() { &usual } else { &options.suites } {
         match suite {
             Suite::Building => building::run(table, options)?,
             Suite::Large => building::large(table)?,
@@ -145,8 +150,8 @@ fn run(options: &Options) -> anyhow::Result<()> {
             Suite::Town => town(table).and_then(|folder| town::draw(table, options, folder))?,
             Suite::Sweep => town(table).and_then(|folder| town::sweep(table, options, folder))?,
             Suite::Tour => town(table).and_then(|folder| town::tour(table, options, folder))?,
-            Suite::Still => town(table).and_then(|folder| soak::hold_still(table, folder))?,
-            Suite::Soak => town(table).and_then(|folder| soak::run(table, folder))?,
+            Suite::Still => town(table).and_then(|folder| still::run(table, folder))?,
+            Suite::Soak => town(table).and_then(|folder| soak::run(table, folder, options.soak_seconds))?,
             Suite::Streaming => town(table).and_then(|folder| streaming::run(table, folder))?,
         }
     }

@@ -17,7 +17,7 @@ const FRAMES_IN_FLIGHT: usize = 2;
 const SETTLING_LIMIT: Duration = Duration::from_secs(120);
 
 pub struct Rig {
-    device: wgpu::Device,
+    pub device: wgpu::Device,
     queue: wgpu::Queue,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     pub runtime: Runtime,
@@ -57,6 +57,15 @@ impl Rig {
 
     /// Draws and submits a frame, and gives the CPU's milliseconds for that. Waiting for the GPU is not in them.
     pub fn frame(&mut self, view: &View) -> anyhow::Result<f64> {
+        self.frame_with(view, |_, _| ())
+    }
+
+    /// The same, with more recorded after the picture.
+    pub fn frame_with(
+        &mut self,
+        view: &View,
+        more: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::TextureView),
+    ) -> anyhow::Result<f64> {
         if self.in_flight.len() == FRAMES_IN_FLIGHT {
             self.device.poll(wgpu::PollType::Wait { submission_index: self.in_flight.pop_front(), timeout: None })?;
         }
@@ -64,6 +73,7 @@ impl Rig {
         self.runtime.begin_frame();
         let mut encoder = self.device.create_command_encoder(&Default::default());
         self.runtime.draw(&mut encoder, &mut self.target, view, &self.look)?;
+        more(&mut encoder, self.target.picture().context("nothing was drawn")?);
         self.runtime.end_frame(&mut encoder);
         self.in_flight.push_back(self.queue.submit([encoder.finish()]));
         Ok(start.elapsed().as_secs_f64() * 1e3)

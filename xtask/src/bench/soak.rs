@@ -1,102 +1,126 @@
-//! A long flight through the town on small budgets, while its geometries are removed and added again.
+//! A long flight through the town in real time, on small budgets, while its geometries are removed and added again.
 
-use std::path::Path;
+use std::{
+    f64::consts::TAU,
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use anyhow::ensure;
-use vgeo_render::{Budgets, Culling, View, glam::uvec2};
+use vgeo_render::{Budgets, GeometryId, format::Scene, glam::dvec3};
+use vgeo_viewer::{
+    Pose,
+    catcher::{Catcher, Logged, Watched},
+};
 
 use crate::{
     rig::Rig,
-    streaming::{flight_view, holes},
+    streaming::holes,
     table::{Table, megabytes, process_bytes},
     town,
 };
 
-/// Twenty minutes at 60 Hz, drawn as fast as they go.
-const FRAMES: u32 = 72_000;
-const READINGS: u32 = 6;
+const BUDGETS: Budgets = Budgets { ram_bytes: 32 << 20, vram_bytes: 48 << 20 };
+const FRAMES_A_SECOND: u32 = 60;
+const READINGS: u32 = 10;
 /// This often, the missing geometries come back and others go.
 const CHURN_FRAMES: u32 = 50;
 const CHURNED_GEOMETRIES: usize = 40;
 /// Reading a frame back stalls, so only one in this many is searched for holes.
 const CHECKED_FRAMES: u32 = 97;
+/// The share of a frame that counts as a dropout.
+const CAUGHT_SHARE: f64 = 0.001;
 
-pub fn run(table: &mut Table, folder: &Path) -> anyhow::Result<()> {
-    let (mut rig, scene) = (Rig::new(table)?, town::open(folder)?);
-    let budgets = rig.runtime.scene_mut().set_budgets(Budgets { ram_bytes: 32 << 20, vram_bytes: 48 << 20 })?;
-    let mut placed = rig.runtime.scene_mut().add_scene(&scene)?.geometries;
-    rig.settle(&flight_view(0))?;
-    let mut rng = fastrand::Rng::with_seed(1);
-    let (mut absent, mut readings, mut hole_pixels) = (Vec::new(), Vec::new(), 0);
-    // The ground stays, since holes are looked for in it.
-    let is_small = |index: &usize| {
-        scene.manifest.geometries[*index].bounds[1][0] - scene.manifest.geometries[*index].bounds[0][0] < 1.5
-    };
-    let mut churnable: Vec<usize> = (0..placed.len()).filter(is_small).collect();
-    for frame in 1..=FRAMES {
-        if frame % CHURN_FRAMES == 0 {
-            for index in absent.drain(..) {
-                placed[index] = restore(&mut rig, &scene, index)?;
-            }
-            rng.shuffle(&mut churnable);
-            for &index in churnable.iter().take(CHURNED_GEOMETRIES) {
-                rig.runtime.scene_mut().remove_geometry(placed[index])?;
-                absent.push(index);
+/// Round the court every 20 seconds, on a path that does not repeat.
+fn pose(frame: u32) -> Pose {
+    let angle = TAU * f64::from(frame) / f64::from(20 * FRAMES_A_SECOND);
+    let radius = 10.0 + 3.0 * (0.37 * angle).sin();
+    let eye = dvec3(radius * angle.cos(), 5.0 + 3.0 * (1.3 * angle).sin(), radius * angle.sin());
+    Pose { eye, at: dvec3(-0.8 * eye.z, 3.0, 0.8 * eye.x), fov: 60.0 }
+}
+
+/// Takes geometries out of the town, and puts them back.
+struct Churn<'a> {
+    town: &'a Scene,
+    placed: Vec<GeometryId>,
+    /// The first of them are out.
+    candidates: Vec<usize>,
+    absent: usize,
+    rng: fastrand::Rng,
+}
+
+impl<'a> Churn<'a> {
+    fn new(town: &'a Scene, placed: Vec<GeometryId>) -> Self {
+        // The ground stays, since holes are looked for in it.
+        let is_small = |&index: &usize| {
+            let [min, max] = town.manifest.geometries[index].bounds;
+            max[0] - min[0] < 1.5
+        };
+        Self {
+            town,
+            candidates: (0..placed.len()).filter(is_small).collect(),
+            placed,
+            absent: 0,
+            rng: fastrand::Rng::with_seed(1),
+        }
+    }
+
+    fn turn(&mut self, scene: &mut vgeo_render::Scene) -> anyhow::Result<()> {
+        for &index in &self.candidates[..self.absent] {
+            self.placed[index] = scene.add_geometry(self.town.containers[index].source.clone(), &[])?;
+            for instance in self.town.manifest.instances.iter().filter(|instance| instance.geometry as usize == index) {
+                scene.add_instance(self.placed[index], instance.world_from_object(), 0)?;
             }
         }
-        let view = flight_view(frame);
-        rig.frame(&view)?;
+        self.rng.shuffle(&mut self.candidates);
+        self.absent = CHURNED_GEOMETRIES.min(self.candidates.len());
+        Ok(self.candidates[..self.absent].iter().try_for_each(|&index| scene.remove_geometry(self.placed[index]))?)
+    }
+}
+
+/// A validation error ends it too, as wgpu's default is to panic.
+pub fn run(table: &mut Table, folder: &Path, seconds: u32) -> anyhow::Result<()> {
+    let (mut rig, scene) = (Rig::new(table)?, town::open(folder)?);
+    rig.runtime.scene_mut().set_budgets(BUDGETS)?;
+    let mut churn = Churn::new(&scene, rig.runtime.scene_mut().add_scene(&scene)?.geometries);
+    rig.settle(&pose(0).view(town::SIZE))?;
+    let (mut catcher, mut hole_pixels, mut worst) = (Catcher::new(&rig.device), 0, 0f64);
+    let (frames, start) = (seconds * FRAMES_A_SECOND, Instant::now());
+    for frame in 1..=frames {
+        std::thread::sleep((Duration::from_secs(frame.into()) / FRAMES_A_SECOND).saturating_sub(start.elapsed()));
+        if frame % CHURN_FRAMES == 0 {
+            churn.turn(rig.runtime.scene_mut())?;
+        }
+        let view = pose(frame).view(town::SIZE);
+        let logged = Logged { frame: frame.into(), ..Default::default() };
+        rig.frame_with(&view, |encoder, picture| {
+            catcher.watch(encoder, picture, Watched { logged, pose: pose(frame), jitters: false, stops: false })
+        })?;
+        catcher.judge(CAUGHT_SHARE, Default::default(), |watched| format!("{:?}", watched.pose));
+        worst = catcher.log.iter().rev().take(8).filter_map(|logged| logged.dropped).fold(worst, f64::max);
         let stats = rig.runtime.scene().residency().stats();
         ensure!(
-            stats.ram_bytes <= budgets.ram_bytes && stats.vram_bytes <= budgets.vram_bytes,
+            stats.ram_bytes <= BUDGETS.ram_bytes && stats.vram_bytes <= BUDGETS.vram_bytes,
             "a budget was exceeded: {stats:?}"
         );
         if frame % CHECKED_FRAMES == 0 {
             hole_pixels += holes(&view, &rig.target.read_depth(&rig.runtime)?);
         }
-        if frame % (FRAMES / READINGS) == 0 {
-            readings.push(format!(
-                "{} + {}",
-                megabytes(process_bytes()),
-                megabytes(rig.runtime.scene().working_bytes() + rig.target.working_bytes())
-            ));
+        if frame % (frames / READINGS) == 0 {
+            let working = megabytes(rig.runtime.scene().working_bytes() + rig.target.working_bytes());
+            table.row(
+                format_args!("town in flux on 32 + 48 MiB, after {frame} frames and {:.0} s", start.elapsed().as_secs_f64()),
+                format_args!(
+                    "process {}, GPU working memory {working}; {} evictions; {hole_pixels} pixels of holes; {} dropouts, and at most {:.3}% of a frame",
+                    megabytes(process_bytes()), stats.evictions, catcher.count, 100.0 * worst
+                ),
+            );
         }
     }
-    let measured = format!("process + GPU working memory: {}; {hole_pixels} pixels of holes", readings.join(", "));
-    table.row(format_args!("town, {FRAMES} frames of churn on 32 + 48 MiB"), measured);
-    Ok(())
-}
-
-fn restore(rig: &mut Rig, town: &vgeo_render::format::Scene, index: usize) -> anyhow::Result<vgeo_render::GeometryId> {
-    let scene = rig.runtime.scene_mut();
-    let geometry = scene.add_geometry(town.containers[index].source.clone(), &[])?;
-    for instance in town.manifest.instances.iter().filter(|instance| instance.geometry as usize == index) {
-        scene.add_instance(geometry, instance.world_from_object(), 0)?;
-    }
-    Ok(geometry)
-}
-
-/// Whether a still view keeps its cut and its depth for 600 frames.
-pub fn hold_still(table: &mut Table, folder: &Path) -> anyhow::Result<()> {
-    let (mut rig, scene) = (Rig::new(table)?, town::open(folder)?);
-    rig.runtime.scene_mut().add_scene(&scene)?;
-    let view = town::authored_view(&scene.manifest, uvec2(3441, 1440))?;
-    rig.settle(&View { culling: Culling::Frustum, ..view })?;
-    let unculled = rig.target.read_depth(&rig.runtime)?;
-    rig.settle(&view)?;
-    let (first, mut changed) = (rig.target.stats(), 0);
-    for frame in 0..600 {
-        rig.frame(&view)?;
-        let is_depth_checked = frame % 20 == 0;
-        changed += u32::from(
-            rig.target.stats() != first || is_depth_checked && rig.target.read_depth(&rig.runtime)? != unculled,
-        );
-    }
-    table.row(
-        "town, still, 3441×1440",
-        format_args!(
-            "{changed} of 600 frames differ in their counts, or in depth from the frame without occlusion culling"
-        ),
+    ensure!(
+        hole_pixels == 0 && catcher.count == 0,
+        "the flight had holes or dropouts; the first: {:?}",
+        catcher.caught.first()
     );
     Ok(())
 }

@@ -17,7 +17,6 @@ use vgeo_render::{
 use vgeo_tools::serve::FaultyServer;
 
 use crate::{
-    accuracy::ray,
     rig::Rig,
     table::{Table, median, megabytes, percentile},
     town,
@@ -86,7 +85,7 @@ fn cold_start(table: &mut Table, folder: &Path, name: &str, http: Option<HttpOpt
 }
 
 /// Twice round the court in five seconds, looking across it.
-pub fn flight_view(frame: u32) -> View {
+fn flight_view(frame: u32) -> View {
     let angle = f64::from(frame) / f64::from(FLIGHT_FRAMES) * 2.0 * std::f64::consts::TAU;
     let eye = dvec3(12.0 * angle.cos(), 3.5 + 1.5 * (2.5 * angle).sin(), 12.0 * angle.sin());
     View::look_at(eye, dvec3(-0.8 * eye.z, 3.0, 0.8 * eye.x), 60.0, town::SIZE)
@@ -94,7 +93,10 @@ pub fn flight_view(frame: u32) -> View {
 
 /// The town has ground everywhere, so a pixel that looks down and shows nothing is a hole.
 pub fn holes(view: &View, depth: &[f32]) -> usize {
-    let looks_down = |index: u32| ray(view, uvec2(index % view.size.x, index / view.size.x)).normalize().y < -0.05;
+    let looks_down = |index: u32| {
+        let pixel = uvec2(index % view.size.x, index / view.size.x);
+        view.ray(pixel.as_dvec2() + 0.5).1.normalize().y < -0.05
+    };
     (0..).zip(depth).filter(|&(index, &depth)| depth == 0.0 && looks_down(index)).count()
 }
 

@@ -10,7 +10,7 @@ use vgeo_build::{
 };
 use vgeo_render::{
     Culling, Look, View,
-    format::{DEFAULT_PAGE_BYTES, Location, Manifest, Scene, source::Storage},
+    format::{DEFAULT_PAGE_BYTES, Head, Location, Manifest, Scene, source::Storage},
     glam::{DVec3, UVec2, dvec3, uvec2},
 };
 
@@ -48,9 +48,16 @@ pub fn generate(table: &mut Table, folder: &Path, scale: f64, page_bytes: u32) -
     Ok(())
 }
 
-/// Generates the town unless the folder has a scene.
+/// Generates the town unless the folder has it.
 pub fn ensure(table: &mut Table, folder: &Path, scale: f64) -> anyhow::Result<()> {
-    if folder.join(Manifest::FILE_NAME).exists() { Ok(()) } else { generate(table, folder, scale, DEFAULT_PAGE_BYTES) }
+    if !folder.join(Manifest::FILE_NAME).exists() {
+        return generate(table, folder, scale, DEFAULT_PAGE_BYTES);
+    }
+    let heads = open(folder)?.containers.into_iter().filter_map(|container| Head::parse(&container.head?).ok());
+    let planned: u64 = Town::new(scale, Town::SEED)?.meshes.iter().map(|mesh| mesh.triangles).sum();
+    let is_town = heads.map(|head| head.source_triangles).sum::<u64>() == planned;
+    ensure!(is_town, "{} holds a scene that is not the town at scale {scale}", folder.display());
+    Ok(())
 }
 
 pub fn open(folder: &Path) -> anyhow::Result<Scene> {

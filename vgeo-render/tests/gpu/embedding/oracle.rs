@@ -9,7 +9,7 @@ use vgeo_render::{
     glam::{DAffine3, DVec2, DVec3, UVec2, Vec3},
 };
 
-use crate::stage::{pixel_ray, pixels};
+use crate::stage::pixels;
 
 /// Meshes in the world.
 pub struct World<'a> {
@@ -78,7 +78,7 @@ impl<'a> World<'a> {
 
     /// The same, among those that `stops` the ray.
     pub fn first_that(&self, view: &View, pixel: UVec2, stops: impl Fn(&Seen) -> bool) -> Option<Seen<'a>> {
-        let (origin, direction) = pixel_ray(view, center(pixel));
+        let (origin, direction) = view.ray(center(pixel));
         let mut passed = 0.0;
         loop {
             let hit = self.bvh.cast(origin + passed * direction, direction)?;

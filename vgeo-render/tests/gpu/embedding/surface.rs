@@ -8,7 +8,7 @@ use vgeo_cut::gpu::{Binding, read_blocking};
 use vgeo_render::{glam::*, *};
 
 use super::oracle::{Seen, World, center, weights_on};
-use crate::stage::{Model, Stage, pixel_ray, pixels, random_matrix, random_vector};
+use crate::stage::{Model, Stage, pixels, random_matrix, random_vector};
 
 const SIZE: UVec2 = uvec2(120, 90);
 const MATERIAL_IDS: [u32; 2] = [70, 90];
@@ -105,7 +105,7 @@ fn normal_at(seen: &Seen, world_from_object: DAffine3) -> DVec3 {
 /// The triangle's unit normal toward the eye, if the pixel is well inside it and it is not seen edge-on.
 fn plain_face(view: &View, pixel: UVec2, seen: &Seen) -> Option<DVec3> {
     let face = vgeo_build::accuracy::area_normal(&seen.corners).normalize();
-    let facing = face.dot(pixel_ray(view, center(pixel)).1.normalize());
+    let facing = face.dot(view.ray(center(pixel)).1.normalize());
     (seen.weights.min_element() > 0.05 && facing.abs() > 0.3).then(|| -face * facing.signum())
 }
 
@@ -124,7 +124,7 @@ fn assert_surface(view: &View, pixel: UVec2, seen: &Seen, world_from_object: DAf
     let uv = seen.uv_at(seen.weights);
     close("UV", got.uv.as_dvec2().distance(uv), 5e-3);
     for (step, got) in [UVec2::X, UVec2::Y].into_iter().zip(got.uv_steps) {
-        let change = seen.uv_at(weights_on(seen.corners, pixel_ray(view, center(pixel + step)))) - uv;
+        let change = seen.uv_at(weights_on(seen.corners, view.ray(center(pixel + step)))) - uv;
         close("a UV derivative", got.as_dvec2().distance(change) / change.length(), 0.02);
     }
 
