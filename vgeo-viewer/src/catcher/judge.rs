@@ -39,3 +39,12 @@ pub(super) fn dropped_share(frames: [&Luminance; 5], reach: i32) -> f64 {
     };
     frames[2].tiles.iter().enumerate().filter(has_dropped).count() as f64 / frames[2].tiles.len() as f64
 }
+
+/// The share of the tiles that are lastingly different after the middle frame.
+pub(super) fn stepped_share(frames: [&Luminance; 5]) -> f64 {
+    let has_stepped = |&index: &usize| {
+        let [outer, inner] = [0, 1].map(|from| frames[4 - from].tiles[index] - frames[from].tiles[index]);
+        outer * inner > 0.0 && outer.abs().min(inner.abs()) >= THRESHOLD
+    };
+    (0..frames[2].tiles.len()).filter(has_stepped).count() as f64 / frames[2].tiles.len() as f64
+}

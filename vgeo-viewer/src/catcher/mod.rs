@@ -147,9 +147,13 @@ impl Catcher {
         let poses: [Pose; 5] = std::array::from_fn(|index| self.recent[index].0.watched.pose);
         let tiles = self.recent[2].1.size;
         let reach = reach(poses[2], poses[1], tiles).max(reach(poses[2], poses[3], tiles));
+        let pictures = std::array::from_fn(|index| &self.recent[index].1);
         // Jitter moves the picture too, and can change a tile on a hard edge by a quarter of white.
-        let reach = reach.max(self.recent[2].0.watched.jitters.into());
-        let dropped = judge::dropped_share(std::array::from_fn(|index| &self.recent[index].1), reach);
+        let mut dropped = judge::dropped_share(pictures, reach.max(self.recent[2].0.watched.jitters.into()));
+        // Streaming may take two steps in a row, and the level in between need not lie between the other two.
+        if reach == 0 && dropped > 0.0 && judge::stepped_share(pictures) > dropped {
+            dropped = 0.0;
+        }
         let first = self.log.len() - 5;
         self.log[first + 2].dropped = Some(dropped);
         if dropped <= fraction {

@@ -70,6 +70,13 @@ fn a_dropout_is_caught_with_its_five_frames_whether_darker_or_brighter() {
         assert_eq!(catcher.caught[0].frames.map(|logged| logged.cut.clusters_drawn), [104, 105, 106, 107, 108]);
         assert_eq!(catcher.log.iter().filter(|logged| logged.dropped.is_some()).count(), 8);
     }
+    let beside_a_step =
+        watch(
+            0.0,
+            false,
+            |frame, x, y| if frame == 6 && in_patch(x, y) || frame > 6 && x.max(y) < 8 { 20 } else { 120 },
+        );
+    assert_eq!(caught_frames(&beside_a_step), [6]);
     let flicker = watch(0.0, false, |frame, x, y| if frame % 2 == 0 && in_patch(x, y) { 20 } else { 120 });
     assert_eq!(flicker.count, 8);
 }
@@ -81,7 +88,10 @@ fn steps_fades_jitter_specks_and_moving_things_are_not() {
     let jitter = watch(0.0, false, |frame, x, _| if x > 30 + u32::from(frame % 3 == 0) { 255 } else { 0 });
     let speck = watch(0.0, false, |frame, x, y| if frame == 6 && x < 4 && y < 4 { 0 } else { 255 });
     let pillar = watch(0.075, false, |frame, x, _| if x / 4 == 14 - frame { 230 } else { 60 });
-    assert_eq!([step, fade, jitter, speck, pillar].map(|catcher| (catcher.count, catcher.log.len())), [(0, 12); 5]);
+    let two_steps =
+        watch(0.0, false, |frame, x, y| if frame == 6 && in_patch(x, y) || frame > 6 && x >= 48 { 20 } else { 120 });
+    let all = [step, fade, jitter, speck, pillar, two_steps];
+    assert_eq!(all.map(|catcher| (catcher.count, catcher.log.len())), [(0, 12); 6]);
 }
 
 #[test]
