@@ -2,9 +2,11 @@
 
 #![no_main]
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
-use vgeo_format::{Container, Head, PageDecoder, PageRecord};
+use vgeo_format::{Cluster, Container, Head, PageDecoder, PageRecord};
+
+static USED_DECODER: LazyLock<Mutex<PageDecoder>> = LazyLock::new(Mutex::default);
 
 static PAGES: LazyLock<Vec<(Head, PageRecord, Vec<u8>)>> = LazyLock::new(|| {
     let mut pages = Vec::new();
@@ -29,8 +31,12 @@ libfuzzer_sys::fuzz_target!(
             let (head, record, _) = &PAGES[usize::from(*pick) % PAGES.len()];
             let mut record = record.clone();
             record.extent.length = stored.len() as u32;
-            if let Ok(words) = PageDecoder::default().decode(head, &record, stored) {
+            let decoded = PageDecoder::default().decode(head, &record, stored).ok();
+            let reused = USED_DECODER.lock().expect("no target panicked").decode(head, &record, stored).ok();
+            assert!(decoded == reused, "a page's outcome depends on those before it");
+            if let Some(words) = decoded {
                 assert_eq!(4 * words.len(), record.vram_bytes as usize);
+                (0..record.clusters()).for_each(|index| vgeo_fuzz::check(&Cluster::unpack(&words, index as usize)));
             }
         }
     }

@@ -1,8 +1,9 @@
-//! What the fuzz targets start from. Seeds are made afresh, so they follow the format as it changes.
+//! What the fuzz targets share. Seeds are made afresh by the builder.
 
 use std::{fs, path::Path};
 
 use vgeo_build::{BuildOptions, build, samples};
+use vgeo_format::Cluster;
 
 /// Small containers with several levels and pages, and between them every attribute.
 pub fn containers() -> [Vec<u8>; 2] {
@@ -11,6 +12,11 @@ pub fn containers() -> [Vec<u8>; 2] {
     rich.slots = (0..rich.triangles.len()).map(|at| (at / 100) as u16).collect();
     let options = BuildOptions { page_bytes: 512, ..BuildOptions::default() };
     [samples::rock(700, 1), rich].map(|mesh| build(mesh, &options).expect("a sample builds").bytes)
+}
+
+/// What a shader relies on.
+pub fn check(cluster: &Cluster) {
+    assert!(cluster.triangles.as_flattened().iter().all(|&index| usize::from(index) < cluster.vertices.len()));
 }
 
 /// Writes `seeds` into the folder that `cargo fuzz run` takes `target`'s corpus from.

@@ -69,9 +69,10 @@ pub struct Distances {
 
 impl Distances {
     /// The distance within which this share of the points lie: 0.99 for the 99th percentile, 1 for the farthest.
+    /// It is NaN if the surface had no area to take points from.
     pub fn percentile(&self, share: f64) -> f64 {
         let rank = (share.clamp(0.0, 1.0) * self.sorted.len() as f64).ceil() as usize;
-        self.sorted.get(rank.saturating_sub(1)).copied().unwrap_or(0.0)
+        self.sorted.get(rank.saturating_sub(1)).copied().unwrap_or(f64::NAN)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use vgeo_residency::Want;
 
-use crate::gpu::{Binding, Gpu, Readback, Rebinding};
+use crate::gpu::{Binding, Gpu, Kernel, Readback, Rebinding};
 
 /// The count, padded to the size of a want.
 const HEADER_BYTES: u64 = 8;
@@ -22,7 +22,7 @@ pub(crate) struct Feedback<T> {
     wants: wgpu::Buffer,
     /// How many wants are copied back: a little over the last count, since the whole list would be slow.
     expected: u64,
-    kernel: wgpu::ComputePipeline,
+    kernel: Kernel,
     layout: wgpu::BindGroupLayout,
     binding: Rebinding,
     readback: Readback<T>,

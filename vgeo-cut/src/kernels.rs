@@ -5,7 +5,7 @@ use wgpu::ShaderStages;
 use crate::{
     gpu::{
         Binding::{self, Read, Uniform, Write},
-        Gpu, Phases,
+        Gpu, Kernel, Phases,
     },
     pyramid::PyramidKernels,
     wgsl,
@@ -15,10 +15,10 @@ pub(crate) struct Kernels {
     pub phases: Phases,
     pub cut_layout: wgpu::BindGroupLayout,
     pub drawn_layout: wgpu::BindGroupLayout,
-    pub reset: wgpu::ComputePipeline,
-    pub instances: wgpu::ComputePipeline,
-    pub entries: wgpu::ComputePipeline,
-    pub clusters: wgpu::ComputePipeline,
+    pub reset: Kernel,
+    pub instances: Kernel,
+    pub entries: Kernel,
+    pub clusters: Kernel,
     pub pyramid: PyramidKernels,
 }
 

@@ -33,6 +33,7 @@ impl Pool {
         let new_encoder = || gpu.device.create_command_encoder(&Default::default());
         if let Some(rebuild) = &changes.rebuild {
             let old = std::mem::replace(&mut self.buffer, gpu.storage("vgeo pool", rebuild.pool_bytes));
+            self.scatter.unbind();
             for kept in &rebuild.moves {
                 let [from, to, bytes] = [kept.from, kept.to, kept.words].map(|words| 4 * u64::from(words));
                 encoder.get_or_insert_with(new_encoder).copy_buffer_to_buffer(&old, from, &self.buffer, to, bytes);

@@ -10,7 +10,7 @@ use glam::{UVec2, UVec4};
 use wgpu::ShaderStages;
 
 use crate::{
-    gpu::{Binding, Gpu},
+    gpu::{Binding, Gpu, Kernel},
     wgsl,
 };
 
@@ -40,8 +40,8 @@ pub enum DepthSource {
 
 struct Variant {
     source_layout: wgpu::BindGroupLayout,
-    tiles: wgpu::ComputePipeline,
-    top: wgpu::ComputePipeline,
+    tiles: Kernel,
+    top: Kernel,
 }
 
 /// Each variant is compiled when first used.

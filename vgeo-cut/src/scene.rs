@@ -213,6 +213,7 @@ impl Scene {
         if let Some(encoder) = encoder {
             gpu.queue.submit([encoder.finish()]);
         }
+        self.residency.discard(changes);
     }
 
     /// Records the reading back of what this frame's views wanted.

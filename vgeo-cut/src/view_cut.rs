@@ -174,12 +174,12 @@ impl ViewCut {
 
     fn fit_buffers(&mut self, scene: &mut Scene, size: UVec2) {
         self.readback.receive(|(), bytes| self.counters = bytemuck::pod_read_unaligned(bytes));
-        let mut capacities = self.queues.capacities.fitting(&self.counters);
-        if !self.is_starved {
-            let usual = Capacities::usual(size);
-            (capacities.spans, capacities.clusters) =
-                (capacities.spans.max(usual.spans), capacities.clusters.max(usual.clusters));
+        let mut capacities = self.queues.capacities;
+        // At a new size they start over, so that one large view does not keep its memory for good.
+        if self.pyramid.shape.size != size && !self.is_starved {
+            capacities = Capacities::usual(size);
         }
+        capacities = capacities.fitting(&self.counters);
         capacities = capacities.within_limits(&self.gpu, self.instance_count);
         if capacities != self.queues.capacities {
             self.queues = Queues::new(&self.gpu, capacities);

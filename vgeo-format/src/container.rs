@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use crate::{
     Cluster, Extent, FormatError, GroupRecord, Head, Lod, PageDecoder, PageRecord,
-    gpu::{ClusterHeader, Entry, words_of},
+    gpu::{ClusterHeader, Entry, RootHeader, words_of},
 };
 
 /// A container whose head and hierarchy are read. Pages are decoded when asked for.
@@ -56,7 +56,7 @@ impl Container {
     pub fn vram_bytes(&self) -> u64 {
         let entries = (self.groups().count() + self.head.pieces.len()) as u64;
         self.pages.iter().map(|page| u64::from(page.vram_bytes)).sum::<u64>()
-            + entries * 4 * u64::from(words_of::<Entry>())
+            + 4 * (entries * u64::from(words_of::<Entry>()) + u64::from(words_of::<RootHeader>()))
     }
 
     fn stored(&self, extent: &Extent) -> &[u8] {

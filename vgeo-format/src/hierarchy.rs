@@ -101,7 +101,7 @@ impl PageRecord {
 
     pub(crate) fn parse(fields: &mut Fields, index: u32, offset: u64) -> Result<Self, FormatError> {
         let extent = Extent::parse(fields, offset)?;
-        let vram_bytes = 4 * fields.count(MAX_BLOCK_BYTES / 4, "a page's decoded length is out of range")?;
+        let vram_bytes = 4 * fields.count(MAX_BLOCK_BYTES / 4, "a page's packed length is out of range")?;
         // Parents are earlier pages, so no cycle can be written down.
         let parents = (0..fields.up_to(index, "a page has too many parents")?)
             .map(|_| Ok(index - fields.count(index, "a page's parent does not come before it")?))

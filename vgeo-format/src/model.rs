@@ -45,6 +45,9 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// The exponents that a grid may have. They keep its step, and its whole span, well inside what an `f32` can hold.
+    pub const EXPONENTS: std::ops::RangeInclusive<i8> = -100..=64;
+
     /// One step of the position grid, in object units.
     pub fn position_step(&self) -> f64 {
         2f64.powi(self.position_exponent.into())

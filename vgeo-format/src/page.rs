@@ -47,9 +47,12 @@ pub struct PageDecoder {
 impl PageDecoder {
     /// Checks and decodes a page. Whatever the bytes were, every count, index and offset in the result is in range.
     pub fn decode(&mut self, head: &Head, record: &PageRecord, stored: &[u8]) -> Result<Vec<u32>, FormatError> {
-        const MISSIZED: &str = "a page does not decode to its stated length";
+        /// Scratch memory is outside the budgets, so that of a far larger page than usual is not kept.
+        const USUAL_CLUSTERS: u32 = 256;
+        const MISSIZED: &str = "a page does not have its stated packed length";
         const HEADER_WORDS: u32 = words_of::<ClusterHeader>();
         record.extent.check(stored, "a page")?;
+        let groups = if record.clusters() > USUAL_CLUSTERS { &mut GroupDecoder::default() } else { &mut self.groups };
         let mut fields = Fields(stored);
         let words = record.vram_bytes as usize / 4;
         let mut page = Vec::with_capacity(words + SPARE_WORDS);
@@ -67,7 +70,7 @@ impl PageDecoder {
                 .map(|_| if links == 0 { Ok(0) } else { fields.up_to(links, "a cluster names no link") })
                 .collect::<Result<Vec<_>, _>>()?;
 
-            let (channels, clusters) = self.groups.decode(&mut fields, &head.streams, group.clusters)?;
+            let (channels, clusters) = groups.decode(&mut fields, &head.streams, group.clusters)?;
             for (cluster, choice) in clusters.zip(choices) {
                 let mut header = pack(&head.layout, channels, &cluster, &mut page)?;
                 require(page.len() <= words, MISSIZED)?;

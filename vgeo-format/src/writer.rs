@@ -6,7 +6,12 @@ use glam::Vec3;
 
 use crate::{
     EncodedGroup, Extent, FormatError, GridBox, GroupRecord, Head, Layout, Level, Lod, MAX_GROUP_CLUSTERS,
-    MAX_HEAD_BYTES, MAX_LEVELS, PageRecord, PieceRecord, error::require, gpu::Link, head::HeadParts, page::put_group,
+    MAX_HEAD_BYTES, MAX_LEVELS, PageRecord, PieceRecord,
+    error::require,
+    gpu::Link,
+    head::HeadParts,
+    page::put_group,
+    wire::{Fields, Put},
 };
 
 /// The default page size. A full group is about three times as large, so only the coarsest levels share pages.
@@ -76,7 +81,10 @@ fn check_dag(groups: &[DagGroup]) -> Result<(), FormatError> {
     groups.iter().try_for_each(|group| {
         require(usize::from(group.level) < MAX_LEVELS, "there are too many levels")?;
         require(group.finer.len() == group.encoded.clusters as usize, "a cluster lacks its link")?;
-        require(group.finer.len() <= MAX_GROUP_CLUSTERS, "a group has too many clusters")?;
+        require((1..=MAX_GROUP_CLUSTERS).contains(&group.finer.len()), "a group has no clusters, or too many")?;
+        let mut lod = Vec::new();
+        lod.put_lod(&group.lod);
+        Fields(&lod).lod()?;
         let is_finer = |&finer: &u32| groups.get(finer as usize).is_some_and(|finer| finer.level < group.level);
         require(group.finer.iter().flatten().all(is_finer), "a link does not lead to a finer level")
     })

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use glam::{DVec3, UVec2, Vec3};
 use vgeo_cut::{
     Scene,
-    gpu::{Binding, Gpu, Readback},
+    gpu::{Binding, Gpu, Kernel, Readback},
 };
 
 use crate::{raster::Rasterizers, recorder::Recorder, wgsl::Program};
@@ -48,7 +48,7 @@ pub(crate) struct PickRecord {
 
 pub(crate) struct PickKernel {
     layout: wgpu::BindGroupLayout,
-    pick: wgpu::ComputePipeline,
+    pick: Kernel,
 }
 
 impl PickKernel {

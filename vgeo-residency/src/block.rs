@@ -65,7 +65,7 @@ pub(crate) enum Stage {
     Absent,
     /// Being read or decoded. The read is cancelled once every block that it serves has dropped the ticket.
     Loading {
-        serial: u64,
+        source: Arc<dyn ByteSource>,
         ticket: Option<Arc<Ticket>>,
     },
     Decoded(Decoded),
@@ -82,6 +82,8 @@ pub(crate) struct Block {
     /// The slots that must be resident before this one: a page's piece and parents, but for the root.
     pub needs: Arc<[u32]>,
     pub stage: Stage,
+    /// That of its last load.
+    pub serial: u64,
     /// Its stored bytes, while the RAM tier keeps them.
     pub cached: Option<Bytes>,
     pub failure: Option<Retry>,
@@ -117,6 +119,7 @@ impl Block {
             record_bytes: record_bytes as u64,
             needs,
             stage: Stage::Absent,
+            serial: 0,
             cached: None,
             failure: None,
             wanted_in: 0,

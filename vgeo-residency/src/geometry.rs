@@ -1,6 +1,6 @@
 //! Opening and closing geometries: from a byte source to a pinned root.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use bytes::Bytes;
 use vgeo_format::{
@@ -118,7 +118,9 @@ pub(crate) struct Geometry {
 pub(crate) struct Pinned {
     pub container: Arc<OpenContainer>,
     pub words: std::ops::Range<u32>,
-    users: Vec<GeometryId>,
+    users: BTreeSet<GeometryId>,
+    /// The user whose source it is read through.
+    reader: GeometryId,
 }
 
 impl Residency {
@@ -135,14 +137,17 @@ impl Residency {
         let Some(geometry) = self.geometries.remove(id) else { return };
         let Some(container) = geometry.container else {
             *if geometry.failure.is_some() { &mut self.stats.failed_geometries } else { &mut self.stats.opening } -= 1;
-            self.waiting_roots.retain(|(waiting, _)| *waiting != id);
+            self.waiting_roots.remove(&id);
             return;
         };
         let pinned = self.roots.get_mut(&container.first_slot).expect("an open container is pinned");
-        pinned.users.retain(|&user| user != id);
+        pinned.users.remove(&id);
         if !pinned.users.is_empty() {
             // The closed geometry's source may be about to go away.
-            return self.try_next_source(container.first_slot);
+            if pinned.reader == id {
+                self.try_next_source(container.first_slot);
+            }
+            return;
         }
         let words = pinned.words.clone();
         let slots = container.first_slot..container.first_slot + container.head.block_count();
@@ -167,8 +172,9 @@ impl Residency {
     /// Has a shared container read through another of its geometries' sources.
     pub(crate) fn try_next_source(&mut self, first_slot: u32) {
         let pinned = self.roots.get_mut(&first_slot).expect("an open container is pinned");
-        pinned.users.rotate_left(1);
-        pinned.container.set_source(self.geometries[pinned.users[0]].origin.source.clone());
+        let next = pinned.users.range(pinned.reader..).find(|&&user| user != pinned.reader).or(pinned.users.first());
+        pinned.reader = *next.expect("an open container has a user");
+        pinned.container.set_source(self.geometries[pinned.reader].origin.source.clone());
     }
 
     /// How far a geometry has come; `None` once it is closed.
@@ -215,7 +221,7 @@ impl Residency {
         let Some(geometry) = self.geometries.get_mut(id) else { return };
         geometry.ticket = None;
         match root {
-            Ok(root) => self.waiting_roots.push_back((id, root)),
+            Ok(root) => _ = self.waiting_roots.insert(id, root),
             Err(error) => {
                 let previous = geometry.failure.take().map(|(_, retry)| retry);
                 if previous.is_none() {
@@ -244,23 +250,24 @@ impl Residency {
     /// What the roots need, those that wait for room included.
     pub(crate) fn roots_size(&self) -> Budgets {
         let mut seen = rustc_hash::FxHashSet::default();
-        let new =
-            self.waiting_roots.iter().map(|(_, root)| root).filter(|root| {
-                !self.first_slots.contains_key(&root.head.content_id) && seen.insert(root.head.content_id)
-            });
+        let new = self
+            .waiting_roots
+            .values()
+            .filter(|root| !self.first_slots.contains_key(&root.head.content_id) && seen.insert(root.head.content_id));
         new.fold(self.pinned, |all, root| all.plus(root.size()))
     }
 
     /// Puts decoded roots into the pool, at the cost of any other block.
     pub(crate) fn pin_roots(&mut self) {
         while self.upload_room > 0
-            && let Some((id, root)) = self.waiting_roots.pop_front()
+            && let Some((id, root)) = self.waiting_roots.pop_first()
         {
             let first_slot = match self.first_slots.get(&root.head.content_id) {
                 Some(&first_slot) => first_slot,
                 None => {
                     let Some(words) = self.make_room_for_root(root.size()) else {
-                        return self.waiting_roots.push_front((id, root));
+                        self.waiting_roots.insert(id, root);
+                        return;
                     };
                     let Ok(slots) = self.slots.allocate_range(root.head.block_count()) else {
                         self.pool.free(words);
@@ -273,7 +280,7 @@ impl Residency {
                 }
             };
             let pinned = self.roots.get_mut(&first_slot).expect("the root is pinned");
-            pinned.users.push(id);
+            pinned.users.insert(id);
             let geometry = &mut self.geometries[id];
             geometry.container = Some(pinned.container.clone());
             *if geometry.failure.take().is_some() {
@@ -293,7 +300,7 @@ impl Residency {
         self.upload(slots.start, words.start, root.words);
         let source = self.geometries[id].origin.source.clone();
         let container = Arc::new(OpenContainer::new(root.head, source, slots.start));
-        self.roots.insert(slots.start, Pinned { container, words, users: Vec::new() });
+        self.roots.insert(slots.start, Pinned { container, words, users: BTreeSet::new(), reader: id });
         self.plan.is_stale = true;
     }
 }

@@ -175,8 +175,9 @@ impl Residency {
         self.load_serial += 1;
         let serial = self.load_serial;
         let block = self.blocks.get_mut(&slot).expect("a planned block is described");
+        self.cache_order.remove(&std::mem::replace(&mut block.serial, serial));
         block.account(&mut self.stats.ram_bytes, |block| {
-            block.stage = Stage::Loading { serial, ticket: None };
+            block.stage = Stage::Loading { source: block.container.source(), ticket: None };
             block.cached = None;
         });
         self.loading_bytes += charge(block);
@@ -186,15 +187,17 @@ impl Residency {
     }
 
     pub(crate) fn block_arrived(&mut self, slot: u32, serial: u64, outcome: Result<(Bytes, Decoded), LoadError>) {
-        let is_awaited = |block: &&mut Box<Block>| matches!(block.stage, Stage::Loading { serial: awaited, .. } if awaited == serial);
-        let Some(block) = self.blocks.get_mut(&slot).filter(is_awaited) else { return };
+        let Some(block) = self.blocks.get_mut(&slot).filter(|block| block.serial == serial) else { return };
+        let Stage::Loading { source, .. } = &block.stage else { return };
+        // Blocks that fail together must not turn back to the source that failed them.
+        let tries_next = outcome.is_err() && Arc::ptr_eq(source, &block.container.source());
         self.loading_bytes -= charge(block);
         // Blocks that need this one become placeable, or cease to be.
         self.plan.is_stale |= block.failure.is_some() != outcome.is_err();
         if outcome.is_err() {
             self.loading.remove(&slot);
         }
-        let unreadable = matches!(outcome, Err(LoadError::Source(_))).then_some(block.container.first_slot);
+        let first_slot = block.container.first_slot;
         block.account(&mut self.stats.ram_bytes, |block| match outcome {
             Ok((stored, decoded)) => {
                 (block.stage, block.cached, block.failure) = (Stage::Decoded(decoded), Some(stored), None)
@@ -204,7 +207,7 @@ impl Residency {
                 self.last_page_error = Some(error);
             }
         });
-        if let Some(first_slot) = unreadable {
+        if tries_next {
             self.try_next_source(first_slot);
         }
     }
@@ -224,16 +227,16 @@ impl Residency {
             self.loading_bytes -= charge(block);
         }
         block.account(&mut self.stats.ram_bytes, |block| (block.stage, block.cached) = (Stage::Absent, None));
+        self.cache_order.remove(&block.serial);
         self.loading.remove(&slot);
     }
 
     /// Drops the oldest cached bytes until `bytes` of the budget are free, and says whether they are.
     fn drop_cached_until_free(&mut self, bytes: u64) -> bool {
         while self.stats.ram_bytes + bytes > self.budgets.ram_bytes {
-            let Some(slot) = self.cache_order.pop_front() else { return false };
-            if let Some(block) = self.blocks.get_mut(&slot) {
-                block.account(&mut self.stats.ram_bytes, |block| block.cached = None);
-            }
+            let Some((_, slot)) = self.cache_order.pop_first() else { return false };
+            let block = self.blocks.get_mut(&slot).expect("a cached block is described");
+            block.account(&mut self.stats.ram_bytes, |block| block.cached = None);
         }
         true
     }

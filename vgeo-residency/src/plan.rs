@@ -222,7 +222,7 @@ impl Residency {
                 return Err(None);
             };
             self.blocks.insert(slot, Box::new(Block::new(container, content)));
-            self.patrol.push_back(slot);
+            self.patrol.insert(slot);
         }
         self.blocks.get_mut(&slot).map(Box::as_mut).ok_or(None)
     }

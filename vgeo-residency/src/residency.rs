@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, BinaryHeap, VecDeque},
+    collections::{BTreeMap, BTreeSet, BinaryHeap},
 };
 
 use bytes::Bytes;
@@ -15,7 +15,7 @@ use web_time::Instant;
 use crate::{
     BudgetError, Budgets, Changes, GeometryId, Handles, LoadError, OfGeometry, Want,
     block::{Block, Decoded},
-    decoders::Decoders,
+    decoders::{Decoders, post},
     free_list::FreeList,
     geometry::{Geometry, Pinned, Root},
     load::GRACE_REPORTS,
@@ -76,7 +76,7 @@ pub struct Residency {
 
     pub(crate) geometries: Handles<OfGeometry, Geometry>,
     pub(crate) head_retries: BinaryHeap<Reverse<(Instant, GeometryId)>>,
-    pub(crate) waiting_roots: VecDeque<(GeometryId, Root)>,
+    pub(crate) waiting_roots: BTreeMap<GeometryId, Root>,
     /// By first slot.
     pub(crate) roots: BTreeMap<u32, Pinned>,
     pub(crate) first_slots: FxHashMap<ContentId, u32>,
@@ -86,8 +86,9 @@ pub struct Residency {
     pub(crate) table_slots: u32,
 
     pub(crate) blocks: FxHashMap<u32, Box<Block>>,
-    /// The blocks' slots, in the order in which to check whether they are still of use.
-    pub(crate) patrol: VecDeque<u32>,
+    /// The blocks' slots, and the next to be checked for whether it is still of use.
+    pub(crate) patrol: BTreeSet<u32>,
+    patrolled: u32,
     pub(crate) residents: FxHashMap<u32, Resident>,
     /// The blocks that are being read or decoded, or wait for the pool.
     pub(crate) loading: FxHashSet<u32>,
@@ -99,7 +100,8 @@ pub struct Residency {
 
     pub(crate) load_serial: u64,
     pub(crate) loading_bytes: u64,
-    pub(crate) cache_order: VecDeque<u32>,
+    /// The slots of the blocks that have reached the pool, by their last load's serial, until their cached bytes go.
+    pub(crate) cache_order: BTreeMap<u64, u32>,
     pub(crate) resident_record_bytes: u64,
     pub(crate) last_page_error: Option<LoadError>,
 
@@ -119,7 +121,7 @@ impl Residency {
             arrivals: crossbeam_channel::unbounded(),
             geometries: Handles::default(),
             head_retries: BinaryHeap::new(),
-            waiting_roots: VecDeque::new(),
+            waiting_roots: BTreeMap::new(),
             roots: BTreeMap::new(),
             first_slots: FxHashMap::default(),
             pinned: Budgets { ram_bytes: 0, vram_bytes: 0 },
@@ -127,7 +129,8 @@ impl Residency {
             slots: RangeAllocator::new(1..MAX_SLOTS),
             table_slots: 1,
             blocks: FxHashMap::default(),
-            patrol: VecDeque::new(),
+            patrol: BTreeSet::new(),
+            patrolled: 0,
             residents: FxHashMap::default(),
             loading: FxHashSet::default(),
             lacked: FxHashSet::default(),
@@ -136,7 +139,7 @@ impl Residency {
             plan: Plan::default(),
             load_serial: 0,
             loading_bytes: 0,
-            cache_order: VecDeque::new(),
+            cache_order: BTreeMap::new(),
             resident_record_bytes: 0,
             last_page_error: None,
             pool: FreeList::default(),
@@ -239,19 +242,15 @@ impl Residency {
     /// Drops loads that are no longer wanted, and forgets blocks that hold nothing: a share of them each time.
     fn sweep(&mut self) {
         let horizon = self.report_serial.saturating_sub(GRACE_REPORTS);
-        for _ in 0..self.patrol.len().div_ceil(GRACE_REPORTS as usize).min(MAX_SWEPT) {
-            let Some(slot) = self.patrol.pop_front() else { break };
-            let Some(block) = self.blocks.get(&slot) else { continue };
+        let count = self.patrol.len().div_ceil(GRACE_REPORTS as usize).min(MAX_SWEPT);
+        let round = self.patrol.range(self.patrolled..).chain(self.patrol.range(..self.patrolled));
+        for slot in round.take(count).copied().collect::<Vec<_>>() {
+            let block = &self.blocks[&slot];
             let holds_something = block.is_resident() || block.is_absent() && block.cached.is_some();
-            if holds_something || block.wanted_in >= horizon || block.planned_in == self.plan.serial {
-                self.patrol.push_back(slot);
-            } else {
+            if !holds_something && block.wanted_in < horizon && block.planned_in != self.plan.serial {
                 self.forget(slot);
             }
-        }
-        if self.cache_order.len() > 2 * self.blocks.len() {
-            let mut seen = FxHashSet::default();
-            self.cache_order.retain(|slot| self.blocks.contains_key(slot) && seen.insert(*slot));
+            self.patrolled = slot + 1;
         }
     }
 
@@ -278,12 +277,19 @@ impl Residency {
         // A plan that must rank all residents takes about as long as a frame's uploads, so it has its frame to itself.
         if self.replan() != Planning::Ranked {
             let (serial, mut victims) = (self.plan.serial, std::mem::take(&mut self.plan.victims));
-            self.upload_decoded(Instant::now(), &mut victims);
+            self.upload_decoded(&mut victims);
             self.start_loads(now, &mut victims);
             if self.plan.serial == serial {
                 self.plan.victims = victims;
             }
         }
         std::mem::take(&mut self.changes)
+    }
+
+    /// Takes changes that have been applied, to free them on another thread: that can take a third of a millisecond.
+    pub fn discard(&self, changes: Changes) {
+        if !changes.uploads.is_empty() {
+            post(&self.decoders.jobs, Box::new(|_| drop(changes)));
+        }
     }
 }

@@ -11,8 +11,8 @@ use crate::{
     plan::Verdict,
 };
 
-/// Making room can take many evictions, so an update stops placing blocks after this long.
-const UPLOAD_TIME: Duration = Duration::from_micros(400);
+/// Making room can take many evictions, so an update stops evicting and placing blocks after this long.
+const UPLOAD_TIME: Duration = Duration::from_micros(350);
 /// The address of the first block; 0 means absent.
 const FIRST_ADDRESS: u32 = 4;
 
@@ -50,7 +50,7 @@ pub(crate) struct Resident {
 
 impl Residency {
     /// Moves decoded blocks into the pool, in the plan's order, up to the frame's cap.
-    pub(crate) fn upload_decoded(&mut self, now: Instant, victims: &mut Victims) {
+    pub(crate) fn upload_decoded(&mut self, victims: &mut Victims) {
         let mut placed = Vec::new();
         for slot in &self.loading {
             let block = &self.blocks[slot];
@@ -61,21 +61,28 @@ impl Residency {
             }
         }
         placed.sort_unstable();
+        let deadline = Instant::now() + UPLOAD_TIME;
         for (_, slot) in placed {
             let block = &self.blocks[&slot];
-            if self.upload_room == 0 || !self.changes.uploads.is_empty() && now.elapsed() > UPLOAD_TIME {
-                break;
-            }
             if !block.needs.iter().all(|need| self.residents.contains_key(need)) {
                 continue;
             }
             let bytes = block.vram_bytes;
-            let Some(words) = self.allocate(bytes, victims) else {
-                self.plan.slack_bytes += bytes.max(self.budgets.vram_bytes / 64);
-                self.plan.is_stale = true;
-                break;
-            };
-            self.make_resident(slot, words);
+            // Each turn places the block or evicts another, so every update gets on, however slow the machine.
+            let mut is_placed = false;
+            while !is_placed && self.upload_room > 0 {
+                if let Some(words) = self.pool.allocate((bytes / 4) as u32) {
+                    self.make_resident(slot, words);
+                    is_placed = true;
+                } else if !self.evict_one(victims) {
+                    self.plan.slack_bytes += bytes.max(self.budgets.vram_bytes / 64);
+                    self.plan.is_stale = true;
+                    return;
+                }
+                if Instant::now() > deadline {
+                    return;
+                }
+            }
         }
     }
 
@@ -97,13 +104,13 @@ impl Residency {
         for need in block.needs.iter() {
             self.residents.get_mut(need).expect("a need is resident").dependants += 1;
         }
-        let Block { record_bytes, wanted_in, planned_in, .. } = **block;
+        let Block { serial, record_bytes, wanted_in, planned_in, .. } = **block;
         let (address, needs) = (words.start, block.needs.clone());
         self.residents
             .insert(slot, Resident { words, needs, record_bytes, dependants: 0, priority: 1.0, wanted_in, planned_in });
         self.loading.remove(&slot);
         self.plan.finished += 1;
-        self.cache_order.push_back(slot);
+        self.cache_order.insert(serial, slot);
         self.upload(slot, address, decoded);
     }
 
@@ -121,19 +128,16 @@ impl Residency {
         self.pool.free(words);
     }
 
-    fn allocate(&mut self, bytes: u64, victims: &mut Victims) -> Option<Range<u32>> {
-        loop {
-            let words = self.pool.allocate((bytes / 4) as u32);
-            if words.is_some() || !self.evict_one(victims) {
-                return words;
-            }
-        }
-    }
-
     pub(crate) fn make_room_for_root(&mut self, size: Budgets) -> Option<Range<u32>> {
         self.budgets.hold(self.pinned.plus(size)).ok()?;
         self.force_ram_room(size.ram_bytes);
-        let words = self.allocate(size.vram_bytes, &mut Victims::any());
+        let mut victims = Victims::any();
+        let words = loop {
+            let words = self.pool.allocate((size.vram_bytes / 4) as u32);
+            if words.is_some() || !self.evict_one(&mut victims) {
+                break words;
+            }
+        };
         // The roots fit, so only the gaps between them are in the way.
         self.must_rebuild |= words.is_none();
         words
@@ -185,6 +189,7 @@ impl Residency {
         self.evict(slot);
         self.abandon(slot);
         self.blocks.remove(&slot);
+        self.patrol.remove(&slot);
     }
 
     /// Brings the pool within its budget, and packs what stays into a new one of that size.

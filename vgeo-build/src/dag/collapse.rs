@@ -309,16 +309,11 @@ impl Work<'_, '_> {
         if let Some(rename) = self.renames.iter().find(|rename| rename.0 == vertex) {
             return rename.1;
         }
-        let Patch { vertices, points, locked, .. } = self.patch;
-        let moved = Vertex { position: vertices[to as usize].position, ..vertices[vertex as usize] };
+        let vertices = &self.patch.vertices;
         let mut others = self.fans.around(to).take(16).map(|corner| corner.vertex);
-        let renamed = others.find(|&other| are_alike(&moved, &vertices[other as usize])).unwrap_or_else(|| {
-            vertices.push(moved);
-            points.push(to);
-            locked.push(locked[to as usize]);
-            vertices.len() as u32 - 1
-        });
+        let alike = others.find(|&other| are_alike(&vertices[vertex as usize], &vertices[other as usize]));
         drop(others);
+        let renamed = alike.unwrap_or_else(|| self.patch.copy_to(vertex, to));
         self.fans.mark_seam(to as usize);
         self.renames.push((vertex, renamed));
         renamed

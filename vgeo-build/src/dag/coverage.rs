@@ -8,15 +8,15 @@ const EFFORT: usize = 6000;
 
 /// Parallel views of a sphere.
 pub(super) struct Views {
-    centre: Vec3A,
+    center: Vec3A,
     screen_from_object: Vec<Mat3A>,
 }
 
 impl Views {
     /// Views of `points`, more of them when there are few triangles to draw.
     pub fn new(points: &[Vec3A], triangles: usize) -> Self {
-        let centre = points.iter().sum::<Vec3A>() / points.len() as f32;
-        let radius = 1.15 * points.iter().fold(1e-6f32, |most, point| most.max(point.distance_squared(centre))).sqrt();
+        let center = points.iter().sum::<Vec3A>() / points.len() as f32;
+        let radius = 1.15 * points.iter().fold(1e-6f32, |most, point| most.max(point.distance_squared(center))).sqrt();
         let count = (EFFORT / triangles).clamp(3, 24);
         // A spiral over half of the sphere; opposite views see the same outline.
         let view = |index: usize| {
@@ -25,7 +25,7 @@ impl Views {
             let (right, up) = Vec3A::from(forward).any_orthonormal_pair();
             Mat3A::from_cols(right, up, Vec3A::ZERO).transpose() * (SIDE as f32 / 2.0 / radius)
         };
-        Self { centre, screen_from_object: (0..count).map(view).collect() }
+        Self { center, screen_from_object: (0..count).map(view).collect() }
     }
 
     /// The mean share of a view that the triangles cover.
@@ -33,7 +33,7 @@ impl Views {
         let (mut covered, mut on_screen) = (0, Vec::with_capacity(positions.len()));
         for view in &self.screen_from_object {
             on_screen.clear();
-            on_screen.extend(positions.iter().map(|&at| (*view * (at - self.centre)).truncate() + SIDE as f32 / 2.0));
+            on_screen.extend(positions.iter().map(|&at| (*view * (at - self.center)).truncate() + SIDE as f32 / 2.0));
             let mut rows = [0; SIDE];
             for &[a, b, c] in triangles {
                 fill(&mut rows, on_screen[a as usize], on_screen[b as usize], on_screen[c as usize]);

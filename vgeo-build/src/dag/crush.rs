@@ -8,27 +8,37 @@ use rustc_hash::FxHashMap;
 
 use super::patch::Patch;
 
-/// At most `target` triangles if any cell size gives that, never none, and the farthest that a point moved.
+/// A triangle's vertices, each with the vertex whose position it takes.
+type Moved = [[u32; 2]; 3];
+
+/// Leaves at most `target` triangles if any cell size gives that, never none, and gives the farthest that a point moved.
 ///
 /// With `drop_copies`, repeated triangles are kept once. Nothing else can reduce a heap of copies of one triangle.
-pub(super) fn crush(patch: &Patch, target: usize, drop_copies: bool) -> Option<(Vec<[u32; 3]>, f32)> {
+pub(super) fn crush(patch: &mut Patch, target: usize, drop_copies: bool) -> Option<f32> {
     let used = || patch.triangles.as_flattened().iter().map(|&vertex| patch.position(vertex));
     let origin = used().reduce(Vec3A::min)?;
     let (mut fine, mut coarse) = (0.5f32, 2.0 * (used().reduce(Vec3A::max)? - origin).max_element());
-    let mut best: Option<(Vec<[u32; 3]>, f32)> = None;
+    let mut best: Option<(Vec<Moved>, f32)> = None;
     for _ in 0..9 {
         let cell = (fine * coarse).sqrt();
         let (triangles, error) = merge_cells(patch, origin, cell, drop_copies);
         *if triangles.len() > target { &mut fine } else { &mut coarse } = cell;
-        let rank = |triangles: &[[u32; 3]], error: f32| (triangles.len().max(target), error);
+        let rank = |triangles: &[Moved], error: f32| (triangles.len().max(target), error);
         if !triangles.is_empty() && best.as_ref().is_none_or(|best| rank(&triangles, error) < rank(&best.0, best.1)) {
             best = Some((triangles, error));
         }
     }
-    best
+    let (triangles, error) = best?;
+    // A vertex takes its attributes along, so that no triangle changes its material or comes to span two UV islands.
+    let mut copies = FxHashMap::default();
+    let mut moved = |[vertex, to]: [u32; 2]| {
+        *copies.entry(vertex).or_insert_with(|| if vertex == to { vertex } else { patch.copy_to(vertex, to) })
+    };
+    patch.triangles = triangles.into_iter().map(|triangle| triangle.map(&mut moved)).collect();
+    Some(error)
 }
 
-fn merge_cells(patch: &Patch, origin: Vec3A, cell: f32, drop_copies: bool) -> (Vec<[u32; 3]>, f32) {
+fn merge_cells(patch: &Patch, origin: Vec3A, cell: f32, drop_copies: bool) -> (Vec<Moved>, f32) {
     let cell_of = |vertex: u32| ((patch.position(vertex) - origin) / cell).as_ivec3().to_array();
     let mut survivors = FxHashMap::default();
     for &vertex in patch.triangles.as_flattened() {
@@ -38,14 +48,14 @@ fn merge_cells(patch: &Patch, origin: Vec3A, cell: f32, drop_copies: bool) -> (V
         }
     }
     let mut error = 0f32;
-    let mut merged: Vec<([u32; 3], bool, [u32; 3])> = Vec::with_capacity(patch.triangles.len());
+    let mut merged: Vec<([u32; 3], bool, Moved)> = Vec::with_capacity(patch.triangles.len());
     for triangle in &patch.triangles {
         let triangle = triangle.map(|vertex| {
             let survivor = if patch.locked[vertex as usize] { vertex } else { survivors[&cell_of(vertex)] };
             error = error.max(patch.position(vertex).distance(patch.position(survivor)));
-            if patch.points[survivor as usize] == patch.points[vertex as usize] { vertex } else { survivor }
+            [vertex, if patch.points[survivor as usize] == patch.points[vertex as usize] { vertex } else { survivor }]
         });
-        let mut points @ [a, b, c] = patch.points_of(triangle);
+        let mut points @ [a, b, c] = patch.points_of(triangle.map(|[_, to]| to));
         if a != b && b != c && c != a {
             points.sort_unstable();
             merged.push((points, (a < b) ^ (b < c) ^ (c < a), triangle));

@@ -213,10 +213,8 @@ impl Level<'_> {
         // A group may be stuck only for its locks, which the next level lifts; so force waits until a level stalls.
         if (self.stalled || self.alone)
             && is_stuck(halved.triangles.len(), patch.triangles.len())
-            && let Some((crushed, moved)) =
-                crush::crush(&halved, target.min(patch.triangles.len() / 2), self.stalls > 2)
+            && let Some(moved) = crush::crush(&mut halved, target.min(patch.triangles.len() / 2), self.stalls > 2)
         {
-            halved.triangles = crushed;
             error += moved;
         }
         (halved, error)

@@ -127,6 +127,14 @@ impl Patch {
         [point(0), point(1), point(2)]
     }
 
+    /// Adds a vertex with the attributes of `vertex`, at the point of the vertex `to`.
+    pub(super) fn copy_to(&mut self, vertex: u32, to: u32) -> u32 {
+        self.vertices.push(Vertex { position: self.vertices[to as usize].position, ..self.vertices[vertex as usize] });
+        self.points.push(self.points[to as usize]);
+        self.locked.push(self.locked[to as usize]);
+        self.vertices.len() as u32 - 1
+    }
+
     /// Drops triangles whose corners have come to share a position.
     pub(super) fn drop_degenerate(&mut self) {
         self.triangles.retain(|&[a, b, c]| {

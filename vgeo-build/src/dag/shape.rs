@@ -11,7 +11,7 @@ pub(super) fn area(triangles: &[[u32; 3]], position: impl Fn(u32) -> Vec3A) -> f
 /// A cylinder around a piece.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Shape {
-    pub centre: Vec3A,
+    pub center: Vec3A,
     /// The direction in which the piece is longest.
     axis: Vec3A,
     /// How far it reaches from the centre along the axis.
@@ -35,8 +35,8 @@ impl Shape {
             moment += (corner(0) + corner(1) + corner(2)) * normal.length();
             facing += normal;
         }
-        let centre = origin + moment / (3.0 * weight);
-        let offsets = || triangles.as_flattened().iter().map(|&point| positions[point as usize] - centre);
+        let center = origin + moment / (3.0 * weight);
+        let offsets = || triangles.as_flattened().iter().map(|&point| positions[point as usize] - center);
         let farthest = offsets().max_by_key(|offset| offset.length_squared().to_bits()).unwrap_or_default();
         // One step of power iteration turns the farthest corner toward the principal axis.
         let axis = offsets().map(|offset| offset * offset.dot(farthest)).sum::<Vec3A>().normalize_or(Vec3A::X);
@@ -44,12 +44,12 @@ impl Shape {
             (length.max(offset.dot(axis).abs()), width.max(offset.reject_from_normalized(axis).length_squared()))
         });
         let covering = 0.25 + 0.25 * facing.length() / weight;
-        Self { centre, axis, length, width: width.sqrt(), area: weight / 2.0, covering }
+        Self { center, axis, length, width: width.sqrt(), area: weight / 2.0, covering }
     }
 
     /// How a point moves when the cylinder grows by one each way. So a long piece mostly widens.
     pub fn growth(&self, point: Vec3A) -> Vec3A {
-        let offset = point - self.centre;
+        let offset = point - self.center;
         let along = self.axis * offset.dot(self.axis);
         along / self.length + (offset - along) / self.width
     }

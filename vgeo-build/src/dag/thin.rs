@@ -63,7 +63,7 @@ impl<'a> Thinning<'a> {
         for (index, piece) in pieces.all.iter().enumerate().filter(|(_, piece)| piece.is_watched()) {
             states[index].shape = Shape::new(positions, original.triangles(index));
             if !piece.locked {
-                free.push(Item { at: (states[index].shape.centre * 65536.0).as_ivec3().into(), index: index as u32 });
+                free.push(Item { at: (states[index].shape.center * 65536.0).as_ivec3().into(), index: index as u32 });
             }
         }
         split(&mut free, 2);
@@ -131,7 +131,7 @@ impl<'a> Thinning<'a> {
         along(0).skip(1).take(3).chain(along(1).skip(1).take(3)).min_by_key(|&other| {
             let State { shape, inherited, .. } = &self.states[other];
             let burden = 1.0 + (inherited + dropped.area) / shape.area;
-            ((shape.centre.distance(dropped.centre) + shape.width) * burden.powi(3)).to_bits()
+            ((shape.center.distance(dropped.center) + shape.width) * burden.powi(3)).to_bits()
         })
     }
 

@@ -26,7 +26,8 @@ pub(crate) struct Grid {
 impl Grid {
     /// The coarsest grid whose step is no more than `step`.
     fn at_most(step: f64) -> Self {
-        let exponent = step.log2().floor().clamp(-110.0, 60.0) as i8;
+        let (least, most) = vgeo_format::Layout::EXPONENTS.into_inner();
+        let exponent = (step.log2().floor() as i8).clamp(least, most);
         Self { exponent, steps_per_unit: 2f64.powi(-i32::from(exponent)) }
     }
 

@@ -44,6 +44,13 @@ fn unused_vertices_and_degenerate_triangles_change_nothing() {
 }
 
 #[test]
+fn uvs_that_are_nearly_nothing_are_stored_as_zero() {
+    let mut mesh = samples::torus_with_uvs(8, 4);
+    mesh.uvs.as_flattened_mut().iter_mut().for_each(|value| *value *= 1e-38);
+    assert!(container(&mesh).cut_within(0.0).unwrap()[0].vertices.iter().all(|vertex| vertex.uv == [0; 2]));
+}
+
+#[test]
 fn no_vertex_moves_further_than_the_precision() {
     let mut random = fastrand::Rng::with_seed(3);
     for (scale, offset) in [(1.0, 0.0), (1e-9, 0.0), (1e9, 0.0), (1.0, 300.0)] {

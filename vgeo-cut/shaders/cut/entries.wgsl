@@ -1,6 +1,7 @@
 // Judges pieces and groups: asks for the blocks of those to refine, and queues the children of those that are resident.
 
-fn visit_entry(instance: u32, entry: u32) -> Push {
+// `clusters` becomes the room to reserve.
+fn visit_entry(instance: u32, entry: u32, clusters: ptr<function, u32>) -> Push {
     let subject = subject_of(instance);
     let block = vgeo_pool[entry + ENTRY_BLOCK];
     let slot = subject.first_slot + block;
@@ -19,10 +20,12 @@ fn visit_entry(instance: u32, entry: u32) -> Push {
     if block != 0u && !is_deferred {
         want(subject, entry, slot);
     }
+    let count = select(vgeo_pool[entry + ENTRY_COUNT], 0u, children == 0u);
+    // A deferred group takes a place of its own, even if it has no clusters to bring.
+    *clusters = select(0u, max(count, u32(is_deferred)), is_group);
     if is_deferred {
         return Push(DEFERRED_GROUPS, instance, entry, 1u);
     }
-    let count = select(vgeo_pool[entry + ENTRY_COUNT], 0u, children == 0u);
     return Push(select(PIECE_SPANS, CLUSTER_SPANS, is_group), instance, children + vgeo_pool[entry + ENTRY_OFFSET], count);
 }
 
@@ -42,12 +45,10 @@ fn cut_entries(
         if thread < count {
             let item = take_item(thread, queue, spanned, ENTRY_WORDS, DEFERRED_GROUPS);
             if item.y != 0u {
-                outcome = visit_entry(item.x, item.y);
+                outcome = visit_entry(item.x, item.y, &clusters);
             }
             // A group that was deferred has its room already.
-            if outcome.count != 0u && outcome.queue != PIECE_SPANS && thread < spanned {
-                clusters = vgeo_pool[item.y + ENTRY_COUNT];
-            }
+            clusters *= u32(thread < spanned);
         }
         outcome.count *= u32(reserve_clusters(lane, outcome.instance, clusters));
         push(lane, outcome);

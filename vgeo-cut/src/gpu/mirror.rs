@@ -68,6 +68,7 @@ impl<T: Pod> Mirror<T> {
         let bytes = capacity * size_of::<T>() as u64;
         if bytes > self.buffer.size() || 4 * bytes <= self.buffer.size() {
             self.buffer = gpu.storage(self.label, bytes);
+            self.scatter.unbind();
             self.items.shrink_to(capacity as usize);
             changed = None;
         }

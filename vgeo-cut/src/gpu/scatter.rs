@@ -19,7 +19,8 @@ impl Scatter {
     /// For the pool.
     pub fn new(gpu: &Gpu) -> Self {
         let layout = gpu.layout("vgeo scatter", wgpu::ShaderStages::COMPUTE, &[Binding::Read, Binding::Write]);
-        let kernel = gpu.program("vgeo scatter", crate::wgsl::SCATTER, &[&layout]).kernel("scatter");
+        // At once, since a first upload would otherwise compile other kernels before a frame has named them all.
+        let kernel = gpu.program("vgeo scatter", crate::wgsl::SCATTER, &[&layout]).compile("scatter");
         Self { kernel, layout, inbox: gpu.storage("vgeo inbox", PAGE_INBOX_BYTES), binding: Rebinding::default() }
     }
 
@@ -35,6 +36,11 @@ impl Scatter {
 
     pub fn bytes(&self) -> u64 {
         self.inbox.size()
+    }
+
+    /// Lets go of a destination that is being replaced.
+    pub fn unbind(&mut self) {
+        self.binding = Rebinding::default();
     }
 
     /// Records the writing of `runs`, each at its word address. Call it at most once between submissions.

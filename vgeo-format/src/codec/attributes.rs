@@ -93,7 +93,7 @@ impl Residuals {
                 self.channels[channel * stencils.len() + stencil.residual as usize] = residual;
             }
         }
-        out.fixed.put(reach, REACH_BITS);
+        out.fields.put(reach, REACH_BITS);
         for list in self.split::<N>() {
             out.put_list(list);
         }
@@ -107,7 +107,7 @@ impl Residuals {
     ) -> Result<(u32, impl Fn(&Stencil) -> [i32; N] + use<'_, N>), FormatError> {
         let count: usize = self.lists.iter().sum();
         self.channels.resize(self.channels.len().max(N * count), 0);
-        let reach = stored.fixed.take(REACH_BITS);
+        let reach = stored.fields.take(REACH_BITS);
         self.split::<N>().try_for_each(|list| stored.take_list(list))?;
         let channels: [&[i32]; N] = std::array::from_fn(|channel| &self.channels[channel * count..][..count]);
         Ok((reach, move |stencil: &Stencil| std::array::from_fn(|i| channels[i][stencil.residual as usize])))

@@ -2,17 +2,17 @@
 
 use super::{
     bits::{BitReader, width_of},
-    front::{Corners, Front},
+    corners::Corners,
     rice::{RiceReader, RiceWriter},
     vertices::{Named, Vertices},
-    walk::{Step, Steps, Walk},
+    walk::{Front, Step, Steps, Walk},
 };
 use crate::{FormatError, MAX_CLUSTER_TRIANGLES, MAX_CLUSTER_VERTICES, error::require};
 
 /// Reads clusters of the given sizes.
 #[inline(never)]
 pub(super) fn read(walk: &mut Walk, mut stored: RiceReader, sizes: &[u8]) -> Result<(), FormatError> {
-    let mut reader = StepReader { steps: stored.unary, taken: 0, fixed: &mut stored.fixed };
+    let mut reader = StepReader { steps: stored.unary, taken: 0, fields: &mut stored.fields };
     for &size in sizes {
         walk.add_cluster(size.into(), &mut reader)?;
     }
@@ -28,13 +28,13 @@ fn own_width(vertices: &Vertices) -> u32 {
 struct StepReader<'a, 'b> {
     steps: &'a [u8],
     taken: usize,
-    fixed: &'b mut BitReader<'a>,
+    fields: &'b mut BitReader<'a>,
 }
 
 impl Steps for StepReader<'_, '_> {
     #[inline(always)]
     fn is_new(&mut self, _: usize) -> bool {
-        self.fixed.take(1) == 1
+        self.fields.take(1) == 1
     }
 
     #[inline(always)]
@@ -45,9 +45,9 @@ impl Steps for StepReader<'_, '_> {
 
     #[inline(always)]
     fn known(&mut self, vertices: &Vertices) -> Named {
-        match self.fixed.take(1) {
-            1 => Named::Own(self.fixed.take(own_width(vertices)) as u8),
-            _ => Named::Borrowed(self.fixed.take(width_of(vertices.earlier))),
+        match self.fields.take(1) {
+            1 => Named::Own(self.fields.take(own_width(vertices)) as u8),
+            _ => Named::Borrowed(self.fields.take(width_of(vertices.earlier))),
         }
     }
 }
@@ -174,7 +174,7 @@ impl Steps for Guide<'_> {
         }
         self.corner = self.start[corner];
         let is_new = self.number() == 0;
-        self.out.fixed.put(is_new.into(), 1);
+        self.out.fields.put(is_new.into(), 1);
         if is_new {
             self.give_number();
         }
@@ -191,11 +191,11 @@ impl Steps for Guide<'_> {
         let number = self.number();
         match vertices.numbers().iter().rposition(|&own| own == number) {
             Some(place) => {
-                self.out.fixed.put(1 | (place as u32) << 1, 1 + own_width(vertices));
+                self.out.fields.put(1 | (place as u32) << 1, 1 + own_width(vertices));
                 Named::Own(place as u8)
             }
             None => {
-                self.out.fixed.put(number << 1, 1 + width_of(vertices.earlier));
+                self.out.fields.put(number << 1, 1 + width_of(vertices.earlier));
                 Named::Borrowed(number)
             }
         }

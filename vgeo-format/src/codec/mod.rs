@@ -3,8 +3,9 @@
 mod attributes;
 mod bits;
 mod connectivity;
-mod front;
+mod corners;
 mod positions;
+mod queue;
 mod rice;
 mod streams;
 mod vertices;
@@ -20,7 +21,11 @@ use self::{
     streams::Stream,
     walk::Walk,
 };
-pub(crate) use self::{bits::width_of, streams::Streams, walk::WalkedCluster};
+pub(crate) use self::{
+    bits::{BitReader, width_of},
+    streams::Streams,
+    walk::WalkedCluster,
+};
 use crate::{
     FormatError, GridBox, Layout, MAX_CLUSTER_TRIANGLES, Vertex,
     gpu::packed_words,

@@ -120,12 +120,12 @@ impl Positions {
         residuals.write(reach, stencils, out, |vertex, stencil| {
             Expected::new(&self.shifted, &self.normals, stencil, vertex, reach).residual(self.shifted[vertex])
         });
-        out.fixed.put(shift, SHIFT_BITS);
+        out.fields.put(shift, SHIFT_BITS);
         for &position in positions[1..].iter().filter(|_| shift > 0) {
             let needed = shift.saturating_sub(spare_bits(position));
             out.put_unary(needed);
             for &value in &position.as_array()[..3] {
-                out.fixed.put((value as u32 & ((1 << shift) - 1)) >> (shift - needed), needed);
+                out.fields.put((value as u32 & ((1 << shift) - 1)) >> (shift - needed), needed);
             }
         }
     }
@@ -145,14 +145,14 @@ impl Positions {
             positions[vertex] = Expected::new(positions, normals, stencil, vertex, reach).position(residuals(stencil));
         }
 
-        let shift = stored.fixed.take(SHIFT_BITS);
+        let shift = stored.fields.take(SHIFT_BITS);
         if shift > 0 {
             for (position, &needed) in positions[1..].iter_mut().zip(stored.take_unary(stencils.len())?) {
                 *position = *position << shift;
                 if needed > 0 {
                     require(u32::from(needed) <= shift, "a position has too many bits")?;
                     let mut lows = [0; 4];
-                    stored.fixed.take_many::<3>(needed.into(), &mut lows[..3]);
+                    stored.fields.take_many::<3>(needed.into(), &mut lows[..3]);
                     *position |= i32x4::from_array(lows.map(u32::cast_signed)) << (shift - u32::from(needed));
                 }
             }

@@ -18,7 +18,7 @@ const ALL_ZERO: u32 = 31;
 
 #[derive(Default)]
 pub(super) struct RiceWriter {
-    pub fixed: BitWriter,
+    pub fields: BitWriter,
     unary: BitWriter,
 }
 
@@ -37,16 +37,16 @@ impl RiceWriter {
             let zigzagged = || block.iter().map(|&value| zigzag(value));
             let sum: u64 = zigzagged().map(u64::from).sum();
             if sum == 0 {
-                self.fixed.put(ALL_ZERO, PARAMETER_BITS);
+                self.fields.put(ALL_ZERO, PARAMETER_BITS);
                 continue;
             }
             // The mean high part is under 4, so none reaches 128.
             let upper = width_of((sum / block.len() as u64) as u32).clamp(2, ALL_ZERO - 1);
             let cost = |low: u32| zigzagged().map(|value| (value >> low) + low).sum::<u32>();
             let low_bits = (upper - 2..=upper).min_by_key(|&low| cost(low)).expect("three candidates");
-            self.fixed.put(low_bits, PARAMETER_BITS);
+            self.fields.put(low_bits, PARAMETER_BITS);
             for value in zigzagged() {
-                self.fixed.put(value & ((1 << low_bits) - 1), low_bits);
+                self.fields.put(value & ((1 << low_bits) - 1), low_bits);
                 self.put_unary(value >> low_bits);
             }
         }
@@ -55,7 +55,7 @@ impl RiceWriter {
     pub fn take_bytes(&mut self) -> Vec<u8> {
         let mut bytes = Vec::new();
         bytes.put_sized(&self.unary.take_bytes());
-        bytes.put(&self.fixed.take_bytes());
+        bytes.put(&self.fields.take_bytes());
         bytes
     }
 }
@@ -69,11 +69,11 @@ struct UnaryByte {
     /// The zeros after the last one.
     rest: u8,
     /// Masks the zeros before the byte: they count on only if it has no one.
-    carried: u8,
+    carried: i8,
 }
 
 static UNARY_BYTES: [UnaryByte; 256] = {
-    let mut table = [UnaryByte { runs: 0, ones: 0, rest: 0, carried: u8::MAX }; 256];
+    let mut table = [UnaryByte { runs: 0, ones: 0, rest: 0, carried: -1 }; 256];
     let mut index = 0;
     while index < 256 * 8 {
         let entry = &mut table[index / 8];
@@ -89,24 +89,27 @@ static UNARY_BYTES: [UnaryByte; 256] = {
 };
 
 pub(super) struct RiceReader<'a> {
-    pub fixed: BitReader<'a>,
+    pub fields: BitReader<'a>,
     pub unary: &'a [u8],
 }
 
 impl<'a> RiceReader<'a> {
     /// For a stream of at most `most` unary values, which are expanded into `scratch`.
     pub fn new(stored: &'a [u8], most: usize, scratch: &'a mut Vec<u8>) -> Result<Self, FormatError> {
-        let mut fields = Fields(stored);
+        let mut stored = Fields(stored);
         scratch.resize(scratch.len().max(most + 8), 0);
-        let (values, mut count, mut zeros) = (&mut scratch[..most + 8], 0u32, 0);
-        for &byte in fields.sized()? {
+        let (values, mut count, mut zeros, mut runs_seen) = (&mut scratch[..most + 8], 0u32, 0, 0);
+        for &byte in stored.sized()? {
             let UnaryByte { runs, ones, rest, carried } = UNARY_BYTES[usize::from(byte)];
             let room = values.get_mut(count as usize..count as usize + 8).ok_or(FormatError::Malformed(MISSIZED))?;
-            room.copy_from_slice(&(runs + u64::from(zeros)).to_le_bytes());
-            zeros = u8::wrapping_add(zeros & carried, rest);
+            room.copy_from_slice(&(runs + zeros).to_le_bytes());
+            runs_seen |= (runs & 0xff) + zeros;
+            zeros = (zeros & carried as u64) + u64::from(rest);
             count += u32::from(ones);
         }
-        Ok(Self { fixed: BitReader::new(fields.0), unary: &values[..count as usize] })
+        require(runs_seen <= u8::MAX.into(), "a unary value is too long")?;
+        require(zeros < 8, MISSIZED)?;
+        Ok(Self { fields: BitReader::new(stored.0), unary: &values[..count as usize] })
     }
 
     pub fn take_unary(&mut self, count: usize) -> Result<&'a [u8], FormatError> {
@@ -122,7 +125,7 @@ impl<'a> RiceReader<'a> {
 
     #[inline(always)]
     fn take_block(&mut self, block: &mut [i32]) -> Result<(), FormatError> {
-        let mut bits = self.fixed;
+        let mut bits = self.fields;
         let low_bits = bits.take(PARAMETER_BITS);
         if low_bits == ALL_ZERO {
             block.fill(0);
@@ -140,11 +143,28 @@ impl<'a> RiceReader<'a> {
                 *value = unzigzag(u32::from(high) << low_bits | low);
             }
         }
-        self.fixed = bits;
+        self.fields = bits;
         Ok(())
     }
 
     pub fn finish(self) -> Result<(), FormatError> {
-        require(self.unary.is_empty(), MISSIZED).and(self.fixed.finish())
+        require(self.unary.is_empty(), MISSIZED).and(self.fields.finish())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unary_values_end_at_255_and_nothing_may_follow_them() {
+        let read = |stored: &[u8]| RiceReader::new(stored, 9, &mut Vec::new()).map(|reader| reader.unary.to_vec()).ok();
+        let write = |values: &[u32]| {
+            let mut writer = RiceWriter::default();
+            values.iter().for_each(|&value| writer.put_unary(value));
+            writer.take_bytes()
+        };
+        assert_eq!(read(&write(&[3, 255, 0, 8])), Some(vec![3, 255, 0, 8]));
+        assert_eq!([read(&write(&[3, 256, 0])), read(&write(&[1000])), read(&[2, 1, 0])], [None, None, None]);
     }
 }

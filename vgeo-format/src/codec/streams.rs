@@ -6,9 +6,6 @@ use crate::{
     wire::{Fields, Put},
 };
 
-/// Keeps a grid's step, and a whole grid's span, well inside what an `f32` can hold.
-const EXPONENTS: std::ops::RangeInclusive<i8> = -100..=64;
-
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Stream {
     Normal = 0,
@@ -52,7 +49,7 @@ impl Streams {
             let stream = KNOWN.get(usize::from(fields.u8()?)).copied().unwrap_or(Stream::Unknown);
             let exponent = fields.u8()? as i8;
             if stream != Stream::Unknown {
-                require(EXPONENTS.contains(&exponent), "a grid's step is out of range")?;
+                require(Layout::EXPONENTS.contains(&exponent), "a grid's step is out of range")?;
                 require(!streams.contains(&stream), "a stream is listed twice")?;
             }
             match stream {

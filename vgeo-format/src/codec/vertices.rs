@@ -3,7 +3,7 @@
 
 use std::hint::select_unpredictable as select;
 
-use super::front::Corners;
+use super::corners::Corners;
 use crate::{FormatError, MAX_CLUSTER_TRIANGLES, MAX_CLUSTER_VERTICES, error::require};
 
 pub(super) const ABSENT: &str = "a triangle names a vertex that is not there";

@@ -1,6 +1,6 @@
 //! A group's triangles, as a walk across edges, cluster after cluster. The idea is the cut-border machine's.
 //!
-//! Each step names the triangle across an open edge (the *gate*) by its third corner, which is nearly always new or a
+//! Each step names the triangle across an edge (the *gate*) by its third corner, which is nearly always new or a
 //! neighbour on the [`Front`]. It names corners by their places among the cluster's [`Vertices`], as the GPU does.
 //!
 //! The decoder takes its [`Steps`] from bits, and the encoder from the mesh, so the walk is written once. A linked front
@@ -9,10 +9,19 @@
 use std::hint::select_unpredictable as select;
 
 use super::{
-    front::{Corners, Front, Queue, Ring},
+    corners::Corners,
+    queue::{Queue, Ring},
     vertices::{ABSENT, GroupVertices, Named, Vertices},
 };
 use crate::{FormatError, MAX_CLUSTER_TRIANGLES, error::require};
+
+/// The edges that are still to be gates. The gate goes round and round the triangles coded so far, so its neighbours are
+/// nearly always the two ends of this queue, and no links are needed. Whatever the mesh (non-manifold, inconsistently wound),
+/// a wrong guess costs bits and never correctness.
+pub(super) type Front<'a> = Queue<'a, Corners>;
+
+// A start brings three edges to an empty front, and any other triangle adds at most one.
+const _: () = assert!(MAX_CLUSTER_TRIANGLES + 2 < 256);
 
 /// What lies across a gate, the most common first. It is no enum, so that stored steps need no translation.
 #[derive(Clone, Copy, PartialEq, Eq)]

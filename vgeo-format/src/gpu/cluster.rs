@@ -7,7 +7,10 @@ use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 
 use super::words_of;
-use crate::{Lod, Vertex, codec::width_of};
+use crate::{
+    Lod, Vertex,
+    codec::{BitReader, width_of},
+};
 
 /// A cluster's fixed part.
 #[repr(C)]
@@ -130,13 +133,8 @@ impl Cluster {
         let (header, words) = ClusterHeader::at(page, index);
         let [index_words, position_words, _] = header.array_words();
         let reader = |start: u32| {
-            let mut bit = (header.data + start) as usize * 32;
-            move |width: u32| {
-                let word = |index: usize| u64::from(words.get(index).copied().unwrap_or(0));
-                let value = (word(bit / 32) | word(bit / 32 + 1) << 32) >> (bit % 32) & ((1 << width) - 1);
-                bit += width as usize;
-                value as u32
-            }
+            let mut bits = BitReader::new(bytemuck::cast_slice(&words[(header.data + start) as usize..]));
+            move |width: u32| bits.take(width)
         };
         let (mut indices, mut positions) = (reader(0), reader(index_words));
         let mut attributes = reader(index_words + position_words);

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use glam::UVec2;
 use vgeo_cut::{
     Pass, Scene, ViewCut,
-    gpu::{Binding, Gpu, Readback, Rebinding},
+    gpu::{Binding, Gpu, Kernel, Readback, Rebinding},
 };
 
 use super::Raster;
@@ -39,6 +39,8 @@ pub(crate) struct TileCounters {
 pub(super) struct TileQueue {
     buffer: wgpu::Buffer,
     capacity: u32,
+    /// Of the view that it has grown for.
+    size: UVec2,
     /// The capacity that a test forced, from which it grows as usual.
     starved: Option<u32>,
     recent: TileCounters,
@@ -52,6 +54,7 @@ impl TileQueue {
         Self {
             buffer,
             capacity: 0,
+            size: UVec2::ZERO,
             starved: None,
             recent: TileCounters::default(),
             readback: Readback::default(),
@@ -81,8 +84,8 @@ impl TileQueue {
     ) {
         self.readback.receive(|(), bytes| self.recent = bytemuck::pod_read_unaligned(bytes));
         let used = self.recent.lengths[0].saturating_add(self.recent.lengths[1]);
-        let mut capacity =
-            self.starved.unwrap_or(self.capacity.max((size.element_product() / 8).next_multiple_of(1 << 16)));
+        let grown = if std::mem::replace(&mut self.size, size) == size { self.capacity } else { 0 };
+        let mut capacity = self.starved.unwrap_or(grown.max((size.element_product() / 8).next_multiple_of(1 << 16)));
         if used > capacity / 3 * 2 {
             capacity = capacity.max(used.saturating_mul(2));
         }
@@ -107,9 +110,9 @@ impl TileQueue {
 
 pub(super) struct ComputeKernels {
     layout: wgpu::BindGroupLayout,
-    clear: wgpu::ComputePipeline,
+    clear: Kernel,
     /// `raster_small` and `raster_large`, with 32-bit and with 64-bit atomics.
-    variants: [OnceLock<[wgpu::ComputePipeline; 2]>; 2],
+    variants: [OnceLock<[Kernel; 2]>; 2],
 }
 
 impl ComputeKernels {
@@ -125,6 +128,19 @@ impl ComputeKernels {
         compute.dispatch_workgroups(visibility.size().div_ceil(CLEARED_BYTES_PER_WORKGROUP) as u32, 1, 1);
     }
 
+    pub fn variant(&self, scene: &Scene, raster: Raster) -> &[Kernel; 2] {
+        let is_64 = raster == Raster::Compute64;
+        self.variants[usize::from(is_64)].get_or_init(|| {
+            let source = if is_64 { Program::Compute64 } else { Program::Compute32 }.source();
+            let program = scene.gpu().program(
+                "vgeo raster",
+                &source,
+                &[scene.drawn_layout(), &self.layout, &scene.phases().layout],
+            );
+            ["raster_small", "raster_large"].map(|entry_point| program.kernel(entry_point))
+        })
+    }
+
     #[expect(clippy::too_many_arguments, reason = "they are the bindings of one dispatch")]
     pub fn run(
         &self,
@@ -136,13 +152,7 @@ impl ComputeKernels {
         raster: Raster,
         phase: Phase,
     ) {
-        let (gpu, is_64) = (scene.gpu(), raster == Raster::Compute64);
-        let [small, large] = self.variants[usize::from(is_64)].get_or_init(|| {
-            let source = if is_64 { Program::Compute64 } else { Program::Compute32 }.source();
-            let program =
-                gpu.program("vgeo raster", &source, &[scene.drawn_layout(), &self.layout, &scene.phases().layout]);
-            ["raster_small", "raster_large"].map(|entry_point| program.kernel(entry_point))
-        });
+        let (gpu, [small, large]) = (scene.gpu(), self.variant(scene, raster));
         let (index, passes, counting) = match phase {
             Phase::Depths(pass) => (pass as usize, &[pass][..], None),
             Phase::Ids => (2, &[Pass::First, Pass::Second][..], None),

@@ -3,7 +3,7 @@
 use glam::UVec2;
 use vgeo_cut::{
     DepthSource, Pass, Scene, ViewCut,
-    gpu::{Binding, Gpu},
+    gpu::{Binding, Gpu, Kernel},
 };
 use wgpu::{BindingResource::TextureView, TextureFormat, TextureSampleType};
 
@@ -11,7 +11,7 @@ use crate::{recorder::Recorder, wgsl::Program};
 
 pub(super) struct HardwarePipelines {
     draw: wgpu::RenderPipeline,
-    resolve: wgpu::ComputePipeline,
+    resolve: Kernel,
     resolve_layout: wgpu::BindGroupLayout,
 }
 

@@ -105,7 +105,9 @@ impl Visibility {
     }
 
     pub fn working_bytes(&self) -> u64 {
-        self.cut.working_bytes() + self.buffer.size() + self.tiles.bytes()
+        // The hardware rasteriser's two attachments together are as large as the buffer.
+        let copies = 1 + u64::from(self.attachments.is_some());
+        self.cut.working_bytes() + copies * self.buffer.size() + self.tiles.bytes()
     }
 
     pub fn starve_tiles(&mut self, capacity: u32) {
@@ -151,6 +153,10 @@ impl Visibility {
             (pipelines, &*attachments.get_or_insert_with(|| Attachments::new(gpu, pipelines, view.size, buffer)))
         });
         let compute = &rasterizers.compute;
+        if hardware.is_none() {
+            // Named before any kernel is used, they compile beside the cut's.
+            compute.variant(scene, raster);
+        }
         compute.clear(recorder.compute("clear"), tiles, buffer);
 
         for pass in [Pass::First, Pass::Second].into_iter().take(1 + usize::from(cut.has_second_pass())) {

@@ -11,13 +11,13 @@ use bytemuck::{Pod, Zeroable};
 use glam::{Mat4, UVec2, Vec3};
 use vgeo_cut::{
     Scene, View,
-    gpu::{Binding, Gpu, Program as Compiled},
+    gpu::{Binding, Gpu, Kernel, Program as Compiled},
 };
 use wgpu::{BindingResource::TextureView, ShaderStages, TextureFormat, TextureUsages};
 
 pub use self::look::{Colors, Look};
 use self::{
-    difference::Difference,
+    difference::{Difference, DifferenceKernel},
     shadows::{CASCADES, ShadowKernel, Shadows},
     taa::{Taa, TaaKernel},
 };
@@ -63,11 +63,12 @@ pub(crate) struct LookUniform {
 pub(crate) struct Shaders {
     program: Compiled,
     layout: wgpu::BindGroupLayout,
-    shade: OnceLock<wgpu::ComputePipeline>,
-    diagnose: OnceLock<wgpu::ComputePipeline>,
-    occlusion: OnceLock<(wgpu::BindGroupLayout, wgpu::ComputePipeline)>,
+    shade: OnceLock<Kernel>,
+    diagnose: OnceLock<Kernel>,
+    occlusion: OnceLock<(wgpu::BindGroupLayout, Kernel)>,
     shadows: OnceLock<ShadowKernel>,
     taa: OnceLock<TaaKernel>,
+    difference: OnceLock<DifferenceKernel>,
     /// Stand-ins for the bindings of effects that are off.
     unread: wgpu::TextureView,
     unwritten: wgpu::TextureView,
@@ -100,13 +101,14 @@ impl Shaders {
             occlusion: OnceLock::new(),
             shadows: OnceLock::new(),
             taa: OnceLock::new(),
+            difference: OnceLock::new(),
             unread: stand_in(),
             unwritten: stand_in(),
             uncounted: gpu.storage("vgeo unused", 4),
         }
     }
 
-    fn occlusion(&self, scene: &Scene, rasterizers: &Rasterizers) -> &(wgpu::BindGroupLayout, wgpu::ComputePipeline) {
+    fn occlusion(&self, scene: &Scene, rasterizers: &Rasterizers) -> &(wgpu::BindGroupLayout, Kernel) {
         self.occlusion.get_or_init(|| {
             let gpu = scene.gpu();
             let layout = gpu.layout(
@@ -257,6 +259,10 @@ impl Shading {
             .map(|distance| shadows::cascade_views(view, look.sun().as_dvec3(), distance));
         cascades.iter().flatten().try_for_each(View::check)?;
 
+        // Named before any kernel is used, it compiles beside the others.
+        let (shade, name) = if look.is_lit() { (&shaders.shade, "shade") } else { (&shaders.diagnose, "diagnose") };
+        let shade = shade.get_or_init(|| shaders.program.kernel(name));
+
         recorder.stage = "geometry";
         visibility.draw(
             scene,
@@ -293,20 +299,15 @@ impl Shading {
                 view.size,
             );
         }
-        let (kernel, name) = if look.is_lit() { (&shaders.shade, "shade") } else { (&shaders.diagnose, "diagnose") };
-        recorder.for_each_pixel(
-            "shade",
-            kernel.get_or_init(|| shaders.program.kernel(name)),
-            &[drawn, surface, &self.group],
-            view.size,
-        );
+        recorder.for_each_pixel("shade", shade, &[drawn, surface, &self.group], view.size);
         let shown = Some((view.unjittered(), *look, scene.revision()));
         let is_still = std::mem::replace(&mut self.shown, shown) == shown;
         if let Some((taa, kernel)) = self.taa.as_mut().zip(shaders.taa.get()) {
             taa.resolve(gpu, kernel, recorder, is_still);
         }
         if let Some(difference) = &self.difference {
-            difference.subtract(gpu, recorder, self.blended(), view.size);
+            let kernel = shaders.difference.get_or_init(|| DifferenceKernel::new(gpu));
+            difference.subtract(gpu, kernel, recorder, self.blended(), view.size);
         }
         if let Some(shadows) = &mut self.shadows {
             shadows.finish(gpu, recorder.encoder());

@@ -3,7 +3,7 @@
 use glam::{DVec3, UVec2};
 use vgeo_cut::{
     Projection, Scene, Side, View,
-    gpu::{Binding, Gpu},
+    gpu::{Binding, Gpu, Kernel},
 };
 
 use crate::{
@@ -23,7 +23,7 @@ const CASTER_REACH: f64 = 8.0;
 
 pub(super) struct ShadowKernel {
     layout: wgpu::BindGroupLayout,
-    copy: wgpu::ComputePipeline,
+    copy: Kernel,
 }
 
 impl ShadowKernel {

@@ -1,7 +1,7 @@
 //! Temporal anti-aliasing: the jitter, the history, and how much of each frame goes into it.
 
 use glam::{UVec2, Vec2};
-use vgeo_cut::gpu::{Binding, Gpu};
+use vgeo_cut::gpu::{Binding, Gpu, Kernel};
 use wgpu::{BindingResource::TextureView, TextureFormat, TextureUsages};
 
 use super::{LOADED, picture};
@@ -25,7 +25,7 @@ pub(super) fn jitter(index: u32) -> Vec2 {
 
 pub(super) struct TaaKernel {
     layout: wgpu::BindGroupLayout,
-    resolve: wgpu::ComputePipeline,
+    resolve: Kernel,
     sampler: wgpu::Sampler,
 }
 

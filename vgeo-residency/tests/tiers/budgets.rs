@@ -154,3 +154,16 @@ fn failed_pages_leave_their_room_to_others_and_a_full_view_stays_idle() {
     let stats = machine.residency.stats();
     assert!(stats.failed_pages > 0 && stats.refused > 0 && stats.vram_bytes > budgets.vram_bytes * 2 / 3, "{stats:?}");
 }
+
+#[test]
+fn pages_that_fail_together_move_to_a_sound_copy_and_stay_there() {
+    let mut damaged = CONTAINERS[1].to_vec();
+    for page in &Container::parse(CONTAINERS[1].clone()).unwrap().pages()[4..] {
+        damaged[page.extent.offset as usize] ^= 1;
+    }
+    let bad = Arc::new(vgeo_format::source::MemorySource::new("bad", damaged)) as Arc<dyn ByteSource>;
+    let mut machine = Machine::new(AMPLE, [bad]);
+    machine.run_until(NEAR, |residency| residency.stats().failed_pages > 0);
+    machine.geometries.push(machine.residency.open(in_memory(1).into()));
+    assert!(machine.settle(NEAR)[1] == Machine::new(AMPLE, [in_memory(1)]).settle(NEAR)[0]);
+}
