@@ -176,7 +176,7 @@ impl ViewCut {
         self.readback.receive(|(), bytes| self.counters = bytemuck::pod_read_unaligned(bytes));
         let mut capacities = self.queues.capacities;
         // At a new size they start over, so that one large view does not keep its memory for good.
-        if self.pyramid.shape.size != size && !self.is_starved {
+        if (self.frame == 0 || self.pyramid.shape.size != size) && !self.is_starved {
             capacities = Capacities::usual(size);
         }
         capacities = capacities.fitting(&self.counters);
