@@ -147,9 +147,11 @@ pub fn has_display() -> bool {
 fn apt_install(packages: &str) -> anyhow::Result<()> {
     // One dead repository fails an update, and need not fail the installation.
     let updated = run(as_root("apt-get").args(["update", "-qq"]));
-    let mut install = as_root("apt-get");
+    // sudo passes on none of its own environment.
+    let mut install = as_root("env");
+    install.args(["DEBIAN_FRONTEND=noninteractive", "apt-get"]);
     install.args(["install", "-y", "-qq", "--no-install-recommends"]).args(packages.split(' '));
-    run(install.env("DEBIAN_FRONTEND", "noninteractive")).map_err(|error| updated.err().unwrap_or(error))
+    run(&mut install).map_err(|error| updated.err().unwrap_or(error))
 }
 
 fn as_root(program: &str) -> Command {

@@ -3,6 +3,7 @@
 //! `cargo xtask web` runs it. It links wasm-bindgen's generator, which Cargo.lock then holds at the library's version.
 
 mod browser;
+mod editable;
 mod servers;
 mod test;
 
@@ -16,8 +17,8 @@ use anyhow::{Context, ensure};
 use clap::Parser;
 use flate2::{Compression, write::GzEncoder};
 
-const PAGE: &str = "index.html";
-const STARTER: &str = "vgeo-start.js";
+use crate::editable::{PAGE, STARTER};
+
 const FILES: [&str; 4] = [PAGE, STARTER, "vgeo-viewer.js", "vgeo-viewer_bg.wasm"];
 const MAX_DOWNLOAD_BYTES: usize = 2_500_000;
 
@@ -53,14 +54,11 @@ fn main() -> anyhow::Result<()> {
 }
 
 fn pack(module: &Path, folder: &Path) -> anyhow::Result<()> {
-    let is_foreign = fs::read(folder.join(PAGE)).is_ok_and(|page| !String::from_utf8_lossy(&page).contains(STARTER));
-    ensure!(!is_foreign, "its {PAGE} is not the viewer's, and would be lost; name another folder");
+    editable::write(folder)?;
     let mut generator = wasm_bindgen_cli_support::Bindgen::new();
     generator.input_path(module).out_name("vgeo-viewer").web(true)?;
     generator.typescript(false).omit_default_module_path(false).demangle(false);
-    generator.remove_name_section(true).remove_producers_section(true).generate(folder)?;
-    fs::write(folder.join(PAGE), include_str!("../../../vgeo-viewer/web/index.html"))?;
-    Ok(fs::write(folder.join(STARTER), include_str!("../../../vgeo-viewer/web/vgeo-start.js"))?)
+    generator.remove_name_section(true).remove_producers_section(true).generate(folder)
 }
 
 fn compressed_bytes(folder: &Path) -> anyhow::Result<usize> {

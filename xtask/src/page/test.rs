@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 
 use crate::{
     browser::{Browser, patiently},
+    editable::{self, PAGE, STARTER},
     servers::{self, Served},
 };
 
@@ -46,7 +47,8 @@ pub fn run(page_folder: &Path, programs: &Path, chromium: &Path) -> anyhow::Resu
     let mut test = Test { browser, page, scene, programs: programs.into(), folder, container };
 
     type Step = fn(&mut Test) -> anyhow::Result<()>;
-    let steps: [(&str, Step); 8] = [
+    let steps: [(&str, Step); 9] = [
+        ("an edited page is kept, and a foreign one refused", Test::keeps_an_edited_page),
         ("a scene past 4 GiB on another origin streams to the native picture", Test::streams),
         ("look and setTau change the picture", Test::obeys_scripts),
         ("the catcher logs, and a trace is downloaded", Test::diagnoses),
@@ -163,6 +165,20 @@ impl Test {
             json!(text)
         );
         self.browser.evaluate(&script).map(drop)
+    }
+
+    fn keeps_an_edited_page(&mut self) -> anyhow::Result<()> {
+        let folder = self.folder.join("edited");
+        editable::write(&folder)?;
+        for name in [PAGE, STARTER] {
+            let edited = fs::read_to_string(folder.join(name))?.replace("Loading", "Fetching");
+            fs::write(folder.join(name), &edited)?;
+            editable::write(&folder)?;
+            ensure!(fs::read_to_string(folder.join(name))? == edited, "{name} was replaced");
+        }
+        fs::write(folder.join(PAGE), "<p>Mine</p>")?;
+        ensure!(editable::write(&folder).is_err(), "a foreign page was accepted");
+        Ok(())
     }
 
     fn streams(&mut self) -> anyhow::Result<()> {
