@@ -8,6 +8,8 @@
 
 pub mod accuracy;
 mod build;
+#[doc(hidden)]
+pub mod cli;
 #[cfg(feature = "import")]
 pub mod convert;
 mod dag;

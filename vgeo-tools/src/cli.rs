@@ -1,40 +1,6 @@
-//! How every tool speaks and ends: results on standard output, messages on standard error, and never a panic
-//! because either is closed.
+//! How every tool speaks and ends.
 
-use std::{
-    fmt::Display,
-    io::{self, Write},
-    process::ExitCode,
-};
-
-use anyhow::Context;
-
-/// The exit status for an outcome. An error is printed, and gives 1; clap gives 2 for a wrong call.
-pub fn exit(outcome: anyhow::Result<ExitCode>) -> ExitCode {
-    outcome.unwrap_or_else(|error| {
-        format!("{error:#}").lines().for_each(|line| message(format_args!("error: {line}")));
-        ExitCode::FAILURE
-    })
-}
-
-/// Writes one line to standard error. Names come from files, so control characters are shown as escapes.
-pub fn message(line: impl Display) {
-    // There is nowhere left to report that this failed.
-    writeln!(io::stderr(), "{}", printable(&line.to_string())).ok();
-}
-
-/// `text` with its control characters escaped, so that a terminal shows it and does not obey it.
-pub fn printable(text: &str) -> String {
-    text.chars().map(|char| if char.is_control() { char.escape_default().to_string() } else { char.into() }).collect()
-}
-
-/// Writes a result to standard output. A reader that has gone, as `head` does, is no error.
-pub fn print(result: impl Display) -> anyhow::Result<()> {
-    match writeln!(io::stdout(), "{result}") {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("standard output"),
-    }
-}
+pub use vgeo_build::cli::terminal::{exit, message, print, printable};
 
 /// Such as `1 container` or `17,424 instances`.
 pub fn counted(count: u64, noun: &str) -> String {

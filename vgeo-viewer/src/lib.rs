@@ -1,6 +1,6 @@
 //! The viewer of vgeo scenes: in a window, in a browser, or with neither.
 //!
-//! All three read the same [`Options`] and drive the same [`Session`], whose [`State`](state::State) the panel shows.
+//! All three read the same [`Options`] and drive the same session, whose [`State`](state::State) the panel shows.
 //! This library exists for the program and its tests; an engine wants `vgeo-render`.
 
 pub mod catcher;
@@ -19,8 +19,8 @@ mod ui;
 #[cfg(target_arch = "wasm32")]
 pub mod web;
 
-pub use opening::Opening;
+use opening::Opening;
 pub use options::Options;
 pub use pose::Pose;
-pub use session::Session;
-pub use survey::Viewpoint;
+use session::Session;
+use survey::Viewpoint;

@@ -35,8 +35,9 @@ impl Link {
         let mut link = Self::of_page(&url)?;
         if link.source.is_none() && is_http(&url) {
             // The address is a scene's own, or that of the page beside it.
-            let is_page = url.path().ends_with(".html");
-            link.source = Some(if is_page { url.join(".")? } else { without_query(url) }.into());
+            let mut source = if url.path().ends_with(".html") { url.join(".")? } else { without_query(url.clone()) };
+            source.set_query(foreign_parameters(&url).as_deref());
+            link.source = Some(source.into());
         }
         Ok(Some(link))
     }
@@ -73,6 +74,14 @@ impl Link {
         })?;
         Ok(Options { source: self.source.clone(), ..options })
     }
+}
+
+/// The parameters that are no options, such as a signature's, spelled as they were.
+fn foreign_parameters(url: &Url) -> Option<String> {
+    let command = Options::command();
+    let is_ours = |key: &str| key == SOURCE_KEY || command.get_arguments().any(|flag| flag.get_long() == Some(key));
+    let is_foreign = |pair: &&str| form_urlencoded::parse(pair.as_bytes()).any(|(key, _)| !is_ours(&key));
+    Some(url.query()?.split('&').filter(is_foreign).collect::<Vec<_>>().join("&")).filter(|query| !query.is_empty())
 }
 
 fn is_http(url: &Url) -> bool {

@@ -32,13 +32,19 @@ enum Work {
 }
 
 /// A source that is being opened.
-pub struct Opening {
+pub(crate) struct Opening {
     /// What opens it again, from any folder.
-    pub(crate) source: Option<String>,
-    pub(crate) activity: String,
-    pub(crate) progress: Option<f32>,
-    pub(crate) notes: Vec<String>,
+    pub source: Option<String>,
+    pub activity: String,
+    pub progress: Option<f32>,
+    pub notes: Vec<String>,
     work: Work,
+}
+
+/// The mesh file that `location` names, which is converted to be shown.
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) fn mesh_file(location: &Location) -> Option<std::path::PathBuf> {
+    location.as_path().filter(|path| vgeo_build::import::is_mesh_file(path) && !path.is_dir()).map(Into::into)
 }
 
 impl Opening {
@@ -60,10 +66,7 @@ impl Opening {
             Location::Url(url) => url.to_string(),
         };
         #[cfg(not(target_arch = "wasm32"))]
-        if let Location::Path(path) = location.clone()
-            && vgeo_build::import::is_mesh_file(&path)
-            && !path.is_dir()
-        {
+        if let Some(path) = mesh_file(&location) {
             let up = options.up;
             return Self::spawn(source, activity, move |news| crate::native::cache::open_mesh(&path, up, news));
         }
@@ -76,14 +79,14 @@ impl Opening {
 
     /// What is in a page's own folder, or else the sample.
     #[cfg(target_arch = "wasm32")]
-    pub(crate) fn beside_page(folder: url::Url) -> Self {
+    pub fn beside_page(folder: url::Url) -> Self {
         let loader = SceneLoader::start(&Storage::default(), Location::Url(folder.clone()));
         Self::new(Some(folder.into()), "Looking for a scene".into(), Work::Looking(loader))
     }
 
     /// A file that was dropped on a page. No link can open it again.
     #[cfg(target_arch = "wasm32")]
-    pub(crate) fn dropped(blob: url::Url, name: String) -> Self {
+    pub fn dropped(blob: url::Url, name: String) -> Self {
         let location = Location::Url(blob);
         let (url, loader) = (location.to_string(), SceneLoader::start(&Storage::default(), location));
         Self::new(None, format!("Opening {name}"), Work::Dropped { loader, url, name })
@@ -91,7 +94,7 @@ impl Opening {
 
     /// Waits until it has ended, or for `time`, and gives its error if it has one by then.
     #[cfg(not(target_arch = "wasm32"))]
-    pub(crate) fn unless_failed_within(mut self, time: std::time::Duration) -> anyhow::Result<Self> {
+    pub fn unless_failed_within(mut self, time: std::time::Duration) -> anyhow::Result<Self> {
         let start = web_time::Instant::now();
         while start.elapsed() < time {
             if let Some(outcome) = self.poll() {
@@ -120,7 +123,7 @@ impl Opening {
     }
 
     /// The outcome, once there is one. It never waits.
-    pub(crate) fn poll(&mut self) -> Option<anyhow::Result<Opened>> {
+    pub fn poll(&mut self) -> Option<anyhow::Result<Opened>> {
         let news = match &mut self.work {
             Work::Loading(loader) => return Some(loader.poll()?.map_err(Into::into)),
             #[cfg(target_arch = "wasm32")]

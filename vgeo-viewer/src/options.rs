@@ -2,16 +2,15 @@
 //!
 //! clap reads it and serde writes it, under the same names, so a new field reaches all three and `--state`.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, ops::RangeInclusive, str::FromStr};
 
-use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use glam::{DVec3, UVec2};
 use serde::{Serialize, Serializer};
+use vgeo_build::cli::values::{checked_fov, direction, number, point, size};
 use vgeo_render::{Colors, Culling, Profiling, Raster, Side, View};
 
-/// The largest coordinate. Its square still fits the GPU's floats.
-pub(crate) const MAX_COORDINATE: f64 = 1e18;
+const TAUS: RangeInclusive<f64> = 0.001..=1e6;
 
 /// All that a camera link can say. None of it names a file to write.
 #[derive(Clone, PartialEq, Debug, clap::Args, Serialize)]
@@ -23,10 +22,10 @@ pub struct Options {
     pub source: Option<String>,
 
     /// Where the camera is
-    #[arg(long, value_name = "x,y,z", value_parser = point, allow_hyphen_values = true, help_heading = "Camera")]
+    #[arg(long, value_name = "x,y,z", value_parser = point::<DVec3>, allow_hyphen_values = true, help_heading = "Camera")]
     pub eye: Option<DVec3>,
     /// What it looks at
-    #[arg(long, value_name = "x,y,z", value_parser = point, allow_hyphen_values = true, help_heading = "Camera")]
+    #[arg(long, value_name = "x,y,z", value_parser = point::<DVec3>, allow_hyphen_values = true, help_heading = "Camera")]
     pub at: Option<DVec3>,
     /// The vertical field of view
     #[arg(long, value_name = "DEGREES", value_parser = fov, allow_negative_numbers = true, help_heading = "Camera")]
@@ -36,13 +35,13 @@ pub struct Options {
     pub size: Option<Size>,
 
     /// The error that is allowed, in pixels
-    #[arg(long, value_name = "PX", default_value = "1", value_parser = tau, allow_negative_numbers = true, help_heading = "Detail")]
+    #[arg(long, value_name = "PX", default_value = "1", value_parser = within(TAUS), allow_negative_numbers = true, help_heading = "Detail")]
     pub tau: f64,
     /// The budget for pages in the GPU's memory, such as 512MiB
-    #[arg(long, value_name = "SIZE", value_parser = bytes, help_heading = "Detail")]
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Detail")]
     pub vram: Option<u64>,
     /// The budget for pages in main memory
-    #[arg(long, value_name = "SIZE", value_parser = bytes, help_heading = "Detail")]
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Detail")]
     pub ram: Option<u64>,
 
     /// Sun shadows; on unless the adapter is a software one
@@ -58,10 +57,10 @@ pub struct Options {
     #[arg(long, help_heading = "Picture")]
     pub no_haze: bool,
     /// The direction toward the sun, instead of the scene's
-    #[arg(long, value_name = "x,y,z", value_parser = direction, allow_hyphen_values = true, help_heading = "Picture")]
+    #[arg(long, value_name = "x,y,z", value_parser = direction::<DVec3>, allow_hyphen_values = true, help_heading = "Picture")]
     pub sun: Option<DVec3>,
     /// Multiplies all light
-    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = within(0.001, 1000.0), allow_negative_numbers = true, help_heading = "Picture")]
+    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = within(0.001..=1000.0), allow_negative_numbers = true, help_heading = "Picture")]
     pub exposure: f64,
     /// The axis that points up in a mesh file
     #[arg(long, value_name = "AXIS", default_value = "y", value_parser = Up::parser(), help_heading = "Picture")]
@@ -99,7 +98,7 @@ pub struct Options {
     #[serde(serialize_with = "Choice::serialize")]
     pub timing: Profiling,
     /// Reports each frame in which this share of the picture, such as 0.001, drops out and comes back
-    #[arg(long, value_name = "FRACTION", value_parser = within(0.0, 1.0), allow_negative_numbers = true, help_heading = "Diagnosis")]
+    #[arg(long, value_name = "FRACTION", value_parser = within(0.0..=1.0), allow_negative_numbers = true, help_heading = "Diagnosis")]
     pub catch: Option<f64>,
     /// Stops at the first frame that --catch reports
     #[arg(long, help_heading = "Diagnosis")]
@@ -115,6 +114,19 @@ impl Options {
     pub(crate) fn command() -> clap::Command {
         let command = clap::Command::new("link").no_binary_name(true).disable_help_flag(true).args_override_self(true);
         <Self as clap::Args>::augment_args(command)
+    }
+
+    /// These options, but for those that have changed from `before` to `now`.
+    pub(crate) fn with_changes(self, before: &Self, now: &Self) -> Self {
+        macro_rules! merged {
+            ($($field:ident)*) => {
+                Self { source: self.source, $($field: if now.$field == before.$field { self.$field } else { now.$field }),* }
+            };
+        }
+        merged!(
+            eye at fov size tau vram ram shadows ao no_taa no_haze sun exposure up no_panel
+            colors raster cull side mirrored pin_jitter timing catch freeze
+        )
     }
 }
 
@@ -234,36 +246,20 @@ impl Serialize for Size {
     }
 }
 
-fn within(least: f64, most: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
-    move |text| match text.trim().parse() {
-        Ok(number) if (least..=most).contains(&number) => Ok(number),
-        _ => Err(format!("expected a number from {least} to {most}")),
-    }
+fn within(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| checked(number(text)?, &range)
 }
 
-pub(crate) fn tau(text: &str) -> Result<f64, String> {
-    within(0.001, 1e6)(text)
+fn checked(number: f64, range: &RangeInclusive<f64>) -> Result<f64, String> {
+    let fault = || format!("expected a number from {} to {}", range.start(), range.end());
+    Some(number).filter(|number| range.contains(number)).ok_or_else(fault)
 }
 
-pub(crate) fn fov(text: &str) -> Result<f64, String> {
-    within(0.001, 179.0)(text)
+/// `tau`, if `--tau` would take it.
+pub(crate) fn checked_tau(tau: f64) -> anyhow::Result<f64> {
+    checked(tau, &TAUS).map_err(|cause| anyhow::anyhow!("tau: {cause}"))
 }
 
-fn point(text: &str) -> Result<DVec3, &'static str> {
-    let parts = text.split(',').map(within(-MAX_COORDINATE, MAX_COORDINATE)).collect::<Result<Vec<_>, _>>();
-    match parts.as_deref() {
-        Ok(&[x, y, z]) => Ok(DVec3::new(x, y, z)),
-        _ => Err("expected three numbers within ±1e18, as x,y,z"),
-    }
-}
-
-fn direction(text: &str) -> Result<DVec3, &'static str> {
-    Some(point(text)?).filter(|vector| vector.try_normalize().is_some()).ok_or("that is no direction")
-}
-
-fn bytes(text: &str) -> Result<u64, &'static str> {
-    match text.trim().parse() {
-        Ok(ByteSize(count @ 1..)) => Ok(count),
-        _ => Err("expected an amount such as 512MiB"),
-    }
+fn fov(text: &str) -> Result<f64, String> {
+    Ok(checked_fov(number(text)?)?)
 }

@@ -4,23 +4,21 @@ use std::f64::consts::FRAC_PI_2;
 
 use anyhow::ensure;
 use glam::{DQuat, DVec2, DVec3, UVec2};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use vgeo_build::cli::values::{MAX_MAGNITUDE, checked_fov};
 use vgeo_render::{View, format::Camera};
-
-use crate::options::{self, MAX_COORDINATE};
 
 /// Just short of straight up, where Y would no longer say which way is right.
 const MAX_PITCH: f64 = FRAC_PI_2 - 0.002;
 
 /// A camera with Y up.
-#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Debug, Serialize)]
 pub struct Pose {
     /// Where it is.
     pub eye: DVec3,
     /// What it looks at and orbits. The distance to it sets how far shadows reach.
     pub at: DVec3,
     /// The vertical field of view, in degrees.
-    #[serde(default = "Camera::default_fov")]
     pub fov: f64,
 }
 
@@ -33,10 +31,10 @@ impl From<Camera> for Pose {
 impl Pose {
     /// The pose, unless it cannot be drawn from.
     pub fn checked(self) -> anyhow::Result<Self> {
-        let is_near = |point: DVec3| point.abs().cmple(DVec3::splat(MAX_COORDINATE)).all();
+        let is_near = |point: DVec3| point.abs().cmple(DVec3::splat(MAX_MAGNITUDE)).all();
         ensure!(is_near(self.eye) && is_near(self.at), "the camera's coordinates must be within ±1e18");
         ensure!(self.distance() > 0.0, "the camera's eye is the point that it looks at");
-        options::fov(&self.fov.to_string()).map_err(|cause| anyhow::anyhow!("the field of view: {cause}"))?;
+        checked_fov(self.fov).map_err(anyhow::Error::msg)?;
         Ok(self)
     }
 

@@ -9,8 +9,6 @@ use rayon::prelude::*;
 use vgeo_build::{BuildOptions, Mesh, samples};
 use vgeo_render::format::{Camera, Instance, Manifest, Material, Scene};
 
-/// Small enough that even these meshes stream in many pieces.
-const PAGE_BYTES: u32 = 4096;
 const ISLAND_RADIUS: f32 = 9.0;
 
 /// A name, a base colour and how to make the mesh.
@@ -25,7 +23,7 @@ const PARTS: [Part; 4] = [
 
 pub(crate) fn build() -> anyhow::Result<Scene> {
     let container = |&(name, _, mesh): &Part| {
-        let built = vgeo_build::build(mesh(), &BuildOptions { page_bytes: PAGE_BYTES, ..BuildOptions::default() })?;
+        let built = vgeo_build::build(mesh(), &BuildOptions::default())?;
         anyhow::Ok(Scene::from_container(name, built.bytes)?)
     };
     let parts = PARTS.par_iter().map(container).collect::<Result<Vec<_>, _>>()?;

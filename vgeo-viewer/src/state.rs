@@ -35,8 +35,9 @@ pub struct State {
     pub caught_count: u64,
     /// The first of them.
     pub caught: Vec<Caught>,
-    /// Whether a trace is being captured.
-    pub capturing: bool,
+    /// Whether a trace runs.
+    #[serde(rename = "capturing")]
+    pub is_tracing: bool,
 }
 
 /// What the viewer is doing.

@@ -13,7 +13,7 @@ use crate::{
 
 /// A place to jump to.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Viewpoint {
+pub(crate) enum Viewpoint {
     /// The scene's own camera.
     Authored,
     /// Straight above what that looks at.
@@ -48,11 +48,7 @@ pub(crate) struct Survey {
 
 impl Survey {
     pub fn of(manifest: &Manifest) -> Self {
-        let boxes = manifest
-            .instances
-            .iter()
-            .filter_map(|instance| Some(instance.world_bounds(manifest.geometries.get(instance.geometry as usize)?)));
-        let [min, max] = boxes.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or([DVec3::NEG_ONE, DVec3::ONE]);
+        let [min, max] = manifest.world_bounds().unwrap_or([DVec3::NEG_ONE, DVec3::ONE]);
         let authored = manifest.camera.and_then(|camera| Pose::from(camera).checked().ok());
         Self { min, max, authored, sun: manifest.sun.map(DVec3::from) }
     }

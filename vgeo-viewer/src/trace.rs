@@ -1,4 +1,4 @@
-//! A capture of frames, written in the Trace Event format that Perfetto opens.
+//! A trace of frames, written in the Trace Event format that Perfetto opens.
 
 use glam::UVec2;
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use web_time::Instant;
 
 use crate::state::{CutReading, State};
 
-/// A capture keeps its first frames up to this many: minutes of a window's.
+/// A trace keeps its first frames up to this many: minutes of a window's.
 const MAX_FRAMES: usize = 20_000;
 const CPU_TRACK: u32 = 1;
 const GPU_TRACK: u32 = 2;
@@ -21,12 +21,12 @@ struct Frame {
     gpu: Option<FrameTimes>,
 }
 
-pub(crate) struct Capture {
+pub(crate) struct Trace {
     start: Instant,
     frames: Vec<Frame>,
 }
 
-impl Capture {
+impl Trace {
     pub fn new() -> Self {
         Self { start: Instant::now(), frames: Vec::new() }
     }
@@ -58,7 +58,7 @@ impl Capture {
             named("process_name", CPU_TRACK, "vgeo-viewer"),
             named("thread_name", CPU_TRACK, "CPU"),
             named("thread_name", GPU_TRACK, "GPU"),
-            json!({ "ph": "i", "s": "p", "name": "capture", "pid": 1, "tid": CPU_TRACK, "ts": 0, "args": about }),
+            json!({ "ph": "i", "s": "p", "name": "trace", "pid": 1, "tid": CPU_TRACK, "ts": 0, "args": about }),
         ];
         // The GPU has a clock of its own. This is the least shift that starts no frame there before it did here.
         let lags = self.frames.iter().filter_map(|frame| Some(frame.start_ms - frame.gpu.as_ref()?.clock_ms));

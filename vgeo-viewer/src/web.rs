@@ -12,7 +12,7 @@ use wasm_bindgen::prelude::*;
 use web_sys::{HtmlAnchorElement, HtmlCanvasElement};
 
 use crate::{
-    Opening, Options, Pose,
+    Opening, Options,
     link::{Link, SAMPLE},
     options, ui,
 };
@@ -81,10 +81,7 @@ impl Api {
     pub fn look(&self, eye: &[f64], at: &[f64]) -> Result<(), JsError> {
         self.with(|app| {
             ensure!(eye.len() == 3 && at.len() == 3, "look takes two arrays of three numbers");
-            app.set_pose(
-                Pose { eye: DVec3::from_slice(eye), at: DVec3::from_slice(at), ..app.session.pose }.checked()?,
-            );
-            Ok(())
+            app.look(DVec3::from_slice(eye), DVec3::from_slice(at))
         })
     }
 
@@ -92,7 +89,7 @@ impl Api {
     #[wasm_bindgen(js_name = setTau)]
     pub fn set_tau(&self, tau: f64) -> Result<(), JsError> {
         self.with(|app| {
-            app.session.options.tau = options::tau(&tau.to_string()).map_err(|cause| anyhow!("setTau: {cause}"))?;
+            app.session.set_tau(options::checked_tau(tau)?);
             app.context.request_repaint();
             Ok(())
         })
@@ -126,6 +123,10 @@ pub(crate) fn can_open(source: &str) -> bool {
     source == SAMPLE || matches!(source.parse(), Ok(Location::Url(_)))
 }
 
+pub(crate) fn converts(_source: &str) -> bool {
+    false
+}
+
 /// A `blob:` URL answers requests for ranges, so a file of any size opens at once.
 pub(crate) fn open_dropped(file: &dyn egui::DroppedFile, _: &Options) -> anyhow::Result<Opening> {
     let name = file.path().display().to_string();
@@ -145,11 +146,12 @@ pub(crate) fn set_title(_: &egui::Context, name: &str) {
 }
 
 /// A copied link also becomes the page's address, so that a reload or a bookmark keeps the view.
-pub(crate) fn announce(link: &str) {
+pub(crate) fn announce(link: &str) -> anyhow::Result<()> {
     if let Some(Ok(history)) = web_sys::window().map(|window| window.history()) {
         // A sandboxed frame may refuse.
         let _ = history.replace_state_with_url(&JsValue::NULL, "", Some(link));
     }
+    Ok(())
 }
 
 /// Hands the trace to the browser as a download.

@@ -2,6 +2,7 @@
 //!
 //! A manifest is untrusted, so [`Manifest::parse`] gives only one that passed [`Manifest::validate`].
 
+mod bounds;
 mod heads;
 mod json;
 mod stored;

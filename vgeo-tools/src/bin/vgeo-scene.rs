@@ -22,7 +22,7 @@ struct Arguments {
     #[arg(long, value_name = "ex,ey,ez,tx,ty,tz[,fov]", value_parser = args::camera, allow_hyphen_values = true)]
     camera: Option<Camera>,
     /// The direction toward the sun [default: the source's]
-    #[arg(long, value_name = "x,y,z", value_parser = args::direction, allow_hyphen_values = true)]
+    #[arg(long, value_name = "x,y,z", value_parser = args::direction::<[f64; 3]>, allow_hyphen_values = true)]
     sun: Option<[f64; 3]>,
     /// Leaves out instances by the name of their node, mesh or material; may be repeated
     #[arg(long, value_name = "GLOB")]

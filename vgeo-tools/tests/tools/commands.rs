@@ -46,6 +46,50 @@ fn an_export_is_in_world_space_and_its_error_in_world_units() {
 }
 
 #[test]
+fn an_export_replaces_no_part_of_any_scene() {
+    let shell = Shell::converted();
+    let (container, mut manifest) = (shell.container(), shell.json("out/scene.json"));
+    let bytes = fs::read(shell.path(&container)).unwrap();
+    shell.write("renamed", &bytes);
+    shell.write("out/pack", [&[0; 16], &bytes[..]].concat());
+    (manifest["geometries"][0]["file"], manifest["geometries"][0]["offset"]) = (json!("pack"), json!(16));
+    shell.write("out/packed.json", manifest.to_string());
+
+    shell.refuses(&format!("vgeo-inspect {container} --export {container}"), &container, "part of a scene");
+    let names = fs::read_dir(shell.path("out")).unwrap().map(|file| file.unwrap().file_name());
+    for file in names.map(|name| format!("out/{}", name.display())).chain(["renamed".into()]) {
+        let before = fs::read(shell.path(&file)).unwrap();
+        shell.refuses(&format!("vgeo-inspect out/packed.json --export {file}"), &file, "part of a scene");
+        assert_eq!(fs::read(shell.path(&file)).unwrap(), before);
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn an_output_appears_whole_and_keeps_links_permissions_and_streams() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let shell = Shell::converted();
+    let (file, link) = (shell.path("private.ply"), shell.path("link.ply"));
+    shell.write("private.ply", "old");
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
+    symlink("private.ply", &link).unwrap();
+    let cut_short = |out: &mut dyn std::io::Write| out.write_all(&[0; 1 << 16]).and(Err(std::io::Error::other("full")));
+    assert!(vgeo_build::cli::output::write(&link, cut_short).is_err());
+    assert_eq!((fs::read(&file).unwrap(), fs::read_dir(shell.path("")).unwrap().count()), (b"old".into(), 4));
+
+    shell.run("vgeo-inspect out --export link.ply", 0);
+    let ply = fs::read(&file).unwrap();
+    assert!(ply.starts_with(b"ply") && link.is_symlink());
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+    shell.write("log", "first\n");
+    let log = fs::File::options().append(true).open(shell.path("log")).unwrap();
+    assert!(shell.command("vgeo-inspect out --export /dev/stdout").stdout(log).status().unwrap().success());
+    assert!(fs::read(shell.path("log")).unwrap().starts_with(&[b"first\n", &ply[..]].concat()));
+}
+
+#[test]
 fn shards_and_the_options_of_a_scene() {
     let shell = Shell::new();
     shell.write_obj("fog card.obj", &samples::torus(4, 4));
@@ -168,7 +212,7 @@ fn inspect_refuses_missing_truncated_foreign_newer_and_damaged_containers() {
     }
     fs::remove_file(shell.path(&file)).unwrap();
     for source in ["out", &file] {
-        shell.refuses(&format!("vgeo-inspect {source}"), &file, "");
+        shell.refuses(&format!("vgeo-inspect {source}"), &file, "no such file");
     }
     assert!(!shell.path("cut.ply").exists());
 }

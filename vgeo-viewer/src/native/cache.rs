@@ -20,6 +20,7 @@ use vgeo_render::format::{Opened, Scene, source::Storage};
 
 use crate::{opening::News, options::Up, state::grouped};
 
+/// Of failures, and again of notes.
 const MOST_NOTES: usize = 10;
 
 pub(crate) fn open_mesh(path: &Path, up: Up, news: &Sender<News>) -> anyhow::Result<Opened> {
@@ -43,9 +44,14 @@ pub(crate) fn open_mesh(path: &Path, up: Up, news: &Sender<News>) -> anyhow::Res
     let converted = convert::convert(plan, &folder, &ConvertOptions { up, ..ConvertOptions::default() }, on_progress)?;
 
     let Report { failures, notes, .. } = &converted.report;
-    let remarks =
-        failures.iter().map(|failure| format!("left out: {failure}")).chain(notes.iter().map(ToString::to_string));
-    remarks.take(MOST_NOTES).for_each(|note| tell(News::Note(note)));
+    let report = folder.join(Report::file_name(None));
+    let failures: Vec<_> = failures.iter().map(|failure| format!("left out: {failure}")).collect();
+    for (remarks, kind) in [(&failures, "left out"), (notes, "notes")] {
+        remarks.iter().take(MOST_NOTES).for_each(|note| tell(News::Note(note.clone())));
+        if let more @ 1.. = remarks.len().saturating_sub(MOST_NOTES) {
+            tell(News::Note(format!("{kind}: {} more, listed in {}", grouped(more as u64), report.display())));
+        }
+    }
     if converted.scene.as_ref().is_some_and(|scene| scene.has_textures_or_transparency) {
         tell(News::Note(format!("{name}: textures and transparency are not drawn")));
     }

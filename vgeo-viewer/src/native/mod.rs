@@ -4,11 +4,12 @@ pub(crate) mod cache;
 mod outputs;
 mod tour;
 pub(crate) mod window;
-mod windowless;
+pub(crate) mod windowless;
 
-use std::{env, fmt::Display, io::Write, process::ExitCode};
+use std::{env, fmt::Display, process::ExitCode};
 
 use clap::{CommandFactory, Parser, error::ErrorKind};
+use vgeo_build::cli::terminal::{self, printable};
 
 use self::outputs::Outputs;
 use crate::{Options, link::Link};
@@ -33,19 +34,13 @@ const EXAMPLES: &str = "Examples:
 pub fn main() -> ExitCode {
     let Arguments { options, outputs } = arguments().unwrap_or_else(|error| error.exit());
     let outcome = if outputs == Outputs::default() { window::run(options) } else { windowless::run(options, &outputs) };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            format!("{error:#}").lines().for_each(|line| say("error", line));
-            ExitCode::FAILURE
-        }
-    }
+    terminal::exit(outcome.map(|()| ExitCode::SUCCESS))
 }
 
 /// A camera link's options go before the command line's own, which so override them.
 fn arguments() -> Result<Arguments, clap::Error> {
     let wrong =
-        |cause: anyhow::Error| Arguments::command().error(ErrorKind::ValueValidation, escaped(&format!("{cause:#}")));
+        |cause: anyhow::Error| Arguments::command().error(ErrorKind::ValueValidation, printable(&format!("{cause:#}")));
     let mut arguments = Arguments::try_parse()?;
     if let Some(link) = arguments.options.source.as_deref().map(Link::parse).transpose().map_err(wrong)?.flatten() {
         link.options().map_err(wrong)?;
@@ -63,16 +58,6 @@ fn arguments() -> Result<Arguments, clap::Error> {
     Ok(arguments)
 }
 
-/// Writes a line to standard error, if that is open.
 fn say(kind: &str, text: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{kind}: {}", escaped(&text.to_string()));
-}
-
-/// Names come from files and links, and must not steer a terminal.
-fn escaped(text: &str) -> String {
-    let mut shown = String::new();
-    for letter in text.chars() {
-        if letter.is_control() { shown.extend(letter.escape_debug()) } else { shown.push(letter) }
-    }
-    shown
+    terminal::message(format_args!("{kind}: {text}"));
 }

@@ -1,17 +1,10 @@
 //! The files that a windowless run writes.
 
-use std::{
-    fs::{self, File},
-    io::{BufWriter, Write},
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
 use glam::UVec2;
-use vgeo_render::{
-    InstanceCut,
-    format::{Manifest, PlyExport},
-};
+use vgeo_build::cli::output::{self, OutputError, write};
+use vgeo_render::{InstanceCut, format::PlyExport};
 
 /// With any of these there is no window.
 #[derive(Clone, PartialEq, Default, Debug, clap::Args)]
@@ -41,50 +34,23 @@ pub(super) struct Outputs {
 }
 
 impl Outputs {
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        [&self.screenshot, &self.depth, &self.export_cut, &self.state, &self.trace]
-            .into_iter()
-            .flatten()
-            .map(|path| &**path)
+    pub fn files(&self) -> Vec<&Path> {
+        let files = [&self.screenshot, &self.depth, &self.export_cut, &self.state, &self.trace];
+        files.into_iter().filter_map(Option::as_deref).collect()
     }
 
-    /// Refuses, before any work, a file that cannot be written or whose writing would destroy something.
-    pub fn check(&self, source: Option<&str>) -> anyhow::Result<()> {
-        let inputs = source.map(Path::new).into_iter().chain(self.tour.as_deref());
-        let mut taken: Vec<PathBuf> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
-        for path in self.files() {
-            let name = path.display();
-            ensure!(!path.is_dir(), "{name}: this is a folder; name a file");
-            let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(".".as_ref());
-            let folder = folder.canonicalize().with_context(|| format!("{name}: its folder cannot be opened"))?;
-            let real = path.canonicalize().unwrap_or_else(|_| folder.join(path.file_name().unwrap_or_default()));
-            let is_device = path.exists() && !path.is_file();
-            ensure!(is_device || !taken.contains(&real), "{name}: this run already reads or writes that file");
-            let is_container = path.is_file() && path.extension().is_some_and(|end| end.eq_ignore_ascii_case("vgeo"));
-            ensure!(
-                !is_container && !Manifest::is_manifest_file(path),
-                "{name}: this is part of a scene; write elsewhere"
-            );
-            taken.push(real);
-        }
-        Ok(())
+    /// Refuses, before any work, a file that has no place or whose writing would destroy something.
+    pub fn check(&self, source: Option<&str>) -> Result<(), OutputError> {
+        let inputs: Vec<_> = source.map(Path::new).into_iter().chain(self.tour.as_deref()).collect();
+        output::check(&self.files(), &inputs)
     }
 }
 
-fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    let written = File::create(path).map_err(Into::into).and_then(|file| {
-        let mut out = BufWriter::new(file);
-        fill(&mut out)?;
-        anyhow::Ok(out.flush()?)
-    });
-    written.with_context(|| path.display().to_string())
+pub(super) fn write_text(path: &Path, text: &str) -> Result<(), OutputError> {
+    write(path, |out| writeln!(out, "{text}"))
 }
 
-pub(super) fn write_text(path: &Path, text: &str) -> anyhow::Result<()> {
-    fs::write(path, format!("{text}\n")).with_context(|| path.display().to_string())
-}
-
-pub(super) fn write_png(path: &Path, size: UVec2, pixels: &[[u8; 4]]) -> anyhow::Result<()> {
+pub(super) fn write_png(path: &Path, size: UVec2, pixels: &[[u8; 4]]) -> Result<(), OutputError> {
     write(path, |out| {
         let mut encoder = png::Encoder::new(out, size.x, size.y);
         encoder.set_color(png::ColorType::Rgb);
@@ -97,15 +63,15 @@ pub(super) fn write_png(path: &Path, size: UVec2, pixels: &[[u8; 4]]) -> anyhow:
 }
 
 /// A Portable Float Map: little-endian, as its negative scale says, with the bottom row first.
-pub(super) fn write_pfm(path: &Path, size: UVec2, values: &[f32]) -> anyhow::Result<()> {
+pub(super) fn write_pfm(path: &Path, size: UVec2, values: &[f32]) -> Result<(), OutputError> {
     write(path, |out| {
         write!(out, "Pf\n{} {}\n-1.0\n", size.x, size.y)?;
-        Ok(values.rchunks(size.x as usize).flatten().try_for_each(|value| out.write_all(&value.to_le_bytes()))?)
+        values.rchunks(size.x as usize).flatten().try_for_each(|value| out.write_all(&value.to_le_bytes()))
     })
 }
 
-pub(super) fn write_ply(path: &Path, cuts: Vec<InstanceCut>) -> anyhow::Result<()> {
+pub(super) fn write_ply(path: &Path, cuts: Vec<InstanceCut>) -> Result<(), OutputError> {
     let mut export = PlyExport::default();
     cuts.into_iter().for_each(|cut| export.add(&cut.layout, &cut.clusters, cut.world_from_object));
-    write(path, |out| Ok(export.write(out)?))
+    write(path, |out| export.write(out))
 }

@@ -2,7 +2,7 @@
 
 use std::{fs::File, io::Read, path::Path};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, ensure};
 use glam::DVec3;
 use serde::Deserialize;
 
@@ -29,7 +29,7 @@ impl Leg {
 
     fn check(&self) -> anyhow::Result<()> {
         self.pose(60.0).checked()?;
-        self.tau.map(|tau| options::tau(&tau.to_string())).transpose().map_err(|cause| anyhow!("tau: {cause}"))?;
+        self.tau.map(options::checked_tau).transpose()?;
         Ok(())
     }
 }

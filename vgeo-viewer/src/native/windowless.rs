@@ -1,10 +1,11 @@
 //! A run without a window: open, draw until done, write, exit.
 
-use std::{collections::VecDeque, io::Write, thread, time::Duration};
+use std::{collections::VecDeque, thread, time::Duration};
 
 use anyhow::{Context, bail};
 use serde::Serialize;
-use vgeo_render::{Profiling, Runtime, format::SceneError, wgpu};
+use vgeo_build::cli::{output, terminal};
+use vgeo_render::{InstanceCut, Profiling, Runtime, format::SceneError, wgpu};
 
 use super::{
     outputs::{self, Outputs},
@@ -13,14 +14,16 @@ use super::{
 use crate::{
     Opening, Options, Session,
     catcher::Logged,
-    state::{Reading, State, grouped},
-    trace::Capture,
+    state::{Reading, State, Status, grouped},
+    trace::Trace,
 };
 
 /// The frames of a flight between two poses, unless told.
 const FLIGHT_FRAMES: u32 = 16;
 /// A picture that still changes after this many frames with nothing on its way never will settle.
 const MAX_RESTLESS_FRAMES: u32 = 5000;
+/// A dropout is known once the two frames after it have come back, which they do with the third.
+const FRAMES_TO_CATCH: usize = 4;
 const NAP: Duration = Duration::from_millis(1);
 
 /// What `--state` writes.
@@ -36,16 +39,18 @@ struct Report<'a> {
 pub(super) fn run(mut options: Options, outputs: &Outputs) -> anyhow::Result<()> {
     outputs.check(options.source.as_deref())?;
     let legs = outputs.tour.as_deref().map(tour::read).transpose()?.unwrap_or_default();
-    if outputs.state.is_none() && outputs.files().next().is_some() {
+    if outputs.state.is_none() && !outputs.files().is_empty() {
         options.timing = Profiling::Off;
         // Nothing shows what TAA would take its frames to do.
         options.no_taa |= outputs.screenshot.is_none() && outputs.trace.is_none() && options.catch.is_none();
     }
-    let mut run = Run { session: open(options)?, frames: outputs.frames, unfinished: None, readings: Vec::new() };
-    run.session.capture = outputs.trace.is_some().then(Capture::new);
+    let session = open(options)?;
+    session.scene().map_or(Ok(()), |scene| output::check_against(&outputs.files(), scene))?;
+    let mut run = Run { session, outputs, unfinished: None, readings: Vec::new(), recent: VecDeque::new() };
+    run.session.trace = outputs.trace.is_some().then(Trace::new);
     run.session.apply_options()?;
     if legs.is_empty() {
-        run.stay(run.frames)?;
+        run.stay(outputs.frames)?;
     }
     for (index, leg) in legs.iter().enumerate() {
         run.fly(leg, index == 0)?;
@@ -53,10 +58,11 @@ pub(super) fn run(mut options: Options, outputs: &Outputs) -> anyhow::Result<()>
             break;
         }
     }
-    run.write(outputs)
+    run.write()
 }
 
-fn open(options: Options) -> anyhow::Result<Session> {
+/// A session on a device of its own, which has begun to open its source.
+pub(crate) fn start(options: Options) -> anyhow::Result<Session> {
     let opening = Opening::start(&options);
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let power_preference = wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
@@ -64,10 +70,14 @@ fn open(options: Options) -> anyhow::Result<Session> {
     let adapter =
         pollster::block_on(adapter).context("no GPU was found (on Debian, mesa-vulkan-drivers has a software one)")?;
     let (device, queue) = pollster::block_on(adapter.request_device(&Runtime::device_descriptor(&adapter)))?;
+    Session::new(&adapter, &device, &queue, options, opening)
+}
+
+fn open(options: Options) -> anyhow::Result<Session> {
     let name = options.source.as_deref().and_then(|source| source.parse::<vgeo_render::format::Location>().ok());
-    let mut session = Session::new(&adapter, &device, &queue, options, opening)?;
+    let mut session = start(options)?;
     while !session.poll_opening()? {
-        if !session.is_opening() {
+        if session.is_choosing() {
             let name = name.map(|location| location.to_string()).unwrap_or_default();
             bail!(SceneError::Several { name, choices: session.choices });
         }
@@ -76,15 +86,25 @@ fn open(options: Options) -> anyhow::Result<Session> {
     Ok(session)
 }
 
-struct Run {
+/// What the outputs say of one frame, which the next one would overwrite.
+struct Kept {
+    reading: Reading,
+    cut: Option<Vec<InstanceCut>>,
+    /// Not of a jittered frame.
+    depth: Option<Vec<f32>>,
+}
+
+struct Run<'a> {
     session: Session,
-    frames: Option<u32>,
+    outputs: &'a Outputs,
     /// The index of the reading that still lacks what the GPU counted, which comes back with the next frame.
     unfinished: Option<usize>,
     readings: Vec<Reading>,
+    /// With `--freeze`, the frames that may yet be caught.
+    recent: VecDeque<Kept>,
 }
 
-impl Run {
+impl Run<'_> {
     fn is_stopped(&self) -> bool {
         self.session.catcher.stop.is_some()
     }
@@ -94,6 +114,10 @@ impl Run {
         loop {
             self.session.draw()?;
             self.wait()?;
+            if self.session.options.freeze {
+                self.recent.drain(..self.recent.len().saturating_sub(FRAMES_TO_CATCH - 1));
+                self.recent.push_back(self.keep()?);
+            }
             let stats = self.session.runtime.scene().residency().stats();
             if stats.resident_pages > 0 || stats.opening == 0 {
                 return Ok(());
@@ -109,7 +133,26 @@ impl Run {
         if let Some(index) = self.unfinished.take() {
             finish(&mut self.readings[index], &self.session);
         }
+        if let Some(last) =
+            self.recent.back_mut().filter(|last| last.reading.frame.number + 1 == self.session.runtime.frame())
+        {
+            finish(&mut last.reading, &self.session);
+        }
         Ok(())
+    }
+
+    fn keep(&self) -> anyhow::Result<Kept> {
+        let Session { runtime, target, options, .. } = &self.session;
+        Ok(Kept {
+            reading: self.session.reading(),
+            cut: self.outputs.export_cut.is_some().then(|| target.read_cut(runtime)).transpose()?,
+            depth: (self.outputs.depth.is_some() && options.no_taa).then(|| target.read_depth(runtime)).transpose()?,
+        })
+    }
+
+    fn draw_plain(&mut self) -> anyhow::Result<()> {
+        self.session.draw_plain()?;
+        self.wait()
     }
 
     /// Draws this many frames, or until the picture has settled.
@@ -139,7 +182,7 @@ impl Run {
     fn fly(&mut self, leg: &tour::Leg, is_first: bool) -> anyhow::Result<()> {
         let (from, to) = (self.session.pose, leg.pose(self.session.pose.fov));
         self.session.options.tau = leg.tau.unwrap_or(self.session.options.tau);
-        let steps = leg.frames.or(self.frames).unwrap_or(if is_first { 1 } else { FLIGHT_FRAMES }).max(1);
+        let steps = leg.frames.or(self.outputs.frames).unwrap_or(if is_first { 1 } else { FLIGHT_FRAMES }).max(1);
         for step in 1..=steps {
             let share = if is_first { 1.0 } else { f64::from(step) / f64::from(steps) };
             self.session.pose = from.toward(to, share);
@@ -148,52 +191,49 @@ impl Run {
                 return Ok(());
             }
         }
-        self.stay(self.frames.map(|_| 0))?;
+        self.stay(self.outputs.frames.map(|_| 0))?;
         self.unfinished = Some(self.readings.len());
         self.readings.push(self.session.reading());
         Ok(())
     }
 
-    fn write(mut self, outputs: &Outputs) -> anyhow::Result<()> {
-        let Session { runtime, target, catcher, options, size, .. } = &self.session;
-        let (size, is_jittered) = (*size, !options.no_taa);
-        if let Some(path) = &outputs.screenshot {
-            let pixels = match &catcher.stop {
-                Some(stop) => runtime.read_texture(stop.pictures[2].texture())?,
-                None => target.read_picture(runtime)?,
-            };
-            outputs::write_png(path, size, &pixels)?;
-        }
-        if let Some(path) = &outputs.export_cut {
-            outputs::write_ply(path, target.read_cut(runtime)?)?;
-        }
-        let read_depth =
-            |session: &Session| outputs.depth.as_ref().map(|_| session.target.read_depth(&session.runtime));
-        let depth = if is_jittered { None } else { read_depth(&self.session) };
+    /// Writes the frame that was caught, or else the last one.
+    fn write(mut self) -> anyhow::Result<()> {
+        let (outputs, Session { runtime, target, size, .. }) = (self.outputs, &self.session);
+        let (size, mut status, mut frame) = (*size, self.session.state().status, self.keep()?);
+        let mut pixels = outputs.screenshot.is_some().then(|| target.read_picture(runtime)).transpose()?;
+        self.draw_plain()?;
+        finish(&mut frame.reading, &self.session);
 
-        if let Some(stop) = &catcher.stop {
-            self.session.pose = stop.pose;
+        if let Some(stop) = &self.session.catcher.stop {
+            let caught = self.recent.drain(..).find(|kept| kept.reading.frame.number == stop.caught.frame);
+            (status, frame) = (Status::Stopped, caught.context("the frame that was caught is no longer at hand")?);
+            pixels = pixels.map(|_| self.session.runtime.read_texture(stop.pictures[2].texture())).transpose()?;
+            (self.session.pose, self.session.options.tau) = (stop.pose, frame.reading.cut.tau);
+            self.draw_plain()?;
         }
-        let mut reading = self.session.reading();
-        let status = self.session.state().status;
-        self.session.draw_plain()?;
-        self.wait()?;
-        finish(&mut reading, &self.session);
+        let Kept { reading, cut, depth } = frame;
         let state = State { status, reading, ..self.session.state() };
 
-        if let Some((path, depth)) = outputs.depth.as_ref().zip(depth.or_else(|| read_depth(&self.session))) {
-            outputs::write_pfm(path, size, &depth?)?;
+        if let Some((path, pixels)) = outputs.screenshot.as_ref().zip(pixels) {
+            outputs::write_png(path, size, &pixels)?;
         }
-        if let Some((path, capture)) = outputs.trace.as_ref().zip(self.session.capture.as_ref()) {
-            outputs::write_text(path, &capture.to_json(&state))?;
+        if let Some((path, cut)) = outputs.export_cut.as_ref().zip(cut) {
+            outputs::write_ply(path, cut)?;
+        }
+        if let Some(path) = &outputs.depth {
+            let depth = depth.map_or_else(|| self.session.target.read_depth(&self.session.runtime), Ok)?;
+            outputs::write_pfm(path, size, &depth)?;
+        }
+        if let Some((path, trace)) = outputs.trace.as_ref().zip(self.session.trace.as_ref()) {
+            outputs::write_text(path, &trace.to_json(&state))?;
         }
         let report = Report { state: &state, catch_log: &self.session.catcher.log, tour: self.readings };
         let json = serde_json::to_string_pretty(&report)?;
         if let Some(path) = &outputs.state {
             outputs::write_text(path, &json)?;
-        } else if outputs.files().next().is_none() {
-            // A reader that has gone, as `head` does, is no error.
-            let _ = writeln!(std::io::stdout(), "{json}");
+        } else if outputs.files().is_empty() {
+            terminal::print(json)?;
         }
         warn(&state);
         Ok(())

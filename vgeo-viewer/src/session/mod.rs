@@ -1,48 +1,39 @@
 //! A runtime, the scene on it and a camera: all that a window, a page and a windowless run have in common.
 
 mod readings;
+mod scenes;
 
 use std::{
     collections::VecDeque,
     sync::{Arc, OnceLock},
 };
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 use bytesize::ByteSize;
 use glam::UVec2;
 use url::Url;
 use vgeo_render::{
-    Budgets, FrameTimes, Look, Mirroring, Placed, Profiling, Runtime, Target, View,
-    format::{self, Manifest, Opened, SceneChoice},
+    Budgets, FrameTimes, Look, Mirroring, Profiling, Runtime, Target, View,
+    format::{Manifest, SceneChoice},
     wgpu,
 };
 use web_time::Instant;
 
+use self::scenes::{Request, Shelved, Shown};
 use crate::{
     Opening, Options, Pose,
     catcher::{Catcher, Logged, Watched},
     options::Mirrored,
-    state::{Sample, SceneReading},
+    state::Sample,
     survey::Survey,
-    trace::Capture,
+    trace::Trace,
 };
 
 /// How many frames the graph shows.
 pub(crate) const HISTORY: usize = 120;
 
-/// The scene that is on the runtime.
-#[derive(Default)]
-struct Shown {
-    placed: Placed,
-    /// How many instances each geometry has.
-    uses: Vec<u32>,
-    reading: SceneReading,
-    /// How many geometries were opening and failed when `reading` was taken.
-    counted: Option<(u32, u32)>,
-}
-
 /// One viewer, with or without a window.
-pub struct Session {
+pub(crate) struct Session {
     /// The settings. A change takes effect at the next frame, but for the source and the first pose, which are read
     /// when a scene opens.
     pub options: Options,
@@ -53,25 +44,28 @@ pub struct Session {
     /// The dropout catcher, which runs while the options ask for it.
     pub catcher: Catcher,
     /// Why something that was asked for is not shown.
-    pub(crate) error: Option<String>,
-    pub(crate) notes: Vec<String>,
-    pub(crate) choices: Vec<SceneChoice>,
+    pub error: Option<String>,
+    /// What is to be said besides the scene's own notes.
+    pub notes: Vec<String>,
+    /// The scenes of the folder that was opened, if it has several.
+    pub choices: Vec<SceneChoice>,
     /// The address of the page that this is, for links.
-    pub(crate) page: Option<Url>,
-    pub(crate) capture: Option<Capture>,
-    pub(crate) survey: Survey,
-    pub(crate) size: UVec2,
-    pub(crate) runtime: Runtime,
-    pub(crate) target: Target,
-    pub(crate) device: wgpu::Device,
+    pub page: Option<Url>,
+    pub trace: Option<Trace>,
+    pub survey: Survey,
+    pub size: UVec2,
+    pub runtime: Runtime,
+    pub target: Target,
+    pub device: wgpu::Device,
     queue: wgpu::Queue,
     adapter: wgpu::AdapterInfo,
-    pub(crate) device_fault: Arc<OnceLock<String>>,
+    pub device_fault: Arc<OnceLock<String>>,
     default_budgets: Budgets,
     asked_budgets: Budgets,
-    /// With the options that are to be in force once it is open.
-    opening: Option<(Opening, Options)>,
+    request: Option<Request>,
     shown: Option<Shown>,
+    /// The scene before the one that is shown, until that has proved drawable.
+    fallback: Option<Shelved>,
     /// What the last frame was drawn from.
     drawn: Option<(View, Look, Options, bool)>,
     history: VecDeque<Sample>,
@@ -104,7 +98,7 @@ impl Session {
             notes: Vec::new(),
             choices: Vec::new(),
             page: None,
-            capture: None,
+            trace: None,
             survey,
             size,
             target: Target::new(&runtime),
@@ -115,69 +109,19 @@ impl Session {
             device_fault,
             default_budgets: budgets,
             asked_budgets: budgets,
-            opening: Some((opening, options.clone())),
+            request: Some(Request::new(options.clone(), opening, &options)),
             options,
             shown: None,
+            fallback: None,
             drawn: None,
             history: VecDeque::new(),
             times: None,
         })
     }
 
-    /// Goes on to another source. The present scene and options stay until that is open, and if it fails.
-    pub fn open(&mut self, options: Options, opening: Opening) {
-        (self.error, self.notes) = (None, Vec::new());
-        self.opening = Some((opening, options));
-    }
-
-    /// Whether a source is being opened.
-    pub fn is_opening(&self) -> bool {
-        self.opening.is_some()
-    }
-
-    /// Puts the source on the runtime if it has opened since the last call, and says whether it has.
-    pub fn poll_opening(&mut self) -> anyhow::Result<bool> {
-        let Some(outcome) = self.opening.as_mut().and_then(|(opening, _)| opening.poll()) else { return Ok(false) };
-        let Some((opening, options)) = self.opening.take() else { return Ok(false) };
-        match outcome? {
-            Opened::Choice(choices) => {
-                self.choices = choices;
-                Ok(false)
-            }
-            Opened::Scene(scene) => {
-                self.show(&scene, Options { source: opening.source, ..options })?;
-                self.notes.extend(opening.notes);
-                Ok(true)
-            }
-        }
-    }
-
-    fn show(&mut self, scene: &format::Scene, options: Options) -> anyhow::Result<()> {
-        let survey = Survey::of(&scene.manifest);
-        let pose = first_pose(&options, survey.home(self.size))?;
-        if let Some(shown) = self.shown.take() {
-            self.runtime.scene_mut().remove_scene(&shown.placed);
-        }
-        let placed = self.runtime.scene_mut().add_scene(scene).with_context(|| scene.name.clone())?;
-        let mut uses = vec![0; placed.geometries.len()];
-        scene.manifest.instances.iter().for_each(|instance| uses[instance.geometry as usize] += 1);
-        let reading = SceneReading { name: scene.name.clone(), ..SceneReading::default() };
-        self.shown = Some(Shown { placed, uses, reading, counted: None });
-        (self.survey, self.pose, self.options) = (survey, pose, options);
-        (self.is_cut_frozen, self.catcher, self.drawn) = (false, Catcher::new(&self.device), None);
-        Ok(())
-    }
-
-    /// Takes on other options, and their pose, for the scene that is shown.
-    pub fn adopt(&mut self, options: Options) -> anyhow::Result<()> {
-        self.pose = first_pose(&options, self.pose)?;
-        self.options = Options { source: self.options.source.take(), ..options };
-        Ok(())
-    }
-
     /// Passes the options on to the runtime. One that it refuses is put back, and the others hold.
     pub fn apply_options(&mut self) -> anyhow::Result<()> {
-        let timing = if self.capture.is_some() { Profiling::Passes } else { self.options.timing };
+        let timing = if self.trace.is_some() { Profiling::Passes } else { self.options.timing };
         // Without timestamps there are only no GPU times to show.
         let _ = self.runtime.set_profiling(timing);
         self.target.set_frozen(self.is_cut_frozen);
@@ -213,15 +157,7 @@ impl Session {
         if let Some(fault) = self.device_fault.get() {
             bail!("{fault}");
         }
-        let Some(Shown { reading, .. }) = &self.shown else { return Ok(()) };
-        self.runtime.scene().residency().check_budgets().with_context(|| reading.name.clone())?;
-        match reading.failures.first() {
-            Some(only) if reading.containers == 1 => Err(anyhow!("{only}")),
-            Some(first) if reading.failed == reading.containers => {
-                Err(anyhow!("{}: none of its {} containers opens; the first is {first}", reading.name, reading.failed))
-            }
-            _ => Ok(()),
-        }
+        self.check_scene()
     }
 
     fn is_software(&self) -> bool {
@@ -250,13 +186,13 @@ impl Session {
     }
 
     /// Whether another frame would only repeat the last one.
-    pub(crate) fn is_picture_final(&self) -> bool {
+    pub fn is_picture_final(&self) -> bool {
         self.is_up_to_date() && self.runtime.scene().is_settled() && self.target.is_converged()
     }
 
     /// Whether what was asked for is open, and its picture final.
     pub fn is_settled(&self) -> bool {
-        self.shown.is_some() && self.opening.is_none() && self.is_picture_final()
+        self.shown.is_some() && self.request.is_none() && self.is_picture_final()
     }
 
     /// Draws and submits one frame. It never waits.
@@ -281,8 +217,8 @@ impl Session {
         let cpu_ms = start.elapsed().as_secs_f64() * 1e3;
         self.history.drain(..self.history.len().saturating_sub(HISTORY - 1));
         self.history.push_back(Sample { frame, cpu_ms, gpu_ms: None });
-        if let Some(capture) = &mut self.capture {
-            capture.add_frame(frame, start, cpu_ms, view.size, cut);
+        if let Some(trace) = &mut self.trace {
+            trace.add_frame(frame, start, cpu_ms, view.size, cut);
         }
         self.count_geometries();
         Ok(())
@@ -291,7 +227,7 @@ impl Session {
     /// Draws the same view without jitter or effects, and counts it in no reading. What the GPU counted and timed in
     /// the frame before comes back with it.
     #[cfg(not(target_arch = "wasm32"))]
-    pub(crate) fn draw_plain(&mut self) -> anyhow::Result<()> {
+    pub fn draw_plain(&mut self) -> anyhow::Result<()> {
         let encoder = self.record(&self.view_and_look().0, &Look::default())?;
         self.queue.submit([encoder.finish()]);
         Ok(())
@@ -305,10 +241,4 @@ impl Session {
         self.take_in_earlier_frames();
         Ok(encoder)
     }
-}
-
-/// The pose that `options` ask for, with what they leave open taken from `home`.
-fn first_pose(options: &Options, home: Pose) -> anyhow::Result<Pose> {
-    let Options { eye, at, fov, .. } = *options;
-    Pose { eye: eye.unwrap_or(home.eye), at: at.unwrap_or(home.at), fov: fov.unwrap_or(home.fov) }.checked()
 }

@@ -31,9 +31,9 @@ impl Session {
         let reading = self.reading();
         let fault = self.check().err().map(|fault| format!("{fault:#}"));
         let heads_left = self.runtime.scene().residency().stats().opening;
-        let (status, activity, progress) = match &self.opening {
-            Some((opening, _)) => (Status::Opening, Some(opening.activity.clone()), opening.progress),
-            None if self.shown.is_none() && !self.choices.is_empty() => (Status::Choosing, None, None),
+        let (status, activity, progress) = match self.opening() {
+            Some(opening) => (Status::Opening, Some(opening.activity.clone()), opening.progress),
+            None if self.is_choosing() => (Status::Choosing, None, None),
             None if self.shown.is_none() || fault.is_some() => (Status::Failed, None, None),
             None if self.catcher.stop.is_some() => (Status::Stopped, None, None),
             None if heads_left > 0 => {
@@ -48,7 +48,7 @@ impl Session {
             activity,
             progress,
             error: self.error.clone().or(fault),
-            notes: self.notes.clone(),
+            notes: self.shown.iter().flat_map(|shown| &shown.notes).chain(&self.notes).cloned().collect(),
             choices: self.choices.iter().map(|choice| choice.name.clone()).collect(),
             adapter: self.adapter.name.clone(),
             reading,
@@ -56,7 +56,7 @@ impl Session {
             history: self.history.iter().copied().collect(),
             caught_count: self.catcher.count,
             caught: self.catcher.caught.clone(),
-            capturing: self.capture.is_some(),
+            is_tracing: self.trace.is_some(),
         }
     }
 
@@ -108,19 +108,19 @@ impl Session {
         }
     }
 
-    /// Hands what the GPU has sent back to the graph, the capture and the catcher.
+    /// Hands what the GPU has sent back to the graph, the trace and the catcher.
     pub(super) fn take_in_earlier_frames(&mut self) {
         let cut = self.cut_reading();
         for times in self.runtime.frame_times() {
             if let Some(sample) = self.history.iter_mut().rfind(|sample| sample.frame == times.frame) {
                 sample.gpu_ms = Some(times.total_ms());
             }
-            if let Some(capture) = &mut self.capture {
-                capture.add_times(times, cut);
+            if let Some(trace) = &mut self.trace {
+                trace.add_times(times, cut);
             }
             self.times = Some(times.clone());
         }
-        if self.options.timing == vgeo_render::Profiling::Off && self.capture.is_none() {
+        if self.options.timing == vgeo_render::Profiling::Off && self.trace.is_none() {
             self.times = None;
         }
         let link_to = |frame: &Watched| {
@@ -136,7 +136,7 @@ impl Session {
         let ResidencyStats { opening, failed_geometries: failed, .. } = scene.residency().stats();
         let Some(shown) = self.shown.as_mut().filter(|shown| shown.counted != Some((opening, failed))) else { return };
         let mut reading = SceneReading {
-            name: std::mem::take(&mut shown.reading.name),
+            name: shown.scene.name.clone(),
             containers: scene.geometry_count(),
             failed,
             instances: scene.instance_count(),

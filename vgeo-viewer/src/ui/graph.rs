@@ -2,7 +2,7 @@
 
 use eframe::egui::{self, Color32, Ui};
 
-use super::panel::{AMBER, GREEN};
+use super::theme::{AMBER, GREEN};
 use crate::{
     session::HISTORY,
     state::{FrameReading, Sample},

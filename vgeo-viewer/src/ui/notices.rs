@@ -4,7 +4,7 @@ use eframe::egui::{self, Align2, Color32, RichText, Ui};
 
 use super::{
     Action,
-    panel::{AMBER, MARGIN, RED, card},
+    theme::{AMBER, MARGIN, RED, card},
 };
 use crate::{
     catcher::{Caught, Logged},
@@ -55,7 +55,7 @@ pub(super) fn show(
                 }
             });
         }
-        if state.status == Status::Choosing || (state.reading.scene.name.is_empty() && !state.choices.is_empty()) {
+        if state.status == Status::Choosing {
             notice(&mut |ui| {
                 ui.strong("Choose a scene");
                 let height = 0.7 * free.height();
@@ -63,6 +63,9 @@ pub(super) fn show(
                     .max_height(height)
                     .min_scrolled_height(height)
                     .show(ui, |ui| choices(ui, state, actions));
+                if !state.reading.scene.name.is_empty() {
+                    actions.extend(ui.small_button("Cancel").clicked().then_some(Action::Dismiss));
+                }
             });
         }
         if let Some((caught, page)) = stop {

@@ -1,12 +1,14 @@
 //! The panel. It draws a [`State`] and nothing else, so `--state` lacks nothing that it shows.
 
-use std::sync::Arc;
-
 use bytesize::ByteSize;
 use eframe::egui::{self, Color32, RichText, Ui};
 use vgeo_render::{Colors, Culling, Profiling, Raster, Side};
 
-use super::{Action, TAU_RANGE, graph};
+use super::{
+    Action, TAU_RANGE, graph,
+    keys::KEYS,
+    theme::{AMBER, GREEN, MARGIN, RED, card},
+};
 use crate::{
     Options, Viewpoint,
     options::{Choice, Mirrored, Switch},
@@ -14,29 +16,7 @@ use crate::{
 };
 
 const WIDTH: f32 = 288.0;
-pub(super) const MARGIN: f32 = 8.0;
-pub(super) const RED: Color32 = Color32::from_rgb(255, 110, 100);
-pub(super) const AMBER: Color32 = Color32::from_rgb(245, 190, 80);
-pub(super) const GREEN: Color32 = Color32::from_rgb(120, 210, 130);
 const DEFAULT_CATCH: f64 = 0.001;
-
-const KEYS: [(&str, &str); 15] = [
-    ("drag", "look around"),
-    ("right or Alt drag", "orbit"),
-    ("middle or Ctrl drag", "pan"),
-    ("wheel", "close in"),
-    ("double click", "go there"),
-    ("W A S D, Q E", "fly; Shift hurries"),
-    ("1 to 5", "viewpoints"),
-    ("F", "frame the scene"),
-    ("[ ]", "halve or double τ"),
-    ("V", "next colours"),
-    ("X", "freeze the cut"),
-    ("J", "pin the jitter"),
-    ("C, Ctrl+V", "copy, open a link"),
-    ("T", "capture a trace"),
-    ("H", "hide the panel"),
-];
 
 #[derive(Clone, Copy, PartialEq, Default)]
 enum Tab {
@@ -62,26 +42,6 @@ pub(super) struct Panel {
     tab: Tab,
     /// The link that was last copied, to select by hand if the clipboard refused it.
     pub copied: Option<String>,
-}
-
-/// One font, which keeps the page's download small.
-pub(super) fn set_style(context: &egui::Context) {
-    let mut fonts = egui::FontDefinitions::empty();
-    fonts.font_data.insert("text".into(), Arc::new(egui::FontData::from_static(epaint_default_fonts::UBUNTU_LIGHT)));
-    fonts.families.values_mut().for_each(|family| family.push("text".into()));
-    context.set_fonts(fonts);
-    context.set_theme(egui::Theme::Dark);
-    context.global_style_mut(|style| {
-        style.visuals.widgets.noninteractive.fg_stroke.color = Color32::from_gray(205);
-        style.visuals.widgets.inactive.fg_stroke.color = Color32::from_gray(225);
-        style.interaction.selectable_labels = false;
-        style.spacing.slider_width = 160.0;
-    });
-}
-
-/// The backing of all that lies over the picture.
-pub(super) fn card() -> egui::Frame {
-    egui::Frame::new().fill(Color32::from_rgba_unmultiplied(20, 22, 26, 235)).corner_radius(6).inner_margin(MARGIN)
 }
 
 /// Shows the panel, and gives its right edge.
@@ -207,8 +167,8 @@ fn sharing(ui: &mut Ui, state: &State, copied: &mut Option<String>, actions: &mu
     ui.horizontal(|ui| {
         actions.extend(ui.button("Copy camera link").clicked().then_some(Action::CopyLink));
         let label =
-            if state.capturing { RichText::new("Stop and save trace").color(RED) } else { "Capture trace".into() };
-        actions.extend(ui.button(label).clicked().then_some(Action::ToggleCapture));
+            if state.is_tracing { RichText::new("Stop and save trace").color(RED) } else { "Start a trace".into() };
+        actions.extend(ui.button(label).clicked().then_some(Action::ToggleTrace));
     });
     if let Some(mut link) = copied.as_deref() {
         ui.add(egui::TextEdit::multiline(&mut link).desired_rows(1).desired_width(WIDTH).font(egui::TextStyle::Small));

@@ -99,15 +99,29 @@ fn the_program_catches_a_surface_that_vanishes_for_a_frame_but_not_for_good() {
         let legs = taus.iter().map(|tau| json!({ "eye": [0, 2.5, 0.1], "at": [0, 0, 0], "tau": tau }));
         let first = json!({ "eye": [0, 2.5, 0.1], "at": [0, 0, 0], "tau": 1, "frames": 30 });
         folder.write("tour.json", [first].into_iter().chain(legs).collect::<Value>().to_string());
-        folder.state(
-            "torus.vgeo --tour tour.json --frames 1 --catch 0.01 --freeze --colors normals --screenshot caught.png",
-        )
+        let outputs = "--screenshot caught.png --depth caught.pfm --export-cut caught.ply";
+        folder
+            .state(&format!("torus.vgeo --tour tour.json --frames 1 --catch 0.01 --freeze --colors normals {outputs}"))
     };
     assert_eq!(tour(&[1e6; 5])["caught"], json!([]));
 
-    let state = tour(&[1e6, 1.0, 1.0, 1.0, 1.0, 1.0]);
-    let clusters = |index: usize| number(&state["caught"][0]["frames"][index]["clusters_drawn"]);
-    assert!(state["status"] == "stopped" && clusters(2) == 1.0 && clusters(1) > 1.0 && clusters(3) > 1.0, "{state}");
-    let link = state["caught"][0]["link"].as_str().unwrap();
-    assert_eq!(folder.picture(link), pixels(&folder.read("caught.png")));
+    // The second tour ends with the two frames that tell the dropout.
+    for taus in [&[1e6, 1.0, 1.0, 1.0, 1.0, 1.0][..], &[1e6, 1.0, 1.0]] {
+        let state = tour(taus);
+        let caught = &state["caught"][0];
+        let clusters = |index: usize| number(&caught["frames"][index]["clusters_drawn"]);
+        assert!(
+            state["status"] == "stopped" && clusters(2) == 1.0 && clusters(1) > 1.0 && clusters(3) > 1.0,
+            "{state}"
+        );
+        assert_eq!([&state["frame"]["number"], &state["camera"]["link"]], [&caught["frame"], &caught["link"]]);
+        assert_eq!(state["cut"]["clusters_drawn"], 1);
+        let again = format!("{} --depth again.pfm --export-cut again.ply", caught["link"].as_str().unwrap());
+        assert_eq!(folder.picture(&again), pixels(&folder.read("caught.png")));
+        assert!(
+            ["pfm", "ply"]
+                .iter()
+                .all(|end| folder.read(&format!("again.{end}")) == folder.read(&format!("caught.{end}")))
+        );
+    }
 }

@@ -101,6 +101,8 @@ fn a_link_names_no_output_and_a_pages_link_no_path() {
     assert_eq!(source("http://a.test/b/?scene=/etc/c.vgeo").unwrap().unwrap(), "http://a.test/etc/c.vgeo");
     assert_eq!(source("http://a.test/b/index.html?tau=2").unwrap().unwrap(), "http://a.test/b/");
     assert_eq!(source("http://a.test/b/c.vgeo?tau=2").unwrap().unwrap(), "http://a.test/b/c.vgeo");
+    let signed = source("http://a.test/c.vgeo?key=a%2Fb+c~&tau=2&no-taa&expires=1&eye=1,2,3");
+    assert_eq!(signed.unwrap().unwrap(), "http://a.test/c.vgeo?key=a%2Fb+c~&expires=1");
     assert!(source("http://a.test/?scene=file:///c.vgeo").is_err());
     for plain in ["http://a.test/c.vgeo?signature=1", "town/scene.json", r"C:\a?eye=1", "sample:"] {
         assert_eq!(source(plain).unwrap(), None);

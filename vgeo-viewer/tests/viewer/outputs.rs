@@ -134,6 +134,19 @@ fn a_tour_has_a_reading_for_each_pose_a_trace_and_no_dropout() {
 }
 
 #[test]
+fn any_field_of_view_that_a_manifest_may_have_is_kept() {
+    let folder = Folder::new();
+    for fov in [0.0005, 179.5] {
+        let mut manifest = folder.json("scene.json");
+        manifest["camera"]["fov"] = json!(fov);
+        folder.write("scene.json", manifest.to_string());
+        let camera = &folder.state(". --frames 1 --shadows on --ao on")["camera"];
+        assert_eq!((&camera["fov"], &camera["eye"]), (&json!(fov), &json!(CAMERA.eye)));
+        assert_eq!(folder.state(&format!("{} --frames 1", camera["link"].as_str().unwrap()))["camera"]["fov"], fov);
+    }
+}
+
+#[test]
 fn a_small_budget_is_kept_and_a_huge_one_reported() {
     let folder = Folder::new();
     let state = folder.state(". --tau 0.01 --vram 24KiB");

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use serde_json::json;
 use vgeo_render::format::MAGIC;
 
 use crate::support::{Folder, MODELS};
@@ -27,8 +28,8 @@ fn a_file_that_cannot_be_opened_is_named_with_its_cause() {
     fs::create_dir_all(folder.path("two/empty")).unwrap();
     ["two/a.vgeo", "two/b.vgeo"].iter().for_each(|name| folder.write(name, whole));
     for (source, cause) in [
-        ("missing.vgeo", ""),
-        ("missing.glb", ""),
+        ("missing.vgeo", "no such file"),
+        ("missing.glb", "os error 2"),
         ("short.vgeo", "truncated"),
         ("foreign.vgeo", "not a vgeo container"),
         ("newer.vgeo", "upgrade"),
@@ -64,8 +65,13 @@ fn no_output_destroys_an_input() {
     let folder = Folder::new();
     folder.write("mesh.ply", "ply");
     folder.write("tour.json", r#"[{"eye": [1, 1, 1], "at": [1, 1, 1]}]"#);
+    let companions = ["mesh.bin", "mesh.MTL", "heads.vgeoheads"];
+    companions.iter().for_each(|name| folder.write(name, "precious"));
     let contents = || ["mesh.ply", "tour.json", "scene.json", "rock.vgeo"].map(|name| folder.read(name));
     let before = contents();
+    for name in companions {
+        assert_fails(&folder, &format!("mesh.ply --depth {name}"), &[name, "write elsewhere"]);
+    }
     assert_fails(&folder, "mesh.ply --export-cut ./mesh.ply", &["mesh.ply", "already"]);
     assert_fails(&folder, ". --tour tour.json --state tour.json", &["tour.json", "already"]);
     assert_fails(&folder, ". --state scene.json", &["scene.json", "part of a scene"]);
@@ -74,6 +80,35 @@ fn no_output_destroys_an_input() {
     assert_fails(&folder, ". --screenshot nowhere/out.png", &["nowhere/out.png", "folder"]);
     assert_fails(&folder, ". --tour tour.json", &["tour.json", "pose 1"]);
     assert_eq!(before, contents());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_state_that_cannot_be_printed_is_an_error_unless_its_reader_has_gone() {
+    let folder = Folder::new();
+    let viewer = || folder.viewer(". --size 8x8 --frames 1");
+    let full = viewer().stdout(fs::File::create("/dev/full").unwrap()).output().unwrap();
+    assert!(full.status.code() == Some(1) && String::from_utf8_lossy(&full.stderr).contains("standard output"));
+    assert!(viewer().stdout(std::io::pipe().unwrap().1).status().unwrap().success());
+}
+
+#[test]
+fn many_parts_that_fail_are_counted_and_hide_no_note() {
+    let folder = Folder::new();
+    let mut primitives = vec![json!({ "attributes": { "POSITION": 1 } }); 13];
+    primitives.extend([4, 1].map(|mode| json!({ "attributes": { "POSITION": 0 }, "mode": mode })));
+    let accessor =
+        |offset| json!({ "bufferView": 0, "byteOffset": offset, "componentType": 5126, "count": 3, "type": "VEC3" });
+    let gltf = json!({
+        "asset": { "version": "2.0" }, "scenes": [{ "nodes": [0] }], "nodes": [{ "mesh": 0 }],
+        "meshes": [{ "primitives": primitives }], "accessors": [accessor(0), accessor(36)],
+        "bufferViews": [{ "buffer": 0, "byteLength": 36 }], "buffers": [{ "uri": "parts.bin", "byteLength": 36 }],
+    });
+    folder.write("parts.gltf", gltf.to_string());
+    folder.write("parts.bin", bytemuck::bytes_of(&[0f32, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0]));
+    let messages = folder.run("parts.gltf --frames 1");
+    let (left_out, others): (Vec<_>, Vec<_>) = messages.lines().partition(|line| line.contains("left out: "));
+    assert!(left_out.len() == 11 && left_out[10].contains("3 more") && !others.is_empty(), "{messages}");
 }
 
 #[test]

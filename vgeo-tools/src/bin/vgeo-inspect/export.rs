@@ -1,10 +1,13 @@
 //! A scene's surface as one PLY file.
 
-use std::{fs::File, path::Path};
+use std::path::Path;
 
 use anyhow::{Context, ensure};
 use bytesize::ByteSize;
-use vgeo_build::convert::{default_memory, largest_stretch};
+use vgeo_build::{
+    cli::output,
+    convert::{default_memory, largest_stretch},
+};
 use vgeo_format::{Cluster, Container, Head, PlyExport, Scene};
 
 use crate::read;
@@ -43,17 +46,6 @@ pub fn export(scene: &Scene, heads: &[Head], error: f64, path: &Path) -> anyhow:
             alike.iter().for_each(|instance| ply.add(&container.head().layout, &cut, instance.world_from_object()));
         }
     }
-    write(&ply, path).with_context(|| path.display().to_string())?;
+    output::write(path, |out| ply.write(out))?;
     Ok(ply.triangles.len() as u64)
-}
-
-/// A file appears whole or not at all. A pipe or a device is simply written to.
-fn write(ply: &PlyExport, path: &Path) -> std::io::Result<()> {
-    if path.is_symlink() || (path.exists() && !path.is_file()) {
-        return ply.write(File::create(path)?);
-    }
-    let create = |path: &Path| File::create_new(path);
-    let partial = tempfile::Builder::new().prefix(".vgeo-partial-").make_in(path.parent().unwrap_or(path), create)?;
-    ply.write(partial.as_file())?;
-    partial.persist(path).map(drop).map_err(|error| error.error)
 }

@@ -58,9 +58,6 @@ impl<'a> Facts<'a> {
     pub fn of(scene: &'a Scene, heads: &[Head], verified: bool) -> Self {
         let manifest = &scene.manifest;
         let instances = manifest.instances.iter();
-        let boxes =
-            instances.clone().map(|instance| instance.world_bounds(&manifest.geometries[instance.geometry as usize]));
-        let bounds = boxes.reduce(|[min, max], [other_min, other_max]| [min.min(other_min), max.max(other_max)]);
         let sum = |counts: &mut dyn Iterator<Item = u64>| counts.fold(0, u64::saturating_add);
         Self {
             source: &scene.name,
@@ -77,7 +74,7 @@ impl<'a> Facts<'a> {
                 .unwrap_or(0),
             max_head_bytes: heads.iter().map(|head| head.head_bytes.into()).max().unwrap_or(0),
             bytes: sum(&mut heads.iter().map(|head| head.container_bytes)),
-            bounds: bounds.map(|corners| corners.map(Into::into)),
+            bounds: manifest.world_bounds().map(|corners| corners.map(Into::into)),
             verified,
             exported_triangles: None,
             camera: manifest.camera,

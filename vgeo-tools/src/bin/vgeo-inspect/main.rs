@@ -7,6 +7,7 @@ mod read;
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
 use clap::Parser;
+use vgeo_build::cli::output;
 use vgeo_format::{Location, Scene, source::Storage};
 use vgeo_tools::{args, cli};
 
@@ -43,10 +44,13 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         Some(text) => text.parse()?,
         None => Location::Path(arguments.source.into()),
     };
+    let export = arguments.export.as_deref();
+    output::check(export.as_slice(), location.as_path().as_slice())?;
     let scene = Scene::open_blocking(&Storage::default(), &location)?;
+    output::check_against(export.as_slice(), &scene)?;
     let heads = read::each(&scene, if arguments.verify { read::verified_head } else { read::head })?;
     let mut facts = facts::Facts::of(&scene, &heads, arguments.verify);
-    if let Some(path) = &arguments.export {
+    if let Some(path) = export {
         facts.exported_triangles = Some(export::export(&scene, &heads, arguments.error.unwrap_or(0.0), path)?);
     }
     cli::print(if arguments.json { serde_json::to_string_pretty(&facts)? } else { facts.to_string() })?;

@@ -1,0 +1,124 @@
+//! Files that a user names as a command's outputs. They never replace an input or any part of a scene, and each
+//! appears whole or not at all.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufWriter, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use vgeo_format::{HeadsFile, MAGIC, Manifest, Scene};
+
+use crate::{convert::Report, import::is_mesh_file};
+
+/// These stand for what the caller has opened, even where that is a regular file.
+const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"];
+
+/// Why an output was not written.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", path.display())]
+pub struct OutputError {
+    path: PathBuf,
+    cause: io::Error,
+}
+
+/// Refuses outputs that have no place, or that would replace one another, one of `inputs` or a part of any scene.
+pub fn check(outputs: &[&Path], inputs: &[&Path]) -> Result<(), OutputError> {
+    let mut taken: Vec<PathBuf> = inputs.iter().flat_map(|input| input.canonicalize()).collect();
+    let reads_a_mesh = inputs.iter().any(|input| is_mesh_file(input));
+    for &path in outputs {
+        if path.is_dir() {
+            return Err(refusal(path, "this is a folder; name a file"));
+        }
+        if is_stream(path) {
+            continue;
+        }
+        let real = resolved(path).map_err(|error| refusal(path, &format!("its folder cannot be opened: {error}")))?;
+        if real.is_file() && is_part_of_a_scene(&real) {
+            return Err(refusal(path, PART_OF_A_SCENE));
+        }
+        if real.is_file() && reads_a_mesh && has_extension(&real, &["bin", "mtl"]) {
+            return Err(refusal(path, "this may hold the mesh's buffers or materials; write elsewhere"));
+        }
+        if taken.contains(&real) {
+            return Err(refusal(path, "this run already reads or writes that file"));
+        }
+        taken.push(real);
+    }
+    Ok(())
+}
+
+/// Refuses outputs that `scene` has its containers in. Those may have any name, and lie anywhere in their files.
+pub fn check_against(outputs: &[&Path], scene: &Scene) -> Result<(), OutputError> {
+    for (path, real) in outputs.iter().filter_map(|path| Some((path, path.canonicalize().ok()?))) {
+        let geometries = scene.manifest.geometries.iter();
+        let mut files =
+            geometries.flat_map(|geometry| Path::new(&scene.name).with_file_name(&geometry.file).canonicalize());
+        if files.any(|file| file == real) {
+            return Err(refusal(path, PART_OF_A_SCENE));
+        }
+    }
+    Ok(())
+}
+
+const PART_OF_A_SCENE: &str = "this is part of a scene; write elsewhere";
+
+fn refusal(path: &Path, cause: &str) -> OutputError {
+    OutputError { path: path.into(), cause: io::Error::other(cause) }
+}
+
+/// Writes a file beside the one at `path`, and renames it. Links stay links, and permissions stay as they were. A pipe
+/// or a device is simply written to.
+pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), OutputError> {
+    let fill = |file: &File| {
+        let mut out = BufWriter::new(file);
+        fill(&mut out).and_then(|()| out.flush())
+    };
+    let write = || {
+        if is_stream(path) || (path.is_symlink() && !path.exists()) {
+            return fill(&File::options().append(true).create(true).open(path)?);
+        }
+        let real = resolved(path)?;
+        // `tempfile`'s own files are private to their owner.
+        let create = |path: &Path| File::create_new(path);
+        let partial = tempfile::Builder::new().prefix(".vgeo-partial-").make_in(folder_of(&real), create)?;
+        if real.exists() {
+            // A rename asks only the folder, and would replace a file that is protected.
+            let old = File::options().write(true).open(&real)?.metadata()?;
+            // Some file systems have no permissions to set.
+            let _ = fs::set_permissions(partial.path(), old.permissions());
+        }
+        fill(partial.as_file())?;
+        partial.persist(real).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|cause| OutputError { path: path.into(), cause })
+}
+
+fn is_stream(path: &Path) -> bool {
+    (path.exists() && !path.is_file()) || DESCRIPTORS.iter().any(|descriptor| path.starts_with(descriptor))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref())
+}
+
+/// The path without links, of a file that need not exist.
+fn resolved(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|error| Ok(folder_of(path).canonicalize()?.join(path.file_name().ok_or(error)?)))
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
+}
+
+/// A container, a file of heads, a manifest, a build report, or what a conversion keeps for its reruns.
+fn is_part_of_a_scene(file: &Path) -> bool {
+    let mut start = Vec::new();
+    // What cannot be read is known by its name alone.
+    let _ = File::open(file).and_then(|file| file.take(64).read_to_end(&mut start));
+    let is_json = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start).trim_ascii_start().starts_with(b"{");
+    has_extension(file, &["vgeo", HeadsFile::EXTENSION])
+        || file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".vgeo-"))
+        || start.starts_with(&MAGIC)
+        || (is_json && (Manifest::is_manifest_file(file) || Report::read(file).is_ok()))
+}

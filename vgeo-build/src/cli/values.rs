@@ -1,0 +1,44 @@
+//! Parsers of argument values, for clap's `value_parser`. A value that they refuse is a wrong call.
+
+use bytesize::ByteSize;
+use glam::DVec3;
+
+/// The largest number, as in a manifest. Its square still fits the GPU's floats.
+pub const MAX_MAGNITUDE: f64 = 1e18;
+
+/// A positive size, such as `512MiB`.
+pub fn size(text: &str) -> Result<u64, String> {
+    let bytes = text.trim().parse().ok().map(|ByteSize(bytes)| bytes).filter(|&bytes| bytes > 0);
+    bytes.ok_or_else(|| "expected a size above zero, such as 64KiB or 8GiB".into())
+}
+
+/// A number within [`MAX_MAGNITUDE`].
+pub fn number(text: &str) -> Result<f64, String> {
+    let number = text.trim().parse().ok().filter(|number: &f64| number.abs() <= MAX_MAGNITUDE);
+    number.ok_or_else(|| format!("{:?} is not a number within ±{MAX_MAGNITUDE:e}", text.trim()))
+}
+
+/// Numbers with commas between them.
+pub fn numbers(text: &str) -> Result<Vec<f64>, String> {
+    text.split(',').map(number).collect()
+}
+
+/// `x,y,z`.
+pub fn point<Vector: From<[f64; 3]>>(text: &str) -> Result<Vector, String> {
+    <[f64; 3]>::try_from(numbers(text)?).map(Vector::from).map_err(|_| "expected three numbers, as x,y,z".into())
+}
+
+/// `x,y,z`, of some length.
+pub fn direction<Vector: From<[f64; 3]>>(text: &str) -> Result<Vector, String> {
+    let vector = Some(point::<DVec3>(text)?).filter(|vector| vector.try_normalize().is_some());
+    vector.map(|vector| vector.to_array().into()).ok_or_else(|| "that is no direction".into())
+}
+
+/// `degrees`, if a manifest's camera may have that field of view.
+pub fn checked_fov(degrees: f64) -> Result<f64, &'static str> {
+    if degrees > 0.0 && degrees < 180.0 {
+        Ok(degrees)
+    } else {
+        Err("the field of view is in degrees, between 0 and 180")
+    }
+}

@@ -1,0 +1,121 @@
+//! One turn of the window's loop: take input, lay out the panel, and draw the picture if it would change.
+
+use std::time::Duration;
+
+use eframe::egui;
+use glam::UVec2;
+use vgeo_render::{View, wgpu};
+
+use super::{App, host, notices, panel, sources};
+use crate::{options::Size, state::State};
+
+/// Frames drawn after the picture is final: TAA's average fills up, and the last counts and picks come back.
+const SPARE_FRAMES: u32 = 16;
+
+impl App {
+    fn take_opened(&mut self) {
+        let opened = self.session.poll_opening();
+        // A failure may have brought back the scene before.
+        if let Some(scene) = self.session.scene().filter(|_| !matches!(opened, Ok(false))) {
+            (self.pilot, self.panel.copied) = Default::default();
+            host::set_title(&self.context, &scene.name);
+        }
+        self.report(opened.map(drop));
+    }
+
+    /// Draws a frame unless it would repeat the last one, and says when to come again.
+    fn draw(&mut self, State { reading, .. }: &State) -> anyhow::Result<()> {
+        let session = &mut self.session;
+        if session.opening().is_some() {
+            self.context.request_repaint_after(Duration::from_millis(30));
+        }
+        if session.catcher.stop.is_some() {
+            return Ok(());
+        }
+        let is_watched = session.options.catch.is_some() || session.trace.is_some();
+        let has_picture = reading.scene.containers > 0 && session.check().is_ok();
+        if has_picture && (!session.is_picture_final() || is_watched || self.pilot.awaits_pick()) {
+            self.spare_frames = SPARE_FRAMES;
+        }
+        // What failed to load is tried again only within a frame.
+        let has_failures = reading.scene.failed + reading.residency.failed_pages > 0;
+        let now = self.context.input(|input| input.time);
+        if has_failures {
+            self.context.request_repaint_after(Duration::from_millis(1100));
+        }
+        if self.spare_frames > 0 || !session.is_up_to_date() || (has_failures && now - self.drawn_at >= 1.0) {
+            (self.spare_frames, self.drawn_at) = (self.spare_frames.saturating_sub(1), now);
+            self.pilot.probe(session);
+            session.draw()?;
+            self.context.request_repaint();
+        }
+        Ok(())
+    }
+
+    fn paint_picture(&mut self, painter: &egui::Painter, rect: egui::Rect) {
+        let stopped = self.session.catcher.stop.as_ref().map(|stop| &stop.pictures[self.page]);
+        let Some(picture) = stopped.or(self.session.target.picture()) else { return };
+        let mut renderer = self.gpu.renderer.write();
+        if let Some((_, id)) = self.texture.take_if(|(known, _)| known != picture) {
+            renderer.free_texture(&id);
+        }
+        let register = || {
+            (picture.clone(), renderer.register_native_texture(&self.gpu.device, picture, wgpu::FilterMode::Nearest))
+        };
+        let whole = egui::Rect::from_min_max(egui::Pos2::ZERO, egui::pos2(1.0, 1.0));
+        painter.image(self.texture.get_or_insert_with(register).1, rect, whole, egui::Color32::WHITE);
+    }
+
+    fn fit(&mut self, rect: egui::Rect) {
+        let pixels = (rect.size() * self.context.pixels_per_point()).round();
+        let size = UVec2::new(pixels.x as u32, pixels.y as u32).clamp(UVec2::ONE, UVec2::splat(View::MAX_SIZE));
+        self.session.size = size;
+        // A size that was asked for goes into links, and so has to stay true.
+        self.session.options.size = self.session.options.size.map(|_| Size(size));
+    }
+}
+
+impl eframe::App for App {
+    fn ui(&mut self, ui: &mut egui::Ui, _: &mut eframe::Frame) {
+        if let Some(fault) = self.session.device_fault.get() {
+            return host::fail(fault);
+        }
+        let rect = ui.max_rect();
+        self.fit(rect);
+        self.take_opened();
+        let dropped = sources::open_dropped(&mut self.session, &self.context);
+        self.report(dropped);
+
+        let mut actions = Vec::new();
+        self.read_keys(&mut actions);
+        let response = ui.allocate_rect(rect, egui::Sense::click_and_drag());
+        match &self.session.catcher.stop {
+            Some(stop) => self.session.pose = stop.pose,
+            None => self.pilot.steer(&response, &mut self.session),
+        }
+
+        let state = self.session.state();
+        let mut free = rect;
+        if !state.options.no_panel {
+            free.min.x = panel::show(&self.context, &state, &mut self.session.options, &mut self.panel, &mut actions);
+        }
+        let stop = self.session.catcher.stop.as_ref().map(|stop| (&stop.caught, self.page));
+        notices::show(&self.context, free, &state, stop, &mut actions);
+        for action in actions {
+            let outcome = self.act(action);
+            self.report(outcome);
+            self.context.request_repaint();
+        }
+
+        let applied = self.session.apply_options();
+        self.report(applied);
+        let drawn = self.draw(&state);
+        self.report(drawn);
+        self.paint_picture(ui.painter(), rect);
+    }
+
+    #[cfg(target_arch = "wasm32")]
+    fn as_any_mut(&mut self) -> Option<&mut dyn std::any::Any> {
+        Some(self)
+    }
+}
