@@ -18,6 +18,7 @@ impl App {
         // A failure may have brought back the scene before.
         if let Some(scene) = self.session.scene().filter(|_| !matches!(opened, Ok(false))) {
             (self.pilot, self.panel.copied) = Default::default();
+            self.page = 2;
             host::set_title(&self.context, &scene.name);
         }
         self.report(opened.map(drop));
@@ -69,7 +70,10 @@ impl App {
     fn fit(&mut self, rect: egui::Rect) {
         let pixels = (rect.size() * self.context.pixels_per_point()).round();
         let size = UVec2::new(pixels.x as u32, pixels.y as u32).clamp(UVec2::ONE, UVec2::splat(View::MAX_SIZE));
-        self.session.size = size;
+        if std::mem::replace(&mut self.session.size, size) != size {
+            // Notices are placed by their size in the frame before, and at a dropout no other frame follows.
+            self.context.request_repaint();
+        }
         // A size that was asked for goes into links, and so has to stay true.
         self.session.options.size = self.session.options.size.map(|_| Size(size));
     }
