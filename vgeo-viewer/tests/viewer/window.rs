@@ -66,7 +66,8 @@ impl Desktop {
     fn start(words: &str) -> Self {
         let folder = Folder::new();
         let mut xvfb = Command::new("Xvfb");
-        xvfb.args("-displayfd 1 -screen 0 320x200x24 -nolisten tcp -fbdir".split(' ')).arg(folder.path("."));
+        // The server would reset whenever xdotool leaves it, and turn away a viewer that comes just then.
+        xvfb.args("-noreset -displayfd 1 -screen 0 320x200x24 -nolisten tcp -fbdir".split(' ')).arg(folder.path("."));
         let server = Talking::start(&mut xvfb);
         let display = format!(":{}", server.1.recv_timeout(PATIENCE).unwrap());
         let viewer = Talking::start(folder.viewer(words).env("DISPLAY", &display).env("WINIT_X11_SCALE_FACTOR", "1"));
