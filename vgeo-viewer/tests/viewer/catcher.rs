@@ -1,6 +1,6 @@
 //! The catcher, on pictures made to have a dropout or only to look like it.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use glam::DVec3;
 use serde_json::{Value, json};
@@ -15,17 +15,19 @@ use crate::support::{Folder, number, pixels};
 
 const SIDE: u32 = 64;
 
-static GPU: LazyLock<(wgpu::Device, wgpu::Queue)> = LazyLock::new(|| {
+/// One test at a time: another's poll could take a readback's callback, and run it after this one's wait has ended.
+static GPU: LazyLock<Mutex<(wgpu::Device, wgpu::Queue)>> = LazyLock::new(|| {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     pollster::block_on(async {
         instance.request_adapter(&Default::default()).await.unwrap().request_device(&Default::default()).await
     })
+    .map(Mutex::new)
     .unwrap()
 });
 
 /// Twelve frames, whose grey at a pixel is `grey(frame, x, y)`, from a camera that turns by `turn` a frame.
 fn watch(turn: f64, stops: bool, grey: impl Fn(u32, u32, u32) -> u8) -> Catcher {
-    let (device, queue) = &*GPU;
+    let (device, queue) = &*GPU.lock().unwrap();
     let mut catcher = Catcher::new(device);
     for frame in 0..12 {
         let pixels: Vec<u8> = (0..SIDE * SIDE).flat_map(|index| [grey(frame, index % SIDE, index / SIDE); 4]).collect();
