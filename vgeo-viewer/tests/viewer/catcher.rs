@@ -1,6 +1,6 @@
 //! The catcher, on pictures made to have a dropout or only to look like it.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use glam::DVec3;
 use serde_json::{Value, json};
@@ -15,17 +15,19 @@ use crate::support::{Folder, number, pixels};
 
 const SIDE: u32 = 64;
 
-static GPU: LazyLock<(wgpu::Device, wgpu::Queue)> = LazyLock::new(|| {
+/// One test at a time: another's poll could take a readback's callback, and run it after this one's wait has ended.
+static GPU: LazyLock<Mutex<(wgpu::Device, wgpu::Queue)>> = LazyLock::new(|| {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     pollster::block_on(async {
         instance.request_adapter(&Default::default()).await.unwrap().request_device(&Default::default()).await
     })
+    .map(Mutex::new)
     .unwrap()
 });
 
 /// Twelve frames, whose grey at a pixel is `grey(frame, x, y)`, from a camera that turns by `turn` a frame.
 fn watch(turn: f64, stops: bool, grey: impl Fn(u32, u32, u32) -> u8) -> Catcher {
-    let (device, queue) = &*GPU;
+    let (device, queue) = &*GPU.lock().unwrap();
     let mut catcher = Catcher::new(device);
     for frame in 0..12 {
         let pixels: Vec<u8> = (0..SIDE * SIDE).flat_map(|index| [grey(frame, index % SIDE, index / SIDE); 4]).collect();
@@ -109,15 +111,29 @@ fn the_program_catches_a_surface_that_vanishes_for_a_frame_but_not_for_good() {
         let legs = taus.iter().map(|tau| json!({ "eye": [0, 2.5, 0.1], "at": [0, 0, 0], "tau": tau }));
         let first = json!({ "eye": [0, 2.5, 0.1], "at": [0, 0, 0], "tau": 1, "frames": 30 });
         folder.write("tour.json", [first].into_iter().chain(legs).collect::<Value>().to_string());
-        folder.state(
-            "torus.vgeo --tour tour.json --frames 1 --catch 0.01 --freeze --colors normals --screenshot caught.png",
-        )
+        let outputs = "--screenshot caught.png --depth caught.pfm --export-cut caught.ply";
+        folder
+            .state(&format!("torus.vgeo --tour tour.json --frames 1 --catch 0.01 --freeze --colors normals {outputs}"))
     };
     assert_eq!(tour(&[1e6; 5])["caught"], json!([]));
 
-    let state = tour(&[1e6, 1.0, 1.0, 1.0, 1.0, 1.0]);
-    let clusters = |index: usize| number(&state["caught"][0]["frames"][index]["clusters_drawn"]);
-    assert!(state["status"] == "stopped" && clusters(2) == 1.0 && clusters(1) > 1.0 && clusters(3) > 1.0, "{state}");
-    let link = state["caught"][0]["link"].as_str().unwrap();
-    assert_eq!(folder.picture(link), pixels(&folder.read("caught.png")));
+    // The second tour ends with the two frames that tell the dropout.
+    for taus in [&[1e6, 1.0, 1.0, 1.0, 1.0, 1.0][..], &[1e6, 1.0, 1.0]] {
+        let state = tour(taus);
+        let caught = &state["caught"][0];
+        let clusters = |index: usize| number(&caught["frames"][index]["clusters_drawn"]);
+        assert!(
+            state["status"] == "stopped" && clusters(2) == 1.0 && clusters(1) > 1.0 && clusters(3) > 1.0,
+            "{state}"
+        );
+        assert_eq!([&state["frame"]["number"], &state["camera"]["link"]], [&caught["frame"], &caught["link"]]);
+        assert_eq!(state["cut"]["clusters_drawn"], 1);
+        let again = format!("{} --depth again.pfm --export-cut again.ply", caught["link"].as_str().unwrap());
+        assert_eq!(folder.picture(&again), pixels(&folder.read("caught.png")));
+        assert!(
+            ["pfm", "ply"]
+                .iter()
+                .all(|end| folder.read(&format!("again.{end}")) == folder.read(&format!("caught.{end}")))
+        );
+    }
 }
