@@ -9,7 +9,7 @@
 //! for the error does not tell distance from shading, so it cannot be calibrated.
 
 use glam::{IVec3, Vec3A};
-use vgeo_format::{GridBox, Layout, Vertex, decode_normal};
+use vgeo_format::{GridBox, Layout, MAX_CLUSTER_TRIANGLES, Vertex, decode_normal};
 
 use super::fans::{Corner, Fans};
 use super::patch::Patch;
@@ -34,12 +34,17 @@ const MAX_SHIFT: f32 = 0.8;
 const CELL_PER_ERROR: f32 = 0.5;
 /// ...and at most this many times the move, so that flat faces, and what lies closely over them, stay where they are.
 const CELL_PER_SHIFT: f32 = 32.0;
-/// From the worst collapse's mean distance to the error that is charged. Calibrated so that 99% of a cut lies within
-/// its error of the source on smooth, rough, scanned and designed meshes alike; smooth ones come closest.
-const SHAPE_FACTOR: f32 = 1.0;
-/// A further factor at a sharp crease, where a move along the planes of one side thins out the mean.
+/// Smaller groups are left on the fine grid: they would save few bytes, and lose their shape sooner.
+const LEAST_COARSENED_TRIANGLES: usize = 1200;
+/// The error that is charged is the worst collapse's mean distance, with the factors below. They are calibrated so that 99%
+/// of a cut lies within its error of the source, on smooth, rough, scanned and designed meshes alike. In a group of one
+/// or two clusters, one collapse shapes over 1% of the surface.
+const SMALL_GROUP_FACTOR: f32 = 1.2;
+/// At a sharp crease, a move along the planes of one side thins out the mean.
 const CREASE_FACTOR: f32 = 1.35;
-/// The same for a collapse's cost with attributes, which shows less than a moved outline does.
+/// A rough surface has a few creases by chance, too small a part of it to count. One is excused in this many triangles.
+const TRIANGLES_PER_ODD_CREASE: usize = 400;
+/// A collapse's cost with attributes shows less than a moved outline does.
 const ATTRIBUTE_FACTOR: f32 = 0.4;
 
 /// Simplifies the patch down to `target` triangles if it can, moving nothing out of `bounds`. Returns the error in
@@ -56,7 +61,9 @@ pub(super) fn collapse(
     let place = |position: IVec3| (position - own.min).as_vec3a() * scale;
     let positions: Vec<Vec3A> = patch.vertices.iter().map(|vertex| place(vertex.position.into())).collect();
     let fans = Fans::new(patch);
+    let triangles = patch.triangles.len();
     let mut work = Work {
+        creases: vec![0.0; 1 + triangles / TRIANGLES_PER_ODD_CREASE],
         quadrics: Quadrics::new(patch, layout, &positions, &fans),
         thinning: pieces.map(|pieces| Thinning::new(pieces, &positions, pieces.sort(patch, &patch.triangles))),
         patch,
@@ -69,20 +76,21 @@ pub(super) fn collapse(
     work.run(target);
 
     work.patch.triangles = work.fans.remaining();
-    let [shape_error, total_error] = work.worst.map(f32::sqrt);
-    let mut error = (SHAPE_FACTOR * shape_error).max(ATTRIBUTE_FACTOR * total_error);
+    let [shape_error, total_error] = [work.worst[0].max(work.creases[0]), work.worst[1]].map(f32::sqrt);
+    let mut error = shape_error.max(ATTRIBUTE_FACTOR * total_error);
     let mut shifts = work.shifts(MAX_SHIFT * shape_error);
     if let Some((thinning, pieces)) = work.thinning.zip(pieces) {
         let remaining = pieces.sort(patch, &patch.triangles);
         error = error.max(thinning.grow(&remaining, &mut shifts, [place(bounds.min), place(bounds.max)]));
     }
+    let largest_cell = if triangles < LEAST_COARSENED_TRIANGLES { 0.0 } else { CELL_PER_ERROR * error / scale };
     for (vertex, &point) in patch.vertices.iter_mut().zip(&patch.points) {
         let shift = shifts[point as usize] * if patch.locked[point as usize] { 0.0 } else { scale.recip() };
-        let cell = (CELL_PER_SHIFT * shift.length()).min(CELL_PER_ERROR * error / scale);
+        let cell = (CELL_PER_SHIFT * shift.length()).min(largest_cell);
         vertex.position = moved(vertex.position.into(), shift, cell).max(bounds.min).min(bounds.max).into();
     }
     patch.drop_degenerate();
-    error / scale
+    error / scale * if triangles <= 2 * MAX_CLUSTER_TRIANGLES { SMALL_GROUP_FACTOR } else { 1.0 }
 }
 
 /// A position after a shift, on the coarsest grid whose step is a power of two and at most `cell`.
@@ -139,6 +147,8 @@ struct Work<'a, 'b> {
     lost_volume: Vec<f32>,
     /// The largest costs so far, of shape and in total.
     worst: [f32; 2],
+    /// The largest costs of shape at creases, with their factor, least first.
+    creases: Vec<f32>,
     /// Scratch: vertices of a moving point, and what they become.
     renames: Vec<(u32, u32)>,
 }
@@ -279,8 +289,10 @@ impl Work<'_, '_> {
         let step = self.positions[target] - self.positions[source];
         let distance = self.quadrics.shape[source].cost(step);
         let at_crease = distance * CREASE_FACTOR * CREASE_FACTOR;
-        if at_crease > self.worst[0] {
-            self.worst[0] = if self.is_creased(from, fan, normal) { at_crease } else { distance.max(self.worst[0]) };
+        self.worst[0] = self.worst[0].max(distance);
+        if at_crease > self.creases[0].max(self.worst[0]) && self.is_creased(from, fan, normal) {
+            self.creases[0] = at_crease;
+            self.creases.sort_unstable_by(f32::total_cmp);
         }
         self.worst[1] = self.worst[1].max(cost);
         let Quadrics { shape, total, .. } = &mut self.quadrics;
