@@ -146,12 +146,13 @@ impl Catcher {
     fn judge_middle(&mut self, fraction: f64, link_to: impl Fn(&Watched) -> String) {
         let poses: [Pose; 5] = std::array::from_fn(|index| self.recent[index].0.watched.pose);
         let tiles = self.recent[2].1.size;
-        let reach = reach(poses[2], poses[1], tiles).max(reach(poses[2], poses[3], tiles));
+        let [from_before, to_after] = [1, 3].map(|other| reach(poses[2], poses[other], tiles));
         let pictures = std::array::from_fn(|index| &self.recent[index].1);
         // Jitter moves the picture too, and can change a tile on a hard edge by a quarter of white.
-        let mut dropped = judge::dropped_share(pictures, reach.max(self.recent[2].0.watched.jitters.into()));
-        // Streaming may take two steps in a row, and the level in between need not lie between the other two.
-        if reach == 0 && dropped > 0.0 && judge::stepped_share(pictures) > dropped {
+        let mut dropped =
+            judge::dropped_share(pictures, from_before.max(to_after).max(self.recent[2].0.watched.jitters.into()));
+        // A step of streaming may follow another, or the end of a move, and the frame between them need not look halfway.
+        if from_before.min(to_after) == 0 && dropped > 0.0 && judge::stepped_share(pictures) > dropped {
             dropped = 0.0;
         }
         let first = self.log.len() - 5;
