@@ -1,6 +1,6 @@
 //! The RAM tier: reads planned blocks, neighbours in one request, has them decoded, and caches their stored bytes.
 
-use std::{ops::RangeInclusive, sync::Arc};
+use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use crossbeam_channel::Sender;
@@ -24,8 +24,9 @@ const MAX_LOADING_BYTES: u64 = 4 << 20;
 const LEAST_CHARGE_BYTES: u64 = 4 << 10;
 /// Neighbours join a request until it is this long.
 const MERGED_BYTES: u64 = 256 << 10;
-/// Starting a read costs a few microseconds of the frame.
-const MAX_READS_PER_UPDATE: u64 = 64;
+/// Starting a load wakes a thread, which can take 20 µs. So after the first few an update starts them for this long only.
+const STARTING_TIME: Duration = Duration::from_micros(250);
+const SURE_STARTS: u64 = 16;
 /// A load that no report has wanted for this many is dropped. Sooner would starve a block that flickers into view.
 pub(crate) const GRACE_REPORTS: u64 = 32;
 
@@ -72,9 +73,10 @@ impl Drop for Errand {
 impl Residency {
     /// Starts loading planned blocks, in order, while there is room, and then those whose time for another try has come.
     pub(crate) fn start_loads(&mut self, now: Instant, victims: &mut Victims) {
-        let first_request = self.stats.requests;
+        let (first_serial, deadline) = (self.load_serial, Instant::now() + STARTING_TIME);
         let is_busy = |this: &Self| {
-            this.loading_bytes >= MAX_LOADING_BYTES || this.stats.requests - first_request >= MAX_READS_PER_UPDATE
+            this.loading_bytes >= MAX_LOADING_BYTES
+                || this.load_serial - first_serial >= SURE_STARTS && Instant::now() > deadline
         };
         while let Some(&slot) = self.plan.missing.get(self.plan.started) {
             if is_busy(self) || self.may_start(slot) && !self.start(slot, victims) {

@@ -13,6 +13,8 @@ use crate::{
 const INCUMBENT_BONUS: f32 = 1.25;
 /// After a plan that ranked all residents, this many updates carry it out before the next.
 const UPDATES_PER_RANKING: u32 = 3;
+/// A ranking of more wants than this would hold up a frame, so it is spread over updates, though no more than three.
+const WANTS_PER_UPDATE: usize = 2000;
 
 #[derive(Default)]
 pub(crate) struct Plan {
@@ -27,6 +29,8 @@ pub(crate) struct Plan {
     pub failed: Vec<u32>,
     /// How many wanted blocks the budgets have no room for.
     pub refused: u32,
+    /// The rest of it, while it is being made. Nothing is carried out meanwhile.
+    pub draft: Option<Draft>,
     /// VRAM that is left unplanned because the pool's free space is in pieces too small to use.
     pub slack_bytes: u64,
     /// What it leaves out.
@@ -34,10 +38,19 @@ pub(crate) struct Plan {
     updates_to_wait: u32,
 }
 
+pub(crate) struct Draft {
+    /// The wants by falling priority, as sort keys with the slot in their low half, and how many have been admitted.
+    ranked: Vec<u64>,
+    admitted: usize,
+    room: Room,
+    refused: u32,
+}
+
 impl Plan {
     /// Starts over with nothing planned.
     pub fn clear(&mut self) {
         self.serial += 1;
+        self.draft = None;
         self.missing.clear();
         self.failed.clear();
         (self.started, self.finished, self.refused, self.victims) = (0, 0, 0, Victims::unplanned());
@@ -91,12 +104,26 @@ impl Residency {
         self.budgets.ram_bytes.saturating_sub(self.pinned.ram_bytes) / 2
     }
 
-    /// Makes a new plan if one is due.
+    /// Makes a new plan if one is due, or goes on with one.
     pub(crate) fn replan(&mut self) -> Planning {
+        let Some(mut draft) = self.plan.draft.take().or_else(|| self.begin_plan()) else { return Planning::Quick };
+        let count = WANTS_PER_UPDATE.max(draft.ranked.len().div_ceil(3));
+        let is_full = self.admit_next(&mut draft, count).is_err();
+        if is_full || draft.admitted == draft.ranked.len() {
+            self.finish_plan(draft);
+            self.plan.updates_to_wait = UPDATES_PER_RANKING;
+        } else {
+            self.plan.draft = Some(draft);
+        }
+        Planning::Ranked
+    }
+
+    /// Gives a draft if a plan is due and must rank the residents.
+    fn begin_plan(&mut self) -> Option<Draft> {
         let is_due = self.plan.is_stale && self.plan.updates_to_wait == 0;
         self.plan.updates_to_wait = self.plan.updates_to_wait.saturating_sub(1);
         if !is_due {
-            return Planning::Quick;
+            return None;
         }
         self.plan.is_stale = false;
         let vram_bytes = self.budgets.vram_bytes.saturating_sub(self.pinned.vram_bytes + self.plan.slack_bytes);
@@ -104,16 +131,21 @@ impl Residency {
         let (mut beside_residents, whole) = (whole(true), whole(false));
         // Most of the time all that is missing fits beside all that is there, and residents need no ranking.
         let paid = beside_residents.spend(self.stats.vram_bytes - self.pinned.vram_bytes, self.resident_record_bytes);
-        if self.plan.refused == 0 && paid.and_then(|()| self.try_plan(beside_residents)).is_ok() {
-            return Planning::Quick;
+        if self.plan.refused == 0 && paid.is_ok() {
+            let mut draft = self.rank(beside_residents);
+            if self.admit_next(&mut draft, usize::MAX).is_ok() {
+                self.finish_plan(draft);
+                return None;
+            }
         }
-        let _ = self.try_plan(whole);
-        self.plan.updates_to_wait = UPDATES_PER_RANKING;
-        Planning::Ranked
+        Some(self.rank(whole))
     }
 
-    fn try_plan(&mut self, mut room: Room) -> Result<(), Full> {
+    /// Starts over, but for the count of refusals, which stands until there is a new one.
+    fn rank(&mut self, room: Room) -> Draft {
+        let refused = self.plan.refused;
         self.plan.clear();
+        self.plan.refused = refused;
         let mut ranked = Vec::new();
         for want in &self.wants {
             let is_incumbent = match self.residents.get_mut(&want.slot) {
@@ -129,25 +161,35 @@ impl Residency {
             ranked.push(u64::from(!priority.to_bits()) << 32 | u64::from(want.slot));
         }
         ranked.sort_unstable();
-        let mut stack = Vec::new();
-        let spent_at = ranked.iter().position(|&key| self.admit(key as u32, &mut room, &mut stack).is_err());
+        Draft { ranked, admitted: 0, room, refused: 0 }
+    }
+
+    fn admit_next(&mut self, draft: &mut Draft, count: usize) -> Result<(), Full> {
+        let (end, mut stack) = (draft.admitted.saturating_add(count).min(draft.ranked.len()), Vec::new());
+        while draft.admitted < end {
+            self.admit(draft.ranked[draft.admitted] as u32, draft, &mut stack)?;
+            draft.admitted += 1;
+        }
+        Ok(())
+    }
+
+    fn finish_plan(&mut self, draft: Draft) {
         let mut placed = self.plan.missing.clone();
         placed.sort_unstable();
-        let left_out = ranked[spent_at.unwrap_or(ranked.len())..].iter().map(|&key| key as u32);
+        let left_out = draft.ranked[draft.admitted..].iter().map(|&key| key as u32);
         let is_refused = |slot: &u32| !self.residents.contains_key(slot) && placed.binary_search(slot).is_err();
-        self.plan.refused += left_out.filter(is_refused).count() as u32;
-        spent_at.map_or(Ok(()), |_| Err(Full))
+        self.plan.refused = draft.refused + left_out.filter(is_refused).count() as u32;
     }
 
     /// Plans a block after all that it needs. The walk keeps its own stack: a hostile container can chain any number of
     /// pages.
-    fn admit(&mut self, wanted: u32, room: &mut Room, stack: &mut Vec<u32>) -> Result<(), Full> {
+    fn admit(&mut self, wanted: u32, draft: &mut Draft, stack: &mut Vec<u32>) -> Result<(), Full> {
         let serial = self.plan.serial;
         stack.push(wanted);
         while let Some(slot) = stack.pop() {
             if let Some(resident) = self.residents.get_mut(&slot) {
-                if resident.planned_in != serial && !room.keeps_residents {
-                    room.spend(4 * resident.words.len() as u64, resident.record_bytes)?;
+                if resident.planned_in != serial && !draft.room.keeps_residents {
+                    draft.room.spend(4 * resident.words.len() as u64, resident.record_bytes)?;
                     stack.extend(&resident.needs[..]);
                 }
                 resident.planned_in = serial;
@@ -175,22 +217,22 @@ impl Residency {
             }
             if stack.len() == depth {
                 stack.pop();
-                self.judge(slot, has_needs, room)?;
+                self.judge(slot, has_needs, draft)?;
             }
         }
         Ok(())
     }
 
-    fn judge(&mut self, slot: u32, has_needs: bool, room: &mut Room) -> Result<(), Full> {
+    fn judge(&mut self, slot: u32, has_needs: bool, draft: &mut Draft) -> Result<(), Full> {
         let (ram_share, vram_bytes) = (self.ram_share(), self.budgets.vram_bytes - self.pinned.vram_bytes);
         let block = self.blocks.get_mut(&slot).expect("it was described");
         let mut verdict = Verdict::Unplaced;
         if block.loading_bytes() > ram_share || block.vram_bytes > vram_bytes {
-            self.plan.refused += 1;
+            draft.refused += 1;
         } else if has_needs && block.failure.is_some() {
             self.plan.failed.push(slot);
         } else if has_needs {
-            room.spend(block.vram_bytes, block.record_bytes)?;
+            draft.room.spend(block.vram_bytes, block.record_bytes)?;
             verdict = Verdict::Placed(self.plan.missing.len() as u32);
             self.plan.missing.push(slot);
         }

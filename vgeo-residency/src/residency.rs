@@ -203,7 +203,11 @@ impl Residency {
     /// Whether every geometry is open or failed, and every wanted block resident, refused or failed.
     pub fn is_idle(&self) -> bool {
         let stats = self.stats();
-        stats.opening == 0 && stats.pending == 0 && !self.plan.is_stale && !self.must_rebuild
+        stats.opening == 0
+            && stats.pending == 0
+            && !self.plan.is_stale
+            && self.plan.draft.is_none()
+            && !self.must_rebuild
     }
 
     /// Takes the blocks that a frame used or lacked. `still` says that its views and instances were those of the
@@ -236,7 +240,10 @@ impl Residency {
         if !lacks_any {
             self.plan.clear();
         }
-        self.sweep();
+        // A draft has not reached all that is still wanted.
+        if self.plan.draft.is_none() {
+            self.sweep();
+        }
     }
 
     /// Drops loads that are no longer wanted, and forgets blocks that hold nothing: a share of them each time.
@@ -274,7 +281,7 @@ impl Residency {
             self.rebuild();
         }
         self.pin_roots();
-        // A plan that must rank all residents takes about as long as a frame's uploads, so it has its frame to itself.
+        // A plan that must rank all residents takes about as long as a frame's uploads, so it has its frames to itself.
         if self.replan() != Planning::Ranked {
             let (serial, mut victims) = (self.plan.serial, std::mem::take(&mut self.plan.victims));
             self.upload_decoded(&mut victims);

@@ -2,9 +2,7 @@
 
 use bytesize::ByteSize;
 use glam::DVec3;
-
-/// The largest number, as in a manifest. Its square still fits the GPU's floats.
-pub const MAX_MAGNITUDE: f64 = 1e18;
+use vgeo_format::manifest::MAX_MAGNITUDE;
 
 /// A positive size, such as `512MiB`.
 pub fn size(text: &str) -> Result<u64, String> {

@@ -2,6 +2,7 @@
 
 use glam::{DVec3, Vec3};
 use vgeo_format::Material;
+use vgeo_format::manifest::MAX_MAGNITUDE;
 
 use super::{Failure, Size};
 use crate::Mesh;
@@ -18,9 +19,6 @@ pub struct Loaded {
     /// Pieces that are missing from a geometry that is joined from many.
     pub failures: Vec<Failure>,
 }
-
-/// Products of two such numbers are finite in `f32`.
-pub(crate) const MAX_COORDINATE: f64 = 1e18;
 
 impl Loaded {
     /// How many vertices there are.
@@ -62,7 +60,7 @@ impl Loaded {
         }
         for vertex in (0..count).filter(|&vertex| used[vertex]) {
             let position = self.position(vertex);
-            if !position.abs().cmple(DVec3::splat(MAX_COORDINATE)).all() {
+            if !position.abs().cmple(DVec3::splat(MAX_MAGNITUDE)).all() {
                 let [x, y, z] = position.to_array();
                 return Err(format!(
                     "vertex {vertex} lies at {x:?}, {y:?}, {z:?}; coordinates must be numbers within ±1e18"

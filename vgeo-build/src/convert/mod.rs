@@ -33,7 +33,6 @@ mod schedule;
 pub use choices::{Exclusion, SceneOptions};
 pub use error::ConvertError;
 pub use loaded::Loaded;
-pub(crate) use loaded::MAX_COORDINATE;
 pub use options::{ConvertOptions, Shard, Up, default_memory};
 pub use pipeline::{Converted, convert};
 pub use plan::{Failure, LoadError, Model, Part, Placement, Plan, Size};

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::json::without_bom;
 pub use self::{
     heads::{Heads, HeadsFile},
-    validate::ManifestError,
+    validate::{MAX_MAGNITUDE, ManifestError},
 };
 use crate::ContentId;
 

@@ -26,8 +26,8 @@ impl From<serde_json::Error> for ManifestError {
     }
 }
 
-/// Products of two such numbers are finite in `f32`.
-const MAX_MAGNITUDE: f64 = 1e18;
+/// The largest size of any number in a manifest. Products of two such numbers are finite in `f32`.
+pub const MAX_MAGNITUDE: f64 = 1e18;
 
 impl Manifest {
     /// Checks the limits, that every index is in range, that every number is finite and at most 1e18 in size, and

@@ -37,6 +37,26 @@ fn random_budgets_in_flight_are_kept_and_each_comes_to_rest() {
 }
 
 #[test]
+fn thousands_of_wants_are_ranked_over_several_updates_and_come_to_rest() {
+    let options = vgeo_build::BuildOptions { page_bytes: 1, ..Default::default() };
+    let source = |seed| {
+        let bytes = vgeo_build::build(vgeo_build::samples::rock(48, seed), &options).unwrap().bytes;
+        Arc::new(vgeo_format::source::MemorySource::new("pebble", bytes)) as Arc<dyn ByteSource>
+    };
+    let mut machine = Machine::new(AMPLE, (0..1200).map(source));
+    machine.run_until(NEAR, |residency| residency.is_idle());
+    let whole = machine.residency.stats();
+    assert!(whole.resident_pages >= 3600, "{whole:?}");
+
+    let budgets = Budgets { vram_bytes: whole.vram_bytes * 9 / 10, ..AMPLE };
+    machine.residency.set_budgets(budgets).unwrap();
+    let cuts = machine.run_until(NEAR, |residency| residency.is_idle());
+    let stats = machine.residency.stats();
+    assert!(stats.refused > 0 && stats.vram_bytes > budgets.vram_bytes * 9 / 10, "{stats:?}");
+    assert!(machine.frame(NEAR) == cuts && machine.residency.stats() == stats);
+}
+
+#[test]
 fn a_budget_too_small_for_the_roots_says_what_they_need() {
     let mut machine = Machine::new(Budgets { vram_bytes: 1000, ..AMPLE }, (0..3).map(in_memory));
     machine.run_until(NEAR, |residency| residency.check_budgets().is_err());

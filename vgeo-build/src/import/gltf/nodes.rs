@@ -1,6 +1,7 @@
 //! The default scene's tree of nodes, flattened into placements, a camera and a sun.
 
 use glam::{DAffine3, DMat4, DVec3, DVec4, Vec3, Vec4};
+use vgeo_format::manifest::MAX_MAGNITUDE;
 use vgeo_format::{Camera, Manifest};
 
 use super::{
@@ -8,7 +9,7 @@ use super::{
     json::{Document, Instancing, Node, Whole},
 };
 use crate::{
-    convert::{MAX_COORDINATE, Placement},
+    convert::Placement,
     import::error::{MAX_INSTANCES, Result, check_limit, require},
 };
 
@@ -110,7 +111,7 @@ impl Flattened {
             };
             for node_from_object in copies {
                 let world_from_object = world_from_node * node_from_object;
-                let usable = world_from_object.to_cols_array().iter().all(|entry| entry.abs() <= MAX_COORDINATE);
+                let usable = world_from_object.to_cols_array().iter().all(|entry| entry.abs() <= MAX_MAGNITUDE);
                 require!(usable, "its transform holds a value that is not a number within ±1e18");
                 self.placements[mesh.0 as usize].push(Placement { node: name.clone(), world_from_object });
             }
@@ -125,7 +126,7 @@ impl Flattened {
             let fov = fov.filter(|&fov| fov > 0.0 && fov < 180.0).unwrap_or(Camera::default_fov());
             let eye = world_from_node.translation;
             // How far off an orthographic camera stands says nothing of what it shows.
-            let usable = camera.kind != "orthographic" && eye.abs().cmplt(DVec3::splat(MAX_COORDINATE)).all();
+            let usable = camera.kind != "orthographic" && eye.abs().cmplt(DVec3::splat(MAX_MAGNITUDE)).all();
             self.camera =
                 (usable && eye != eye - back).then(|| Camera { eye: eye.into(), at: (eye - back).into(), fov });
         }
