@@ -5,7 +5,9 @@
 #[non_exhaustive]
 pub enum FormatError {
     /// The bytes do not start with this format's magic.
-    #[error("not a vgeo container (other products use the .vgeo extension for unrelated formats)")]
+    #[error(
+        "not a vgeo container (vgeo-convert makes them from meshes; other products use the .vgeo extension for unrelated formats)"
+    )]
     Foreign,
     /// A later release wrote the container.
     #[error("format version {0} is newer than version {v}, which this release reads; upgrade vgeo", v = crate::FORMAT_VERSION)]

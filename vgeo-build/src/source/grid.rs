@@ -76,8 +76,8 @@ impl Tolerances {
     }
 }
 
-/// The farthest that [`build`](crate::build) moves a vertex unless told otherwise: 1/64 of the median edge or 1/32768
-/// of the bounding diagonal, whichever is less, but no less than [`finest_precision`].
+/// The farthest that [`build`](crate::build) moves a vertex unless told otherwise: the least of 1/64 of the median edge,
+/// 1/32768 of the bounding diagonal and 1/3 of the gap between a large face and a flat layer on it, but no less than [`finest_precision`].
 ///
 /// The grid follows from the options alone, so meshes built with one precision share a grid.
 pub fn default_precision(mesh: &Mesh) -> f64 {
@@ -144,7 +144,11 @@ impl Extent {
 
     fn default_precision(&self, mesh: &Mesh) -> f64 {
         let by_edge = median_edge(mesh, &mesh.positions).map_or(f64::MAX, |edge| edge / 64.0);
-        by_edge.min(self.min.distance(self.max) / 32768.0).max(self.finest_precision())
+        let diagonal = self.min.distance(self.max);
+        // A smaller gap is the rounding of a float, or of a number written as text.
+        let noise = diagonal.max(self.reach()) / f64::from(1 << 20);
+        let by_layers = super::layers::least_gap(mesh, diagonal / 48.0, noise).map_or(f64::MAX, |gap| gap / 3.0);
+        by_edge.min(diagonal / 32768.0).min(by_layers).max(self.finest_precision())
     }
 }
 

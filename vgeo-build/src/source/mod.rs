@@ -1,6 +1,7 @@
 //! Prepares a mesh for the DAG: checked, welded, given normals, and split into the groups of level 0.
 
 pub(crate) mod grid;
+mod layers;
 mod normals;
 mod tangle;
 mod validate;

@@ -51,6 +51,21 @@ fn uvs_that_are_nearly_nothing_are_stored_as_zero() {
 }
 
 #[test]
+fn a_sign_stays_off_its_wall_however_they_are_turned() {
+    let square = |size: f32, height: f32| moved(&height_field(1, |_, _| 0.0), |at| at * size + Vec3::Z * height);
+    for turn in [glam::Quat::IDENTITY, glam::Quat::from_scaled_axis(Vec3::new(0.3, 1.1, 0.2))] {
+        let site = |gap| moved(&joined([square(200.0, -5.0), square(10.0, 0.0), square(2.0, gap)]), |at| turn * at);
+        let heights = cut(&container(&site(1e-3)), 0.0).into_iter().map(|triangle| {
+            triangle.map(|corner| corner.dot((turn * Vec3::Z).as_dvec3())).map(|height| (height * 1e3).round() as i32)
+        });
+        let mut heights: Vec<_> = heights.collect();
+        heights.sort();
+        assert_eq!(heights, [-5000, -5000, 0, 0, 1, 1].map(|millimetres| [millimetres; 3]));
+        assert!(default_precision(&site(0.0)) > 8e-3, "faces in one plane need no finer grid");
+    }
+}
+
+#[test]
 fn no_vertex_moves_further_than_the_precision() {
     let mut random = fastrand::Rng::with_seed(3);
     for (scale, offset) in [(1.0, 0.0), (1e-9, 0.0), (1e9, 0.0), (1.0, 300.0)] {

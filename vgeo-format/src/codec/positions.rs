@@ -148,7 +148,7 @@ impl Positions {
         let shift = stored.fields.take(SHIFT_BITS);
         if shift > 0 {
             for (position, &needed) in positions[1..].iter_mut().zip(stored.take_unary(stencils.len())?) {
-                *position = *position << shift;
+                *position <<= shift;
                 if needed > 0 {
                     require(u32::from(needed) <= shift, "a position has too many bits")?;
                     let mut lows = [0; 4];

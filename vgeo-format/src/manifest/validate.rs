@@ -10,7 +10,7 @@ pub enum ManifestError {
     #[error("not a readable scene manifest (UTF-8 JSON): {0}")]
     Json(serde_json::Error),
     /// It is some other JSON.
-    #[error(r#"not a vgeo scene manifest, which has "format": "vgeo-scene" and a "version""#)]
+    #[error(r#"not a vgeo scene manifest, which has "format": "vgeo-scene" and a whole number as its "version""#)]
     Foreign,
     /// It has a version that this reader does not know.
     #[error("the scene manifest has version {0}, and this vgeo reads version {ours}", ours = Manifest::VERSION)]

@@ -41,6 +41,9 @@ fn main() -> ExitCode {
 }
 
 fn run(Arguments { reports, camera, sun, exclude, output }: Arguments) -> anyhow::Result<ExitCode> {
+    if let Some(folder) = reports.iter().find(|report| report.is_dir()) {
+        anyhow::bail!("{}: this is a folder; name the build.json in it, or every shard's", folder.display());
+    }
     let output = output.unwrap_or_else(|| reports[0].with_file_name(Manifest::FILE_NAME));
     let scene = write_scene(&reports, &SceneOptions { camera, sun, exclude }, &output)?;
     for failure in &scene.failures {
