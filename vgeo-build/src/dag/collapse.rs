@@ -32,6 +32,8 @@ const MAX_SHIFT: f32 = 0.8;
 /// A point that moves lands on a coarser grid, which saves up to 40% of a level's bytes. Its cells are at most this share
 /// of the error, at which the measured distance does not yet grow...
 const CELL_PER_ERROR: f32 = 0.5;
+/// ...or this share in a loose piece, which a jolt widens, so that dropping it costs more at every later level...
+const LOOSE_CELL_PER_ERROR: f32 = 0.125;
 /// ...and at most this many times the move, so that flat faces, and what lies closely over them, stay where they are.
 const CELL_PER_SHIFT: f32 = 32.0;
 /// Smaller groups are left on the fine grid: they would save few bytes, and lose their shape sooner.
@@ -83,9 +85,11 @@ pub(super) fn collapse(
         let remaining = pieces.sort(patch, &patch.triangles);
         error = error.max(thinning.grow(&remaining, &mut shifts, [place(bounds.min), place(bounds.max)]));
     }
-    let largest_cell = if triangles < LEAST_COARSENED_TRIANGLES { 0.0 } else { CELL_PER_ERROR * error / scale };
+    let cell_error = if triangles < LEAST_COARSENED_TRIANGLES { 0.0 } else { error / scale };
     for (vertex, &point) in patch.vertices.iter_mut().zip(&patch.points) {
         let shift = shifts[point as usize] * if patch.locked[point as usize] { 0.0 } else { scale.recip() };
+        let is_loose = pieces.is_some_and(|pieces| !pieces.of(point).locked);
+        let largest_cell = cell_error * if is_loose { LOOSE_CELL_PER_ERROR } else { CELL_PER_ERROR };
         let cell = (CELL_PER_SHIFT * shift.length()).min(largest_cell);
         vertex.position = moved(vertex.position.into(), shift, cell).max(bounds.min).min(bounds.max).into();
     }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::ensure;
-use vgeo_render::{Budgets, GeometryId, format::Scene, glam::dvec3};
+use vgeo_render::{Budgets, GeometryId, format::Scene, glam::dvec3, wgpu};
 use vgeo_viewer::{
     Pose,
     catcher::{Catcher, Logged, Watched},
@@ -20,7 +20,6 @@ use crate::{
     town,
 };
 
-const BUDGETS: Budgets = Budgets { ram_bytes: 32 << 20, vram_bytes: 48 << 20 };
 const FRAMES_A_SECOND: u32 = 60;
 const READINGS: u32 = 10;
 /// This often, the missing geometries come back and others go.
@@ -31,10 +30,11 @@ const CHECKED_FRAMES: u32 = 97;
 /// The share of a frame that counts as a dropout.
 const CAUGHT_SHARE: f64 = 0.001;
 
-/// Round the court every 20 seconds, on a path that does not repeat.
+/// Round the court every 20 seconds, on a path that does not repeat. It keeps clear of the trees: a leaf that brushes the
+/// lens for one frame looks just like a dropout.
 fn pose(frame: u32) -> Pose {
     let angle = TAU * f64::from(frame) / f64::from(20 * FRAMES_A_SECOND);
-    let radius = 10.0 + 3.0 * (0.37 * angle).sin();
+    let radius = 8.0 + 1.5 * (0.37 * angle).sin();
     let eye = dvec3(radius * angle.cos(), 5.0 + 3.0 * (1.3 * angle).sin(), radius * angle.sin());
     Pose { eye, at: dvec3(-0.8 * eye.z, 3.0, 0.8 * eye.x), fov: 60.0 }
 }
@@ -81,17 +81,22 @@ impl<'a> Churn<'a> {
 /// A validation error ends it too, as wgpu's default is to panic.
 pub fn run(table: &mut Table, folder: &Path, seconds: u32) -> anyhow::Result<()> {
     let (mut rig, scene) = (Rig::new(table)?, town::open(folder)?);
-    rig.runtime.scene_mut().set_budgets(BUDGETS)?;
+    // A software adapter draws a smaller picture, which needs smaller budgets to fill them.
+    let is_software = rig.device.adapter_info().device_type == wgpu::DeviceType::Cpu;
+    let (size, ram_mib, vram_mib) = if is_software { (town::SIZE / 4, 10, 16) } else { (town::SIZE, 32, 48) };
+    let budgets =
+        rig.runtime.scene_mut().set_budgets(Budgets { ram_bytes: ram_mib << 20, vram_bytes: vram_mib << 20 })?;
     let mut churn = Churn::new(&scene, rig.runtime.scene_mut().add_scene(&scene)?.geometries);
-    rig.settle(&pose(0).view(town::SIZE))?;
+    rig.settle(&pose(0).view(size))?;
     let (mut catcher, mut hole_pixels, mut worst) = (Catcher::new(&rig.device), 0, 0f64);
-    let (frames, start) = (seconds * FRAMES_A_SECOND, Instant::now());
-    for frame in 1..=frames {
+    let (mut frame, mut readings, start) = (0, 0, Instant::now());
+    while readings < READINGS {
+        frame += 1;
         std::thread::sleep((Duration::from_secs(frame.into()) / FRAMES_A_SECOND).saturating_sub(start.elapsed()));
         if frame % CHURN_FRAMES == 0 {
             churn.turn(rig.runtime.scene_mut())?;
         }
-        let view = pose(frame).view(town::SIZE);
+        let view = pose(frame).view(size);
         let logged = Logged { frame: frame.into(), ..Default::default() };
         rig.frame_with(&view, |encoder, picture| {
             catcher.watch(encoder, picture, Watched { logged, pose: pose(frame), jitters: false, stops: false })
@@ -100,16 +105,17 @@ pub fn run(table: &mut Table, folder: &Path, seconds: u32) -> anyhow::Result<()>
         worst = catcher.log.iter().rev().take(8).filter_map(|logged| logged.dropped).fold(worst, f64::max);
         let stats = rig.runtime.scene().residency().stats();
         ensure!(
-            stats.ram_bytes <= BUDGETS.ram_bytes && stats.vram_bytes <= BUDGETS.vram_bytes,
+            stats.ram_bytes <= budgets.ram_bytes && stats.vram_bytes <= budgets.vram_bytes,
             "a budget was exceeded: {stats:?}"
         );
         if frame % CHECKED_FRAMES == 0 {
             hole_pixels += holes(&view, &rig.target.read_depth(&rig.runtime)?);
         }
-        if frame % (frames / READINGS) == 0 {
+        if start.elapsed() >= Duration::from_secs(seconds.into()) * (readings + 1) / READINGS {
+            readings += 1;
             let working = megabytes(rig.runtime.scene().working_bytes() + rig.target.working_bytes());
             table.row(
-                format_args!("town in flux on 32 + 48 MiB, after {frame} frames and {:.0} s", start.elapsed().as_secs_f64()),
+                format_args!("town in flux on {ram_mib} + {vram_mib} MiB, after {frame} frames and {:.0} s", start.elapsed().as_secs_f64()),
                 format_args!(
                     "process {}, GPU working memory {working}; {} evictions; {hole_pixels} pixels of holes; {} dropouts, and at most {:.3}% of a frame",
                     megabytes(process_bytes()), stats.evictions, catcher.count, 100.0 * worst
@@ -119,8 +125,8 @@ pub fn run(table: &mut Table, folder: &Path, seconds: u32) -> anyhow::Result<()>
     }
     ensure!(
         hole_pixels == 0 && catcher.count == 0,
-        "the flight had holes or dropouts; the first: {:?}",
-        catcher.caught.first()
+        "the flight had holes or dropouts: {:#?}",
+        catcher.caught.iter().map(|caught| &caught.link).collect::<Vec<_>>()
     );
     Ok(())
 }
