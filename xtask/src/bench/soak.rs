@@ -27,15 +27,13 @@ const CHURN_FRAMES: u32 = 50;
 const CHURNED_GEOMETRIES: usize = 40;
 /// Reading a frame back stalls, so only one in this many is searched for holes.
 const CHECKED_FRAMES: u32 = 97;
-/// The share of a frame that counts as a dropout.
-const CAUGHT_SHARE: f64 = 0.001;
 
-/// Round the court every 20 seconds, on a path that does not repeat. It keeps clear of the trees: a leaf that brushes the
+/// Round the court every 20 seconds, on a path that does not repeat. It keeps clear of the plants: a leaf that brushes the
 /// lens for one frame looks just like a dropout.
 fn pose(frame: u32) -> Pose {
     let angle = TAU * f64::from(frame) / f64::from(20 * FRAMES_A_SECOND);
     let radius = 8.0 + 1.5 * (0.37 * angle).sin();
-    let eye = dvec3(radius * angle.cos(), 5.0 + 3.0 * (1.3 * angle).sin(), radius * angle.sin());
+    let eye = dvec3(radius * angle.cos(), 5.5 + 2.5 * (1.3 * angle).sin(), radius * angle.sin());
     Pose { eye, at: dvec3(-0.8 * eye.z, 3.0, 0.8 * eye.x), fov: 60.0 }
 }
 
@@ -81,9 +79,11 @@ impl<'a> Churn<'a> {
 /// A validation error ends it too, as wgpu's default is to panic.
 pub fn run(table: &mut Table, folder: &Path, seconds: u32) -> anyhow::Result<()> {
     let (mut rig, scene) = (Rig::new(table)?, town::open(folder)?);
-    // A software adapter draws a smaller picture, which needs smaller budgets to fill them.
+    // A software adapter draws a smaller picture, which needs smaller budgets to fill them. A thousandth of it is
+    // only five tiles, which something that comes into view coarse and is then refined can change.
     let is_software = rig.device.adapter_info().device_type == wgpu::DeviceType::Cpu;
-    let (size, ram_mib, vram_mib) = if is_software { (town::SIZE / 4, 10, 16) } else { (town::SIZE, 32, 48) };
+    let (size, ram_mib, vram_mib, caught_share) =
+        if is_software { (town::SIZE / 4, 10, 16, 0.003) } else { (town::SIZE, 32, 48, 0.001) };
     let budgets =
         rig.runtime.scene_mut().set_budgets(Budgets { ram_bytes: ram_mib << 20, vram_bytes: vram_mib << 20 })?;
     let mut churn = Churn::new(&scene, rig.runtime.scene_mut().add_scene(&scene)?.geometries);
@@ -101,13 +101,14 @@ pub fn run(table: &mut Table, folder: &Path, seconds: u32) -> anyhow::Result<()>
         rig.frame_with(&view, |encoder, picture| {
             catcher.watch(encoder, picture, Watched { logged, pose: pose(frame), jitters: false, stops: false })
         })?;
-        catcher.judge(CAUGHT_SHARE, Default::default(), |watched| format!("{:?}", watched.pose));
+        catcher.judge(caught_share, Default::default(), |watched| format!("{:?}", watched.pose));
         worst = catcher.log.iter().rev().take(8).filter_map(|logged| logged.dropped).fold(worst, f64::max);
         let stats = rig.runtime.scene().residency().stats();
         ensure!(
             stats.ram_bytes <= budgets.ram_bytes && stats.vram_bytes <= budgets.vram_bytes,
             "a budget was exceeded: {stats:?}"
         );
+        ensure!(rig.target.stats().overflowed == 0, "a queue overflowed near frame {frame}");
         if frame % CHECKED_FRAMES == 0 {
             hole_pixels += holes(&view, &rig.target.read_depth(&rig.runtime)?);
         }
@@ -125,7 +126,7 @@ pub fn run(table: &mut Table, folder: &Path, seconds: u32) -> anyhow::Result<()>
     }
     ensure!(
         hole_pixels == 0 && catcher.count == 0,
-        "the flight had holes or dropouts: {:#?}",
+        "the flight had holes or dropouts: {:?}",
         catcher.caught.iter().map(|caught| &caught.link).collect::<Vec<_>>()
     );
     Ok(())
