@@ -23,6 +23,8 @@
 //! # Ok(()) }
 //! ```
 
+#![cfg_attr(target_arch = "wasm32", expect(clippy::arc_with_non_send_sync, reason = "a page has one thread"))]
+
 mod error;
 mod export;
 mod feedback;

@@ -1,7 +1,5 @@
 //! Shader modules and their pipelines.
 
-#![cfg_attr(target_arch = "wasm32", expect(clippy::arc_with_non_send_sync, reason = "a page has one thread"))]
-
 use std::{
     ops::Deref,
     sync::{Arc, Mutex, OnceLock, PoisonError, Weak},
