@@ -21,12 +21,14 @@ mod head;
 mod hierarchy;
 mod location;
 pub mod manifest;
+mod material;
 mod model;
 mod page;
 mod ply;
 mod scene;
 pub mod source;
 mod stretch;
+pub mod texture;
 mod verify;
 mod wire;
 mod writer;
@@ -39,7 +41,10 @@ pub use gpu::Cluster;
 pub use head::{FORMAT_VERSION, Head, Level, MAGIC, MAX_PAGES};
 pub use hierarchy::{Extent, GroupRecord, MAX_BLOCK_BYTES, PageRecord, PieceRecord};
 pub use location::{Location, LocationError, Url};
-pub use manifest::{AlphaMode, Camera, Geometry, Heads, HeadsFile, Instance, Manifest, ManifestError, Material};
+pub use manifest::{Camera, Geometry, Heads, HeadsFile, Instance, Manifest, ManifestError, Texture};
+pub use material::{
+    AlphaMode, Filter, Material, MaterialOf, Sampling, SpecularGlossiness, TextureBinding, TextureRole, Wrap,
+};
 pub use model::*;
 pub use page::PageDecoder;
 pub use ply::PlyExport;

@@ -30,7 +30,7 @@ pub(crate) fn build() -> anyhow::Result<Scene> {
     let camera = Camera { eye: [3.1, 2.3, 6.6], at: [0.0, 1.15, 0.0], fov: 50.0 };
     let manifest =
         Manifest { camera: Some(camera), sun: Some([-0.55, 0.6, 0.55]), instances: instances(), ..Manifest::default() };
-    let mut scene = Scene { name: "the sample".into(), manifest, containers: Vec::new() };
+    let mut scene = Scene { name: "the sample".into(), manifest, containers: Vec::new(), textures: Vec::new() };
     for (index, (mut part, (name, [red, green, blue], _))) in (0..).zip(parts.into_iter().zip(PARTS)) {
         part.manifest.geometries[0].materials = vec![index];
         scene.manifest.geometries.append(&mut part.manifest.geometries);

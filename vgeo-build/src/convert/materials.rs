@@ -1,24 +1,20 @@
 //! A table that holds each distinct material once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use vgeo_format::Material;
-
-/// All of a material, in a form that can be hashed.
-type Key = (String, [u32; 5], bool, u8, BTreeMap<String, String>);
 
 #[derive(Default)]
 pub(super) struct MaterialTable {
     materials: Vec<Material>,
-    indices: HashMap<Key, u32>,
+    /// By the material's JSON, since its floats cannot be hashed.
+    indices: HashMap<String, u32>,
 }
 
 impl MaterialTable {
     /// The index of `material`, which is added if it is new.
     pub fn index_of(&mut self, material: &Material) -> u32 {
-        let Material { name, base_color: [r, g, b, a], double_sided, alpha_mode, alpha_cutoff, images } =
-            material.clone();
-        let key = (name, [r, g, b, a, alpha_cutoff].map(f32::to_bits), double_sided, alpha_mode as u8, images);
+        let key = serde_json::to_string(material).expect("a material is plain data");
         *self.indices.entry(key).or_insert_with(|| {
             self.materials.push(material.clone());
             self.materials.len() as u32 - 1

@@ -8,8 +8,6 @@ mod json;
 mod stored;
 mod validate;
 
-use std::collections::BTreeMap;
-
 use glam::{DAffine3, DVec3};
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +16,8 @@ pub use self::{
     heads::{Heads, HeadsFile},
     validate::{MAX_MAGNITUDE, ManifestError},
 };
-use crate::ContentId;
+pub use crate::material::{AlphaMode, Material};
+use crate::{ContentId, material::is_default, texture::TextureKind};
 
 /// A scene: geometries, their placements, and how to look at them first.
 #[derive(Clone, PartialEq, Default, Debug)]
@@ -29,6 +28,8 @@ pub struct Manifest {
     pub sun: Option<[f64; 3]>,
     /// The file that holds every geometry's head.
     pub heads: Option<HeadsFile>,
+    /// The table that materials' textures index.
+    pub textures: Vec<Texture>,
     /// The table that [`Geometry::materials`] indexes.
     pub materials: Vec<Material>,
     /// The table that [`Instance::geometry`] indexes.
@@ -50,6 +51,8 @@ impl Manifest {
     pub const MAX_INSTANCES: usize = 1 << 23;
     /// The most materials.
     pub const MAX_MATERIALS: usize = 1 << 20;
+    /// The most textures.
+    pub const MAX_TEXTURES: usize = 1 << 20;
 }
 
 /// One container.
@@ -108,51 +111,29 @@ impl Instance {
     }
 }
 
-/// How a surface looks.
+/// One texture file. This is enough to draw with its mean colour, and to number its tiles, before any of it is read.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Material {
-    /// The source material's name.
+pub struct Texture {
+    /// The source image's name.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub name: String,
-    /// Linear red, green, blue and alpha.
-    pub base_color: [f32; 4],
-    /// Whether back faces are drawn too.
-    #[serde(skip_serializing_if = "stored::is_default")]
-    pub double_sided: bool,
-    /// What alpha means.
-    #[serde(skip_serializing_if = "stored::is_default")]
-    pub alpha_mode: AlphaMode,
-    /// Under [`AlphaMode::Mask`], the least alpha that is drawn.
-    pub alpha_cutoff: f32,
-    /// Image URIs as the source gave them, by role, such as `base_color` or `normal`. vgeo never opens them.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub images: BTreeMap<String, String>,
-}
-
-impl Default for Material {
-    fn default() -> Self {
-        Self {
-            name: String::new(),
-            base_color: [1.0; 4],
-            double_sided: false,
-            alpha_mode: AlphaMode::Opaque,
-            alpha_cutoff: 0.5,
-            images: BTreeMap::new(),
-        }
-    }
-}
-
-/// What a material's alpha means, as in glTF.
-#[derive(Clone, Copy, PartialEq, Eq, Default, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum AlphaMode {
-    /// Nothing.
-    #[default]
-    Opaque,
-    /// The surface is absent where alpha is under the cutoff.
-    Mask,
-    /// The surface is translucent.
-    Blend,
+    /// A path below the manifest's folder, as for a [`Geometry`].
+    pub file: String,
+    /// Where in the file the texture starts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub offset: u64,
+    /// The texture's length in bytes.
+    pub length: u64,
+    /// The length of its head, which lists the tiles.
+    pub head_length: u32,
+    /// The id that its head must have.
+    pub content_id: ContentId,
+    /// Its width and height in texels.
+    pub size: [u32; 2],
+    /// What its texels mean.
+    pub kind: TextureKind,
+    /// The one texel of its last mip level.
+    pub mean: [u8; 4],
 }
 
 /// A view of the scene, Y up.

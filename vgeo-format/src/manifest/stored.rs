@@ -2,7 +2,8 @@
 //!
 //! Instances are most of one, so they are written as rows without keys. A large manifest is also *terse*: it leaves out
 //! the ids and node names that a reader can infer, and prints numbers that are all exactly `f32` with an `f32`'s
-//! digits. That loses nothing. Rounding would save as much, but could part the primitives of one mesh.
+//! digits. That loses nothing. Rounding the numbers would save as much, but could open gaps between the
+//! primitives of one mesh.
 
 use std::{borrow::Cow, fmt, marker::PhantomData};
 
@@ -11,8 +12,8 @@ use serde::{
     de::{Error as _, SeqAccess, Visitor},
 };
 
-use super::{Camera, Geometry, HeadsFile, Instance, Manifest, ManifestError, Material};
-use crate::ContentId;
+use super::{Camera, Geometry, HeadsFile, Instance, Manifest, ManifestError, Material, Texture};
+use crate::{ContentId, material::is_default};
 
 /// A manifest with fewer geometries and instances than this spells everything out, for people who edit it.
 const TERSE_FROM: usize = 4096;
@@ -33,6 +34,9 @@ pub(super) struct Stored<'a, Bounds, Placement> {
     sun: Option<[f64; 3]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     heads: Option<HeadsFile>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "at_most::<_, _, { Manifest::MAX_TEXTURES }>")]
+    textures: Vec<Cow<'a, Texture>>,
     #[serde(default, deserialize_with = "at_most::<_, _, { Manifest::MAX_MATERIALS }>")]
     materials: Vec<Cow<'a, Material>>,
     #[serde(deserialize_with = "at_most::<_, _, { Manifest::MAX_GEOMETRIES }>")]
@@ -93,11 +97,11 @@ impl<const COUNT: usize> Serialize for Numbers<'_, COUNT> {
 
 impl<'a> Writing<'a> {
     pub fn of(manifest: &'a Manifest) -> Self {
-        let Manifest { camera, sun, heads, materials, geometries, instances } = manifest;
+        let Manifest { camera, sun, heads, textures, materials, geometries, instances } = manifest;
         let terse = geometries.len() + instances.len() >= TERSE_FROM;
         let f32 = Singles {
-            bounds: terse && gain_as_singles(geometries.iter().flat_map(|geometry| geometry.bounds.as_flattened())),
-            matrix: terse && gain_as_singles(instances.iter().flat_map(|instance| &instance.matrix)),
+            bounds: terse && are_shorter_as_f32(geometries.iter().flat_map(|geometry| geometry.bounds.as_flattened())),
+            matrix: terse && are_shorter_as_f32(instances.iter().flat_map(|instance| &instance.matrix)),
         };
         let store = |geometry: &'a Geometry| StoredGeometry {
             name: (&*geometry.name).into(),
@@ -117,6 +121,7 @@ impl<'a> Writing<'a> {
             camera: *camera,
             sun: *sun,
             heads: heads.clone(),
+            textures: textures.iter().map(Cow::Borrowed).collect(),
             materials: materials.iter().map(Cow::Borrowed).collect(),
             geometries: geometries.iter().map(store).collect(),
             instances: instances.iter().map(row).collect(),
@@ -126,7 +131,7 @@ impl<'a> Writing<'a> {
 
 impl Reading {
     pub fn into_manifest(self) -> Result<Manifest, ManifestError> {
-        let Self { f32, camera, sun, heads, materials, geometries, instances } = self;
+        let Self { f32, camera, sun, heads, textures, materials, geometries, instances } = self;
         let geometries = geometries.into_iter().enumerate().map(|(index, stored)| {
             let no_id = || ManifestError::Invalid(format!("geometries[{index}]: it has no content_id"));
             Ok(Geometry {
@@ -147,13 +152,14 @@ impl Reading {
         };
         let instances = instances.into_iter().map(instance).collect();
         let materials = materials.into_iter().map(Cow::into_owned).collect();
-        Ok(Manifest { camera, sun, heads, materials, geometries, instances })
+        let textures = textures.into_iter().map(Cow::into_owned).collect();
+        Ok(Manifest { camera, sun, heads, textures, materials, geometries, instances })
     }
 }
 
-/// Whether all are exactly `f32`, and some have digits to lose. Reading an `f32` by way of `f64` rounds twice, which
-/// goes wrong for one of them, near 7e-26.
-fn gain_as_singles<'a>(mut numbers: impl Iterator<Item = &'a f64> + Clone) -> bool {
+/// Whether the numbers are all exactly `f32`, and some would print shorter as such. Reading an `f32` by way of `f64`
+/// rounds twice, which gives the wrong result for one value near 7e-26, so that range is excluded.
+fn are_shorter_as_f32<'a>(mut numbers: impl Iterator<Item = &'a f64> + Clone) -> bool {
     numbers.clone().all(|&number| f64::from(number as f32) == number && !(7e-26..8e-26).contains(&number.abs()))
         && numbers.any(|number| (number * 256.0).fract() != 0.0)
 }
@@ -170,10 +176,6 @@ fn id_in_name(file: &str) -> Option<ContentId> {
 fn inherited_name(geometries: &[Geometry], index: u32) -> &str {
     let name = geometries.get(index as usize).map(|geometry| &*geometry.name);
     name.filter(|name| name.len() <= MAX_INHERITED_NAME_BYTES).unwrap_or_default()
-}
-
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 /// A list that is refused as soon as it passes `LIMIT`, before a hostile one has taken its memory.

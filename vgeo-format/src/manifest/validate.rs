@@ -1,7 +1,7 @@
 //! What makes a manifest safe to use without further checks.
 
-use super::{Camera, Geometry, Instance, Manifest, Material};
-use crate::location::relative_parts;
+use super::{Camera, Geometry, Instance, Manifest, Material, Texture};
+use crate::{location::relative_parts, texture::TileGrid};
 
 /// Why a text is not a usable manifest. The caller adds the file's name.
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +33,8 @@ impl Manifest {
     /// Checks the limits, that every index is in range, that every number is finite and at most 1e18 in size, and
     /// that every file lies below the manifest's folder.
     pub fn validate(&self) -> Result<(), ManifestError> {
-        check_list("materials", &self.materials, Self::MAX_MATERIALS, check_material)?;
+        check_list("textures", &self.textures, Self::MAX_TEXTURES, check_texture)?;
+        check_list("materials", &self.materials, Self::MAX_MATERIALS, |material| self.check_material(material))?;
         check_list("geometries", &self.geometries, Self::MAX_GEOMETRIES, |geometry| self.check_geometry(geometry))?;
         check_list("instances", &self.instances, Self::MAX_INSTANCES, |instance| self.check_instance(instance))?;
         self.check_settings().map_err(ManifestError::Invalid)
@@ -56,10 +57,16 @@ impl Manifest {
         Ok(())
     }
 
+    fn check_material(&self, material: &Material) -> Result<(), String> {
+        material.numbers().try_for_each(|(key, number)| check_numbers(key, &[number.into()]))?;
+        material.textures.values().try_for_each(|binding| {
+            check_index("texture", binding.texture, self.textures.len())?;
+            require(binding.sampling.uv_set < 2, "a texture's uv_set is neither 0 nor 1")
+        })
+    }
+
     fn check_geometry(&self, geometry: &Geometry) -> Result<(), String> {
-        check_file(&geometry.file)?;
-        require(geometry.length > 0, "its length is 0")?;
-        require(geometry.offset.checked_add(geometry.length).is_some(), "it ends past the end of any file")?;
+        check_place(&geometry.file, geometry.offset, geometry.length)?;
         check_numbers("bounds", geometry.bounds.as_flattened())?;
         let [min, max] = geometry.bounds;
         require((0..3).all(|axis| min[axis] <= max[axis]), "its bounds have the greatest corner first")?;
@@ -72,9 +79,16 @@ impl Manifest {
     }
 }
 
-fn check_material(material: &Material) -> Result<(), String> {
-    check_numbers("base_color", &material.base_color.map(f64::from))?;
-    check_numbers("alpha_cutoff", &[material.alpha_cutoff.into()])
+fn check_texture(texture: &Texture) -> Result<(), String> {
+    check_place(&texture.file, texture.offset, texture.length)?;
+    require(u64::from(texture.head_length) <= texture.length, "its head is longer than it is")?;
+    require(TileGrid::new(texture.size.into()).is_some(), "its sides are not from 1 to 32768 texels")
+}
+
+fn check_place(file: &str, offset: u64, length: u64) -> Result<(), String> {
+    check_file(file)?;
+    require(length > 0, "its length is 0")?;
+    require(offset.checked_add(length).is_some(), "it ends past the end of any file")
 }
 
 fn check_list<T>(

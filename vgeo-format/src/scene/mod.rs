@@ -15,7 +15,7 @@ use crate::{
     source::{ByteSource, Bytes, MemorySource, Pending, Reply, SourceError, Storage},
 };
 
-/// A valid manifest, and where each of its geometries is read from.
+/// A valid manifest, and where each of its geometries and textures is read from.
 #[derive(Clone)]
 pub struct Scene {
     /// The manifest's or the lone container's path or URL, for messages.
@@ -24,6 +24,8 @@ pub struct Scene {
     pub manifest: Manifest,
     /// One for each of the manifest's geometries, in order.
     pub containers: Vec<ContainerSource>,
+    /// The bytes of each of the manifest's textures, in order: from 0, wherever in its file it lies.
+    pub textures: Vec<Arc<dyn ByteSource>>,
 }
 
 /// Where one container is read from. Whether it is there shows only when it is read.

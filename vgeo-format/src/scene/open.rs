@@ -109,15 +109,20 @@ async fn open_manifest(storage: &Storage, location: &Location, text: Delivery) -
         }
     }
 
-    let mut files = HashMap::<&str, Arc<dyn ByteSource>>::new();
+    let mut files = HashMap::<String, Arc<dyn ByteSource>>::new();
+    let mut part_of = |file: &str, offset, length| -> Result<Arc<dyn ByteSource>, SceneError> {
+        let location = beside(file)?;
+        let file = files.entry(file.to_owned()).or_insert_with(|| storage.open(&location));
+        Ok(Arc::new(Window::new(file.clone(), offset, length)))
+    };
     let mut containers = Vec::with_capacity(manifest.geometries.len());
     for &Geometry { ref file, offset, length, content_id, .. } in &manifest.geometries {
-        let location = beside(file)?;
-        let file = files.entry(file).or_insert_with(|| storage.open(&location));
-        let source = Arc::new(Window::new(file.clone(), offset, length));
+        let source = part_of(file, offset, length)?;
         containers.push(ContainerSource { source, content_id, head: heads.get(content_id) });
     }
-    Ok(Scene { name, manifest, containers })
+    let textures = manifest.textures.iter().map(|texture| part_of(&texture.file, texture.offset, texture.length));
+    let textures = textures.collect::<Result<_, _>>()?;
+    Ok(Scene { name, manifest, containers, textures })
 }
 
 /// A redirect within the origin moves the scene, as from `latest/` to `v3/`. One to another origin is a store's way
@@ -158,7 +163,7 @@ pub(super) fn lone_container(
     manifest.validate().map_err(|cause| SceneError::Manifest { name: name.clone(), cause })?;
     let head_bytes = start.bytes.slice(..head.head_bytes as usize);
     let containers = vec![ContainerSource { source, content_id: head.content_id, head: Some(head_bytes) }];
-    Ok(Scene { name, manifest, containers })
+    Ok(Scene { name, manifest, containers, textures: Vec::new() })
 }
 
 fn failed(location: &Location, failure: Failure) -> SceneError {

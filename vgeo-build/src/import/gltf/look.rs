@@ -43,6 +43,7 @@ impl Look {
             },
             alpha_cutoff: json.alpha_cutoff.unwrap_or(0.5).clamp(0.0, 2.0),
             images: textures.clone().filter_map(image).collect(),
+            ..Material::default()
         };
         let absent = TextureUse::default();
         let first = textures.next().map_or(&absent, |(_, texture)| texture);
