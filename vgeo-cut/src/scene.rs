@@ -194,7 +194,7 @@ impl Scene {
 
         let changes = self.residency.update();
         for &id in &changes.geometries {
-            if let Some(GeometryState::Open { first_slot, .. }) = self.residency.state(id) {
+            if let Some(GeometryState::Open { first_block: first_slot, .. }) = self.residency.state(id) {
                 self.geometries.set_first_slot(id, first_slot);
             }
         }
@@ -204,7 +204,7 @@ impl Scene {
         self.epoch.contents += u64::from(!(changes.table.is_empty() && changes.geometries.is_empty()));
 
         let (gpu, mut encoder) = (&self.gpu, None);
-        self.pool.apply(gpu, &changes, self.residency.table_slots(), &mut encoder);
+        self.pool.apply(gpu, &changes, self.residency.table_length(), &mut encoder);
         self.feedback.fit(gpu, self.pool.table.buffer());
         self.geometries.first_slots.flush(gpu, &mut encoder);
         self.geometries.materials.flush(gpu, &mut encoder);

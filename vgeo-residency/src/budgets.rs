@@ -3,7 +3,7 @@
 use bytesize::ByteSize;
 
 /// Bytes of pages and hierarchy that may be held, over all containers.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
 pub struct Budgets {
     /// Heads, hierarchy, pages on their way, and a cache of stored pages.
     pub ram_bytes: u64,
@@ -38,6 +38,10 @@ pub struct BudgetError {
 impl Budgets {
     pub(crate) fn plus(self, other: Self) -> Self {
         Self { ram_bytes: self.ram_bytes + other.ram_bytes, vram_bytes: self.vram_bytes + other.vram_bytes }
+    }
+
+    pub(crate) fn minus(self, other: Self) -> Self {
+        Self { ram_bytes: self.ram_bytes - other.ram_bytes, vram_bytes: self.vram_bytes - other.vram_bytes }
     }
 
     /// Whether these budgets hold `roots`.

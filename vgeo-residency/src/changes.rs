@@ -7,12 +7,15 @@ use crate::GeometryId;
 /// How much longer than the VRAM budget the pool is: address 0 means absent, and shaders read a little past a block.
 pub const POOL_PADDING_BYTES: u64 = 32;
 
+/// Blocks that are resident or loading get this much more priority, which prevents thrashing between near-equals.
+pub(crate) const RESIDENT_PRIORITY_BONUS: f32 = 1.25;
+
 /// A block that a frame used or would have used.
 #[repr(C)]
 #[derive(Clone, Copy, PartialEq, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct Want {
-    /// Its slot in the table: its geometry's first slot, plus its number.
-    pub slot: u32,
+    /// Its block id: its container's first, plus its number in the container.
+    pub block: u32,
     /// The projected error without it, in units of τ.
     pub priority: f32,
 }
@@ -55,7 +58,7 @@ pub struct Changes {
     pub rebuild: Option<Rebuild>,
     /// New blocks. They do not overlap.
     pub uploads: Vec<Upload>,
-    /// New addresses by slot. The table must grow, with zeros, to [`Residency::table_slots`](crate::Residency::table_slots).
+    /// New addresses by block id. The table must grow, with zeros, to [`table_length`](crate::Residency::table_length).
     pub table: FxHashMap<u32, u32>,
     /// The geometries whose [state](crate::GeometryState) changed.
     pub geometries: Vec<GeometryId>,

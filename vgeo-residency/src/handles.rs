@@ -8,11 +8,18 @@ use std::{
 
 use slotmap::{DefaultKey, SlotMap};
 
+/// Names a geometry. Once that is closed the id names nothing, ever; nor does it in another scene.
+pub type GeometryId = Handle<OfGeometry>;
+
+/// The kind of a [`GeometryId`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum OfGeometry {}
+
 /// A key of a [`Handles`] whose values are of the kind `Of`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct Handle<Of> {
     key: DefaultKey,
-    /// Tells it from the keys of a scene that was lost with its device, or that lives beside this one.
+    /// A random number for the map that made it, so that another scene refuses it.
     owner: u32,
     kind: PhantomData<Of>,
 }

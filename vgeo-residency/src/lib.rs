@@ -2,8 +2,8 @@
 //!
 //! It knows no GPU. It is told which *blocks* (pages, and pieces of hierarchy) a frame wanted, and hands out
 //! [`Changes`] to apply to two buffers: the *pool*, which holds the blocks, and the *table*, which holds each block's
-//! address in the pool or 0. A block enters the pool only after all that it builds on, and leaves before them, so
-//! whatever is there yields a closed cut.
+//! address in the pool or 0, by *block id*. A block enters the pool only after the blocks that it depends on, and leaves
+//! before them, so whatever is there yields a cut with no holes.
 //!
 //! ```no_run
 //! # fn stream(source: std::sync::Arc<dyn vgeo_format::source::ByteSource>, wants: Vec<vgeo_residency::Want>) {
@@ -20,21 +20,20 @@
 //! # }
 //! ```
 
-mod block;
 mod budgets;
 mod changes;
-mod decoders;
-mod free_list;
+mod error;
 mod geometry;
 mod handles;
-mod load;
-mod plan;
+mod io;
 mod residency;
-mod retry;
-mod vram;
+mod shared;
+mod stats;
 
 pub use budgets::{BudgetError, Budgets, Tier};
 pub use changes::{Changes, Move, POOL_PADDING_BYTES, Rebuild, Upload, Want};
-pub use geometry::{GeometryId, GeometrySource, GeometryState, LoadError, OfGeometry};
-pub use handles::{Handle, Handles};
-pub use residency::{Residency, ResidencyStats};
+pub use error::LoadError;
+pub use geometry::{GeometrySource, GeometryState};
+pub use handles::{GeometryId, Handle, Handles, OfGeometry};
+pub use residency::Residency;
+pub use stats::ResidencyStats;

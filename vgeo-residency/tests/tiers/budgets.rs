@@ -11,9 +11,6 @@ use vgeo_residency::{Budgets, GeometrySource, GeometryState, LoadError, Tier};
 
 use crate::machine::*;
 
-const AMPLE: Budgets = Budgets { ram_bytes: 64 << 20, vram_bytes: 16 << 20 };
-const NEAR: Vec3 = Vec3::new(0.0, 0.3, 1.4);
-
 #[test]
 fn random_budgets_in_flight_are_kept_and_each_comes_to_rest() {
     let mut rng = fastrand::Rng::with_seed(1);

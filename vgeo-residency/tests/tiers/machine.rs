@@ -14,6 +14,9 @@ use vgeo_format::{
 };
 use vgeo_residency::{Budgets, GeometryId, GeometryState, Residency, Want};
 
+pub const AMPLE: Budgets = Budgets { ram_bytes: 64 << 20, vram_bytes: 16 << 20 };
+pub const NEAR: Vec3 = Vec3::new(0.0, 0.3, 1.4);
+
 /// Closed meshes about a metre in radius, with small pages.
 pub static CONTAINERS: LazyLock<[Bytes; 3]> = LazyLock::new(|| {
     use vgeo_build::samples::{rock, torus};
@@ -60,9 +63,9 @@ impl Machine {
         for upload in changes.uploads {
             self.pool[upload.address as usize..][..upload.words.len()].copy_from_slice(&upload.words);
         }
-        self.table.resize(self.residency.table_slots() as usize, 0);
-        for (slot, address) in changes.table {
-            self.table[slot as usize] = address;
+        self.table.resize(self.residency.table_length() as usize, 0);
+        for (id, address) in changes.table {
+            self.table[id as usize] = address;
         }
         let (stats, budgets) = (self.residency.stats(), self.residency.budgets());
         assert!(
@@ -75,20 +78,20 @@ impl Machine {
         bytemuck::cast_slice(&self.pool[address as usize..][..words_of::<T>() as usize])[0]
     }
 
-    fn visit(&self, eye: Vec3, first_slot: u32, address: u32, wants: &mut Vec<Want>, cut: &mut Vec<Cluster>) {
+    fn visit(&self, eye: Vec3, first_block: u32, address: u32, wants: &mut Vec<Want>, cut: &mut Vec<Cluster>) {
         let projected = |sphere: [f32; 4], error: f32| {
             error * Self::SHARPNESS / (eye.distance(Vec3::from_slice(&sphere)) - sphere[3]).max(0.05)
         };
         let entry: Entry = self.read(address);
-        let (priority, slot) = (projected(entry.sphere, entry.error), first_slot + entry.block);
+        let (priority, id) = (projected(entry.sphere, entry.error), first_block + entry.block);
         if priority <= 1.0 {
             return;
         }
-        wants.extend((entry.block != 0).then_some(Want { slot, priority }));
-        let block = self.table[slot as usize];
+        wants.extend((entry.block != 0).then_some(Want { block: id, priority }));
+        let block = self.table[id as usize];
         for child in 0..if block == 0 { 0 } else { entry.count } {
             if entry.is_group == 0 {
-                self.visit(eye, first_slot, block + child * words_of::<Entry>(), wants, cut);
+                self.visit(eye, first_block, block + child * words_of::<Entry>(), wants, cut);
                 continue;
             }
             let cluster = block + entry.offset + child * words_of::<ClusterHeader>();
@@ -96,7 +99,7 @@ impl Machine {
                 .filter(|&link| link != 0)
                 .map(|link| self.read::<Link>(cluster + link));
             if !link.is_some_and(|link| {
-                projected(link.sphere, link.error) > 1.0 && self.table[(first_slot + link.page) as usize] != 0
+                projected(link.sphere, link.error) > 1.0 && self.table[(first_block + link.page) as usize] != 0
             }) {
                 cut.push(Cluster::unpack(&self.pool[cluster as usize..], 0));
             }
@@ -108,12 +111,12 @@ impl Machine {
         self.apply_changes();
         let (mut wants, mut cuts) = (Vec::new(), Vec::new());
         for &id in &self.geometries {
-            let Some(GeometryState::Open { head, first_slot }) = self.residency.state(id) else { continue };
-            let (root, mut cut) = (self.table[first_slot as usize], Vec::new());
+            let Some(GeometryState::Open { head, first_block }) = self.residency.state(id) else { continue };
+            let (root, mut cut) = (self.table[first_block as usize], Vec::new());
             for entry in 0..self.read::<RootHeader>(root).entries {
                 self.visit(
                     eye,
-                    first_slot,
+                    first_block,
                     root + words_of::<RootHeader>() + entry * words_of::<Entry>(),
                     &mut wants,
                     &mut cut,
@@ -123,9 +126,9 @@ impl Machine {
             assert!(!triangles.is_empty() && open_edges(&triangles) == 0, "the cut is not closed");
             cuts.push(triangles);
         }
-        // The GPU lists a slot once, with its highest priority.
-        wants.sort_by(|a, b| a.slot.cmp(&b.slot).then(b.priority.total_cmp(&a.priority)));
-        wants.dedup_by_key(|want| want.slot);
+        // The GPU lists a block once, with its highest priority.
+        wants.sort_by(|a, b| a.block.cmp(&b.block).then(b.priority.total_cmp(&a.priority)));
+        wants.dedup_by_key(|want| want.block);
         self.residency.report(&wants, std::mem::replace(&mut self.last_eye, eye) == eye);
         cuts
     }

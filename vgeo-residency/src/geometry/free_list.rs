@@ -1,7 +1,7 @@
 //! The pool's free space, handed out by best fit.
 //!
-//! It must be exact, so that a budget of just the roots' size holds them, which rules out size classes. And it is asked
-//! again after every eviction, which rules out a scan.
+//! Sizes are not rounded up to classes, because a budget of exactly the roots' size must hold them. Gaps are kept in trees,
+//! not in a list to scan, because allocation is tried again after every eviction.
 
 use std::{
     collections::{BTreeMap, BTreeSet},

@@ -14,7 +14,7 @@ pub(crate) struct Decoders {
 
 impl Decoders {
     const MAX_THREADS: usize = 8;
-    /// Leaves room, under 2 ms, for the page that is begun last.
+    /// The job that starts last may overrun this, and the total should stay under 2 ms.
     const INLINE_TIME: std::time::Duration = std::time::Duration::from_micros(1500);
 
     pub fn new() -> Self {
@@ -32,6 +32,12 @@ impl Decoders {
         Self { jobs, inline: (started == 0).then(|| (queue, PageDecoder::default())) }
     }
 
+    /// Frees a value on a decoding thread.
+    pub fn drop_later(&self, value: impl Send + 'static) {
+        post(&self.jobs, Box::new(|_| drop(value)));
+    }
+
+    /// Runs jobs on this thread for a while, if there are no others.
     pub fn run_inline(&mut self) {
         let Some((queue, decoder)) = &mut self.inline else { return };
         let start = web_time::Instant::now();
@@ -43,7 +49,7 @@ impl Decoders {
     }
 }
 
-/// Sends to a channel whose receiver is gone only once nobody wants the message.
+/// Sends a message, or drops it if the receiver is gone: then nobody is waiting for it.
 pub(crate) fn post<T>(channel: &Sender<T>, message: T) {
     let _ = channel.send(message);
 }
