@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use crate::{
-    ContentId, FormatError, GridBox, Layout, Lod, MAX_HEAD_BYTES, MAX_LEVELS, PageRecord, PieceRecord,
+    ContentId, FORMAT_VERSION, FormatError, GridBox, Layout, Lod, MAX_HEAD_BYTES, MAX_LEVELS, PageRecord, PieceRecord,
     codec::Streams,
     error::require,
     wire::{Fields, Put},
@@ -11,8 +11,6 @@ use crate::{
 
 /// The first bytes of every container. The last four catch a transfer that rewrote line ends.
 pub const MAGIC: [u8; 12] = *b"\x89VGEODAG\r\n\x1a\n";
-/// The newest format version that this release reads, and the one that it writes.
-pub const FORMAT_VERSION: u32 = 1;
 /// The most pages in a container: room for eight billion triangles.
 pub const MAX_PAGES: u32 = 1 << 22;
 

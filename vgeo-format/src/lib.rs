@@ -36,7 +36,7 @@ pub use container::{ClusterId, Container};
 pub use content_id::ContentId;
 pub use error::FormatError;
 pub use gpu::Cluster;
-pub use head::{FORMAT_VERSION, Head, Level, MAGIC, MAX_PAGES};
+pub use head::{Head, Level, MAGIC, MAX_PAGES};
 pub use hierarchy::{Extent, GroupRecord, MAX_BLOCK_BYTES, PageRecord, PieceRecord};
 pub use location::{Location, LocationError, Url};
 pub use manifest::{AlphaMode, Camera, Geometry, Heads, HeadsFile, Instance, Manifest, ManifestError, Material};

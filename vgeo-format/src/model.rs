@@ -3,6 +3,8 @@
 use glam::{DVec3, IVec3, Vec2, Vec3};
 use wide::{f32x4, i32x4};
 
+/// The newest format version that this release reads, and the one that it writes.
+pub const FORMAT_VERSION: u32 = 1;
 /// The most triangles in a cluster.
 pub const MAX_CLUSTER_TRIANGLES: usize = 128;
 /// The most vertices in a cluster.

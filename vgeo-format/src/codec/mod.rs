@@ -2,6 +2,7 @@
 
 mod attributes;
 mod bits;
+mod channels;
 mod connectivity;
 mod corners;
 mod positions;
@@ -23,6 +24,7 @@ use self::{
 };
 pub(crate) use self::{
     bits::{BitReader, width_of},
+    channels::Channels,
     streams::Streams,
     walk::WalkedCluster,
 };
@@ -31,16 +33,6 @@ use crate::{
     gpu::packed_words,
     wire::{Fields, Put},
 };
-
-/// A group's attributes by vertex number. Number 0 is no vertex, and holds zeros.
-#[derive(Default)]
-pub(crate) struct Channels {
-    pub positions: Vec<i32x4>,
-    pub normals: Vec<i32x4>,
-    pub uvs: Vec<i32x4>,
-    pub colors: Vec<i32x4>,
-    pub slots: Vec<i32x4>,
-}
 
 /// The most channels in a stream. Positions have three, and their low bits count as a fourth.
 const MAX_CHANNELS: usize = 4;

@@ -18,7 +18,8 @@ use std::{
 };
 
 use super::{
-    Reply, clamp,
+    Reply,
+    range::clamp,
     transport::{Delivery, Failure, FailureKind, Transport, Want, fingerprint},
 };
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{ByteSource, Bytes, Fetched, Reply, clamp};
+use super::{ByteSource, Bytes, Fetched, Reply, range::clamp};
 
 /// Bytes in memory. A read is answered before it returns, without a copy.
 pub struct MemorySource {

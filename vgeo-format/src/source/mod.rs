@@ -3,6 +3,7 @@
 //! A [`Storage`] opens a [`Location`](crate::Location) as a [`ByteSource`]. Features: `http` reads URLs on native
 //! targets (browsers always can), and `mmap` adds `MappedSource`.
 
+mod error;
 mod file;
 #[cfg(any(feature = "http", target_arch = "wasm32"))]
 mod http;
@@ -10,6 +11,7 @@ mod http;
 mod mapped;
 mod memory;
 mod pinned;
+mod range;
 mod reply;
 mod storage;
 mod transport;
@@ -24,6 +26,7 @@ pub use self::http::HttpOptions;
 #[cfg(feature = "mmap")]
 pub use self::mapped::MappedSource;
 pub use self::{
+    error::SourceError,
     memory::MemorySource,
     reply::{Reply, Ticket},
     storage::Storage,
@@ -73,27 +76,4 @@ pub struct Fetched {
     pub bytes: Bytes,
     /// The length of the whole source.
     pub source_length: u64,
-}
-
-/// Why a read failed.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{name}: {cause}")]
-pub struct SourceError {
-    /// The source's path or URL.
-    pub name: String,
-    /// What went wrong.
-    pub cause: String,
-}
-
-impl SourceError {
-    /// An error of the source called `name`.
-    pub fn new(name: impl ToString, cause: impl ToString) -> Self {
-        Self { name: name.to_string(), cause: cause.to_string() }
-    }
-}
-
-/// The part of `range` that a source of `length` bytes has.
-fn clamp(range: &Range<u64>, length: u64) -> Range<u64> {
-    let start = range.start.min(length);
-    start..range.end.clamp(start, length)
 }

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::{ByteSource, Fetched, Reply, SourceError, clamp};
+use super::{ByteSource, Fetched, Reply, SourceError, range::clamp};
 
 /// `length` bytes of another source, from `offset`. Every read fails if that source is too short to hold them.
 pub struct Window {

@@ -25,7 +25,7 @@ use tokio::sync::{Semaphore, mpsc};
 use url::{Origin, Position};
 
 use super::{
-    HttpOptions,
+    options::{HttpOptions, MAX_STREAMS},
     parts::gather,
     retry::Setback,
     rules::{self, Download},
@@ -39,8 +39,6 @@ use crate::{
     },
 };
 
-/// The most requests in flight to one origin.
-pub(super) const MAX_STREAMS: usize = 128;
 const MAX_REDIRECTS: usize = 8;
 /// HTTP/1.1 can abort a request only by closing its connection, which costs more than receiving this much.
 const MAX_DRAINED_BYTES: u64 = 256 << 10;

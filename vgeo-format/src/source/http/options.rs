@@ -9,6 +9,9 @@ use url::Origin;
 use super::retry;
 use crate::{Location, Url, source::SourceError};
 
+/// The most requests in flight to one origin.
+pub(super) const MAX_STREAMS: usize = 128;
+
 /// How a [`Storage`](crate::source::Storage) reads URLs. The defaults suit any public server.
 #[derive(Clone, Debug)]
 pub struct HttpOptions {
@@ -60,7 +63,7 @@ impl HttpOptions {
 
     /// Uses at most this many HTTP/1.1 connections at once for each origin: 1 to 128, by default 16.
     pub fn max_connections(self, count: usize) -> Self {
-        Self { max_connections: count.clamp(1, super::native::MAX_STREAMS), ..self }
+        Self { max_connections: count.clamp(1, MAX_STREAMS), ..self }
     }
 
     /// Ends an attempt when the server has been silent this long; by default 15 seconds.

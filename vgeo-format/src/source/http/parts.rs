@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Url,
     source::{
-        clamp,
+        range::clamp,
         transport::{Delivery, Failure, Want, fingerprint},
     },
 };

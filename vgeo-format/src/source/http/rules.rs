@@ -9,7 +9,7 @@ use super::retry::Setback;
 use crate::{
     Url,
     source::{
-        clamp,
+        range::clamp,
         transport::{Delivery, Failure, FailureKind, Want, fingerprint},
     },
 };

@@ -1,0 +1,13 @@
+//! A group's vertex attributes, decoded.
+
+use wide::i32x4;
+
+/// A group's attributes by vertex number. Number 0 is no vertex, and holds zeros.
+#[derive(Default)]
+pub(crate) struct Channels {
+    pub positions: Vec<i32x4>,
+    pub normals: Vec<i32x4>,
+    pub uvs: Vec<i32x4>,
+    pub colors: Vec<i32x4>,
+    pub slots: Vec<i32x4>,
+}
