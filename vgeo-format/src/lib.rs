@@ -12,6 +12,7 @@
 //! # Ok(()) }
 //! ```
 
+mod bom;
 mod codec;
 mod container;
 mod content_id;
@@ -31,6 +32,7 @@ mod verify;
 mod wire;
 mod writer;
 
+pub use bom::without_bom;
 pub use codec::{EncodedGroup, GroupEncoder};
 pub use container::{ClusterId, Container};
 pub use content_id::ContentId;

@@ -9,6 +9,7 @@ use super::{
     Manifest, ManifestError,
     stored::{Reading, Writing},
 };
+pub(crate) use crate::bom::without_bom;
 
 const FORMAT: &str = "vgeo-scene";
 
@@ -76,10 +77,6 @@ impl Manifest {
         text.push(b'\n');
         Ok(text)
     }
-}
-
-pub(crate) fn without_bom(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
 /// Writes `1` for `1.0`: most entries of most matrices are whole.
