@@ -1,8 +1,9 @@
-//! Files, by positional reads on worker threads.
+//! Reads ranges of files on worker threads.
 //!
-//! No handle outlives its read. So any number of containers need only one handle a worker, and every read sees the
-//! file that has the name now, and locks nothing against a conversion. Opening costs a microsecond or two, which is
-//! less than handing the read to a worker does. Nothing is mapped, as a file truncated under a map kills the process.
+//! Each read opens and closes its file. So any number of containers need only one handle for each worker, every read sees
+//! the file that currently has the name, and no lock blocks a conversion that replaces it. Opening takes a microsecond or
+//! two, which is less than handing the read to a worker. Files are not memory-mapped, because truncating a mapped file
+//! kills the process.
 
 #![cfg(not(target_arch = "wasm32"))]
 
@@ -20,7 +21,7 @@ use std::{
 use super::{
     Reply,
     range::clamp,
-    transport::{Delivery, Failure, FailureKind, Transport, Want, fingerprint},
+    transport::{Delivery, Failure, FailureKind, ReadRequest, Transport, fingerprint},
 };
 
 /// Enough reads in flight to keep a solid-state disk busy; the threads mostly wait.
@@ -28,7 +29,7 @@ const WORKERS: usize = 8;
 
 struct Job {
     path: Arc<Path>,
-    want: Want,
+    request: ReadRequest,
     reply: Reply<Result<Delivery, Failure>>,
 }
 
@@ -43,11 +44,11 @@ impl FileWorkers {
         for _ in 0..WORKERS {
             let receiver = receiver.clone();
             let next_job = move || receiver.lock().ok()?.recv().ok();
-            // Fewer workers only read more slowly; with none, `fetch` reports it.
+            // A worker that fails to start only slows reading down. If none starts, `fetch` reports that.
             let _ = thread::Builder::new().name("vgeo-file".into()).spawn(move || {
-                while let Some(Job { path, want, reply }) = next_job() {
+                while let Some(Job { path, request, reply }) = next_job() {
                     if !reply.is_cancelled() {
-                        reply.send(read(&path, want));
+                        reply.send(read(&path, request));
                     }
                 }
             });
@@ -56,7 +57,7 @@ impl FileWorkers {
     }
 
     pub fn transport(&self, path: &Path) -> impl Transport + use<> {
-        // Absolute, so that a later change of the working folder does not move the file.
+        // Make the path absolute, so that a later change of the working directory does not affect it.
         FileTransport { workers: self.clone(), path: std::path::absolute(path).as_deref().unwrap_or(path).into() }
     }
 }
@@ -67,25 +68,25 @@ struct FileTransport {
 }
 
 impl Transport for FileTransport {
-    fn fetch(&self, want: Want, reply: Reply<Result<Delivery, Failure>>) {
-        if let Err(mpsc::SendError(job)) = self.workers.0.send(Job { path: self.path.clone(), want, reply }) {
+    fn fetch(&self, request: ReadRequest, reply: Reply<Result<Delivery, Failure>>) {
+        if let Err(mpsc::SendError(job)) = self.workers.0.send(Job { path: self.path.clone(), request, reply }) {
             job.reply.send(Err(Failure::other("no thread is left to read files")));
         }
     }
 }
 
-fn read(path: &Path, want: Want) -> Result<Delivery, Failure> {
-    // Opening a pipe would block this worker for good.
+fn read(path: &Path, request: ReadRequest) -> Result<Delivery, Failure> {
+    // Opening a pipe would block this worker forever.
     if !fs::metadata(path)?.is_file() {
         return Err(Failure::other("not a file"));
     }
     let mut file = File::open(path)?;
     let metadata = file.metadata()?;
     let source_length = metadata.len();
-    let range = match want {
-        Want::Range(range) => clamp(&range, source_length),
-        Want::Whole { limit } if source_length > limit => return Err(Failure::too_long(limit)),
-        Want::Whole { .. } => 0..source_length,
+    let range = match request {
+        ReadRequest::Range(range) => clamp(&range, source_length),
+        ReadRequest::Whole { limit } if source_length > limit => return Err(Failure::too_long(limit)),
+        ReadRequest::Whole { .. } => 0..source_length,
     };
     let count = range.end - range.start;
     let mut bytes = Vec::new();

@@ -1,4 +1,4 @@
-//! A source of bytes that are already here.
+//! A source of bytes in memory.
 
 use std::ops::Range;
 

@@ -1,8 +1,9 @@
-//! Where bytes come from: an object-safe, non-blocking reader of ranges.
+//! Byte sources: non-blocking readers of byte ranges, from files, web servers or memory.
 //!
 //! A [`Storage`] opens a [`Location`](crate::Location) as a [`ByteSource`]. Features: `http` reads URLs on native
 //! targets (browsers always can), and `mmap` adds `MappedSource`.
 
+mod consistent;
 mod error;
 mod file;
 #[cfg(any(feature = "http", target_arch = "wasm32"))]
@@ -10,7 +11,6 @@ mod http;
 #[cfg(feature = "mmap")]
 mod mapped;
 mod memory;
-mod pinned;
 mod range;
 mod reply;
 mod storage;
@@ -42,27 +42,27 @@ pub trait ByteSource: Send + Sync {
     /// The path or URL, for messages.
     fn name(&self) -> &str;
 
-    /// Starts reading `range` and returns at once. A range that runs past the end gives the bytes up to the end.
+    /// Starts reading `range` and returns at once. A range that runs past the end returns the bytes up to the end.
     ///
-    /// The answer may come before this returns, so hold no lock that the reply takes.
+    /// The reply's callback may run before this returns, so do not hold a lock that the callback takes.
     fn read(&self, range: Range<u64>, reply: Reply);
 }
 
 impl dyn ByteSource + '_ {
-    /// Starts reading `range`, and gives the answer on any executor. Dropping the future cancels the read.
+    /// Starts reading `range`, and returns a future for any executor. Dropping the future cancels the read.
     pub fn read_async(&self, range: Range<u64>) -> impl Future<Output = Result<Fetched, SourceError>> + use<> {
         let name = self.name().to_owned();
         let answer = Reply::to_future(|reply| self.read(range, reply));
         async { answer.await.unwrap_or_else(|| Err(SourceError::new(name, "the read was abandoned"))) }
     }
 
-    /// Reads `range` and waits for it. This is for tools, not for a frame.
+    /// Reads `range` and waits for it. This is for tools; never call it while rendering.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn read_blocking(&self, range: Range<u64>) -> Result<Fetched, SourceError> {
         futures_lite::future::block_on(self.read_async(range))
     }
 
-    /// Reads the whole source and waits for it. This is for tools, not for a frame.
+    /// Reads the whole source and waits for it. This is for tools; never call it while rendering.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn read_all_blocking(&self) -> Result<Bytes, SourceError> {
         Ok(self.read_blocking(0..u64::MAX)?.bytes)

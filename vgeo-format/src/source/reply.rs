@@ -1,4 +1,4 @@
-//! The two ends of one read: the source holds the reply, and the reader the ticket.
+//! The two ends of one read. The source completes it through a [`Reply`]; the caller cancels it by dropping a [`Ticket`].
 
 use std::{
     future::poll_fn,
@@ -13,26 +13,26 @@ use atomic_waker::AtomicWaker;
 
 use super::{Fetched, SourceError};
 
-/// Takes the answer to one read, on any thread. A source may drop a cancelled reply unanswered.
+/// The completion callback of one read, which may be called on any thread. A source may drop a cancelled reply uncalled.
 pub struct Reply<Answer = Result<Fetched, SourceError>> {
     deliver: Box<dyn FnOnce(Answer) + Send>,
-    interest: Arc<Interest>,
+    cancellation: Arc<Cancellation>,
 }
 
-/// Keeps a read wanted: dropping it cancels the read.
+/// A handle to a read in flight. Dropping it cancels the read.
 #[must_use = "dropping a ticket cancels its read"]
-pub struct Ticket(Arc<Interest>);
+pub struct Ticket(Arc<Cancellation>);
 
 #[derive(Default)]
-struct Interest {
+struct Cancellation {
     cancelled: AtomicBool,
-    watcher: AtomicWaker,
+    waker: AtomicWaker,
 }
 
 impl Reply {
     /// A reply that passes the answer to `deliver`, and its ticket.
     ///
-    /// `deliver` runs on the source's own thread, so it should hand long work on.
+    /// `deliver` runs on the source's own thread, so it should pass long work to another thread.
     pub fn new(deliver: impl FnOnce(Result<Fetched, SourceError>) + Send + 'static) -> (Self, Ticket) {
         Self::with_ticket(deliver)
     }
@@ -40,11 +40,11 @@ impl Reply {
 
 impl<Answer: 'static> Reply<Answer> {
     pub(crate) fn with_ticket(deliver: impl FnOnce(Answer) + Send + 'static) -> (Self, Ticket) {
-        let interest = Arc::<Interest>::default();
-        (Self { deliver: Box::new(deliver), interest: interest.clone() }, Ticket(interest))
+        let cancellation = Arc::<Cancellation>::default();
+        (Self { deliver: Box::new(deliver), cancellation: cancellation.clone() }, Ticket(cancellation))
     }
 
-    /// Hands a reply to `start`, and gives its answer, or `None` if it was dropped unanswered.
+    /// Passes a new reply to `start`, and returns a future of its answer, or of `None` if it is dropped unanswered.
     pub(crate) fn to_future<Start: FnOnce(Self)>(start: Start) -> Pending<Answer>
     where
         Answer: Send,
@@ -57,30 +57,30 @@ impl<Answer: 'static> Reply<Answer> {
 
     /// Whether the ticket was dropped, so that the source may give up.
     pub fn is_cancelled(&self) -> bool {
-        self.interest.cancelled.load(Ordering::Acquire)
+        self.cancellation.cancelled.load(Ordering::Acquire)
     }
 
-    /// Runs `work` to its end, or drops it and gives `None` as soon as the ticket is dropped.
+    /// Runs `work` to its end, or drops it and returns `None` as soon as the ticket is dropped.
     pub fn unless_cancelled<Work: Future>(
         &self,
         work: Work,
     ) -> impl Future<Output = Option<Work::Output>> + use<Work, Answer> {
-        let interest = self.interest.clone();
+        let cancellation = self.cancellation.clone();
         let cancelled = poll_fn(move |context| {
-            interest.watcher.register(context.waker());
-            if interest.cancelled.load(Ordering::Acquire) { Poll::Ready(None) } else { Poll::Pending }
+            cancellation.waker.register(context.waker());
+            if cancellation.cancelled.load(Ordering::Acquire) { Poll::Ready(None) } else { Poll::Pending }
         });
         futures_lite::future::or(cancelled, async { Some(work.await) })
     }
 
-    /// A reply under the same ticket, for a source that wraps another: `then` gets the inner answer and this reply.
+    /// For a source that wraps another: a reply that the same ticket cancels. `then` gets its answer and this reply.
     pub fn wrap<Inner>(self, then: impl FnOnce(Inner, Self) + Send + 'static) -> Reply<Inner> {
-        Reply { interest: self.interest.clone(), deliver: Box::new(|inner| then(inner, self)) }
+        Reply { cancellation: self.cancellation.clone(), deliver: Box::new(|inner| then(inner, self)) }
     }
 
     /// Delivers the answer.
     pub fn send(self, answer: Answer) {
-        self.interest.watcher.take();
+        self.cancellation.waker.take();
         (self.deliver)(answer);
     }
 }
@@ -88,11 +88,11 @@ impl<Answer: 'static> Reply<Answer> {
 impl Drop for Ticket {
     fn drop(&mut self) {
         self.0.cancelled.store(true, Ordering::Release);
-        self.0.watcher.wake();
+        self.0.waker.wake();
     }
 }
 
-/// An answer on its way; dropping this cancels it.
+/// The future of an answer. Dropping it cancels the read.
 pub(crate) struct Pending<Answer> {
     receiver: futures_channel::oneshot::Receiver<Answer>,
     _ticket: Ticket,

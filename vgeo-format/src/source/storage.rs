@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 
 use super::{
     ByteSource, Reply,
-    pinned::PinnedSource,
-    transport::{Delivery, Failure, Transport, Want},
+    consistent::ConsistentSource,
+    transport::{Delivery, Failure, ReadRequest, Transport},
 };
 use crate::Location;
 
@@ -28,16 +28,16 @@ impl Storage {
         Self { files: Arc::default(), http: Arc::new(super::http::Client::new(options)) }
     }
 
-    /// The source at `location`. Nothing is read yet: a file that is missing fails its reads.
+    /// The source at `location`. Nothing is read yet, so a missing file is reported only by its reads.
     ///
     /// Once a read has succeeded, later ones fail while the file is truncated or replaced by other bytes.
     pub fn open(&self, location: &Location) -> Arc<dyn ByteSource> {
-        Arc::new(PinnedSource::new(location.to_string(), self.transport(location)))
+        Arc::new(ConsistentSource::new(location.to_string(), self.transport(location)))
     }
 
-    /// All of a file of at most `limit` bytes.
+    /// Reads a whole file, and fails if it is longer than `limit` bytes.
     pub(crate) async fn read_whole(&self, location: &Location, limit: u64) -> Result<Delivery, Failure> {
-        let answer = Reply::to_future(|reply| self.transport(location).fetch(Want::Whole { limit }, reply));
+        let answer = Reply::to_future(|reply| self.transport(location).fetch(ReadRequest::Whole { limit }, reply));
         answer.await.unwrap_or_else(|| Err(Failure::other("the read was abandoned")))
     }
 
@@ -46,11 +46,13 @@ impl Storage {
             #[cfg(not(target_arch = "wasm32"))]
             Location::Path(path) => Box::new(self.files.get_or_init(super::file::FileWorkers::start).transport(path)),
             #[cfg(target_arch = "wasm32")]
-            Location::Path(_) => Box::new("a browser reads URLs, not paths"),
+            Location::Path(_) => Box::new(super::transport::Unsupported("a browser reads URLs, not paths")),
             #[cfg(any(feature = "http", target_arch = "wasm32"))]
             Location::Url(url) => Box::new(self.http.transport(url)),
             #[cfg(not(any(feature = "http", target_arch = "wasm32")))]
-            Location::Url(_) => Box::new("reading URLs needs vgeo-format's `http` feature"),
+            Location::Url(_) => {
+                Box::new(super::transport::Unsupported("reading URLs needs vgeo-format's `http` feature"))
+            }
         }
     }
 }

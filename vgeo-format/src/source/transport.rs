@@ -1,31 +1,32 @@
-//! What files, HTTP and the browser's fetch have in common, below the rules that [`super::pinned`] adds.
+//! The interface that files, HTTP and the browser's `fetch` implement. [`super::consistent`] turns it into a source.
 
 use std::{hash::Hash, ops::Range};
 
 use super::{Bytes, Reply};
 use crate::Url;
 
-/// One file, however it is reached.
+/// Reads one file, from a disk or a server.
 pub(super) trait Transport: Send + Sync {
     /// Starts a read and returns at once.
-    fn fetch(&self, want: Want, reply: Reply<Result<Delivery, Failure>>);
+    fn fetch(&self, request: ReadRequest, reply: Reply<Result<Delivery, Failure>>);
 }
 
 #[derive(Clone)]
-pub(super) enum Want {
+pub(super) enum ReadRequest {
     /// Never empty.
     Range(Range<u64>),
-    /// The whole file, if it is no longer than `limit`. A server need not know ranges for this, and a browser may
-    /// get it compressed.
+    /// The whole file, if it is no longer than `limit`. This works without server support for ranges, and a
+    /// browser may receive it compressed.
     Whole { limit: u64 },
 }
 
+/// The result of a successful read.
 pub(crate) struct Delivery {
     pub bytes: Bytes,
     pub source_length: u64,
-    /// The [`fingerprint`] of the file's modification time or entity tag, where it is known.
+    /// The [`fingerprint`] of the file's modification time or ETag, where it is known.
     pub validator: Option<u64>,
-    /// Where redirects led.
+    /// The URL that answered, after any redirects.
     pub final_url: Option<Url>,
 }
 
@@ -33,6 +34,7 @@ pub(super) fn fingerprint(of: impl Hash) -> u64 {
     std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, of)
 }
 
+/// The result of a failed read. The caller adds the file's name.
 pub(crate) struct Failure {
     pub kind: FailureKind,
     pub cause: String,
@@ -56,9 +58,13 @@ impl Failure {
     }
 }
 
-/// A transport for what this build cannot reach.
-impl Transport for &'static str {
-    fn fetch(&self, _: Want, reply: Reply<Result<Delivery, Failure>>) {
-        reply.send(Err(Failure::other(self)));
+/// Fails every read with this message, for a kind of location that this build cannot read.
+#[cfg(any(not(feature = "http"), target_arch = "wasm32"))]
+pub(super) struct Unsupported(pub &'static str);
+
+#[cfg(any(not(feature = "http"), target_arch = "wasm32"))]
+impl Transport for Unsupported {
+    fn fetch(&self, _: ReadRequest, reply: Reply<Result<Delivery, Failure>>) {
+        reply.send(Err(Failure::other(self.0)));
     }
 }

@@ -1,7 +1,7 @@
-//! The browser's fetch.
+//! The HTTP client in a browser, on `fetch`.
 //!
-//! A source holds only its URL, so it is `Send` and `Sync`; each read is a task on the page's event loop. The only
-//! header sent is one simple `Range`, which needs no preflight. A `blob:` URL reads a dropped file by ranges.
+//! A source holds only its URL, so it is `Send` and `Sync`. Each read is a task on the page's event loop. The only header
+//! sent is a single `Range`, which needs no CORS preflight. A dropped file is read by ranges through its `blob:` URL.
 
 use futures_lite::future;
 use gloo_timers::future::sleep;
@@ -14,26 +14,27 @@ use web_sys::{
 };
 
 use super::{
-    parts::gather,
-    retry::{ATTEMPTS, Setback, TIMEOUT},
-    rules::{self, Download},
+    parts::read_in_parts,
+    request::{has_credentials, range_header},
+    response::Download,
+    retry::{AttemptError, DEFAULT_ATTEMPTS, DEFAULT_TIMEOUT},
 };
 use crate::{
     Url,
     source::{
         Reply,
-        transport::{Delivery, Failure, Transport, Want},
+        transport::{Delivery, Failure, ReadRequest, Transport},
     },
 };
 
 #[wasm_bindgen]
 extern "C" {
-    /// The global function, which a worker has as well as a window.
+    /// The global `fetch`, which unlike `Window::fetch` also exists in a worker.
     #[wasm_bindgen(js_name = fetch)]
     fn global_fetch(url: &str, init: &RequestInit) -> js_sys::Promise;
 }
 
-/// The browser keeps the connections.
+/// Has no state, because the browser manages the connections.
 #[derive(Default)]
 pub(in crate::source) struct Client;
 
@@ -46,10 +47,10 @@ impl Client {
 struct FetchTransport(Url);
 
 impl Transport for FetchTransport {
-    fn fetch(&self, want: Want, reply: Reply<Result<Delivery, Failure>>) {
+    fn fetch(&self, request: ReadRequest, reply: Reply<Result<Delivery, Failure>>) {
         let url = self.0.clone();
         spawn_local(async move {
-            let work = gather(&url, want, ATTEMPTS, |want| attempt(&url, want), sleep);
+            let work = read_in_parts(request, DEFAULT_ATTEMPTS, |request| attempt(&url, request));
             if let Some(answer) = reply.unless_cancelled(work).await {
                 reply.send(answer);
             }
@@ -57,50 +58,54 @@ impl Transport for FetchTransport {
     }
 }
 
-async fn attempt(url: &Url, want: Want) -> Result<Delivery, Setback> {
-    if rules::has_credentials(url) {
-        return Err(Setback::refusal("a browser does not fetch a URL with a user name or password"));
+async fn attempt(url: &Url, request: ReadRequest) -> Result<Delivery, AttemptError> {
+    if has_credentials(url) {
+        return Err(AttemptError::permanent("a browser does not fetch a URL with a user name or password"));
     }
     let fetch = Fetch::new()?;
-    let headers = Headers::new().map_err(broken)?;
-    if let Some(range) = rules::range_header(&want) {
-        headers.set("Range", &range).map_err(broken)?;
+    let headers = Headers::new().map_err(connection_failed)?;
+    if let Some(range) = range_header(&request) {
+        headers.set("Range", &range).map_err(connection_failed)?;
     }
     fetch.init.set_headers(&headers);
-    // Chromium's cache lets only one request a URL proceed at a time, so ranges go round it. A whole file is
-    // revalidated, as a manifest keeps its name when it changes.
-    fetch.init.set_cache(if matches!(want, Want::Range(_)) { RequestCache::NoStore } else { RequestCache::NoCache });
-    // No timeout yet: the request may wait its turn in the browser's own queue for any time.
+    // Chromium's cache serialises the requests for one URL, so range requests bypass it. A whole file is revalidated,
+    // because a manifest keeps its name when it changes.
+    fetch.init.set_cache(if matches!(request, ReadRequest::Range(_)) {
+        RequestCache::NoStore
+    } else {
+        RequestCache::NoCache
+    });
+    // This step has no timeout, because the request may wait in the browser's own queue for any length of time.
     let Ok(response) = fetch.send(url).await else { return Err(diagnose(url).await?) };
     let response: Response = response.unchecked_into();
 
     let headers = response.headers();
-    let mut download = Download::accept(&want, response.status(), |name| headers.get(name).ok().flatten())?;
+    let mut download = Download::accept(&request, response.status(), |name| headers.get(name).ok().flatten())?;
     if let Some(body) = response.body().filter(|_| download.wants_body()) {
         let reader: ReadableStreamDefaultReader = body.get_reader().unchecked_into();
         loop {
-            let piece: ReadableStreamReadResult =
-                in_time(reader.read().into()).await?.map_err(broken)?.unchecked_into();
-            if piece.get_done() == Some(true) {
+            let chunk: ReadableStreamReadResult =
+                with_timeout(reader.read().into()).await?.map_err(connection_failed)?.unchecked_into();
+            if chunk.get_done() == Some(true) {
                 break;
             }
-            download.push(&piece.get_value().unchecked_into::<Uint8Array>().to_vec())?;
+            download.push(&chunk.get_value().unchecked_into::<Uint8Array>().to_vec())?;
         }
     }
     download.finish(response.url().parse().ok())
 }
 
-/// A browser tells a page nothing of why a fetch failed. But if a request that needs no CORS gets through, CORS it was.
-async fn diagnose(url: &Url) -> Result<Setback, Setback> {
+/// Finds out why a fetch failed, which the browser does not tell. If a `no-cors` request succeeds, the cause was CORS.
+async fn diagnose(url: &Url) -> Result<AttemptError, AttemptError> {
     if url.scheme() == "blob" {
-        // A blob has no 416: a range past its end fails as a network does.
-        return Ok(Setback::refusal("the file is empty or too short, or was changed while open"));
+        // For a blob, a range past the end gives a network error instead of status 416.
+        return Ok(AttemptError::permanent("the file is empty or too short, or was changed while open"));
     }
     let probe = Fetch::new()?;
     probe.init.set_method("HEAD");
     probe.init.set_mode(RequestMode::NoCors);
     probe.init.set_cache(RequestCache::NoStore);
-    Ok(Setback::passing(match in_time(probe.send(url)).await? {
+    Ok(AttemptError::transient(match with_timeout(probe.send(url)).await? {
         Ok(_) => "the server answers, but not with an Access-Control-Allow-Origin (CORS) header that admits this page",
         Err(_) => "the server cannot be reached, or the browser blocks it, as it does http:// from an https:// page",
     }))
@@ -113,8 +118,8 @@ struct Fetch {
 }
 
 impl Fetch {
-    fn new() -> Result<Self, Setback> {
-        let (init, controller) = (RequestInit::new(), AbortController::new().map_err(broken)?);
+    fn new() -> Result<Self, AttemptError> {
+        let (init, controller) = (RequestInit::new(), AbortController::new().map_err(connection_failed)?);
         init.set_signal(Some(&controller.signal()));
         Ok(Self { init, controller })
     }
@@ -130,15 +135,15 @@ impl Drop for Fetch {
     }
 }
 
-async fn in_time(step: JsFuture) -> Result<Result<JsValue, JsValue>, Setback> {
-    let silence = async {
-        sleep(TIMEOUT).await;
-        Err(Setback::silence(TIMEOUT))
+async fn with_timeout(step: JsFuture) -> Result<Result<JsValue, JsValue>, AttemptError> {
+    let timeout = async {
+        sleep(DEFAULT_TIMEOUT).await;
+        Err(AttemptError::timed_out(DEFAULT_TIMEOUT))
     };
-    future::or(async { Ok(step.await) }, silence).await
+    future::or(async { Ok(step.await) }, timeout).await
 }
 
-fn broken(error: JsValue) -> Setback {
+fn connection_failed(error: JsValue) -> AttemptError {
     let cause = error.dyn_ref::<js_sys::Error>().map(|error| String::from(error.message())).unwrap_or_default();
-    Setback::passing(format_args!("the connection failed: {cause}"))
+    AttemptError::transient(format_args!("the connection failed: {cause}"))
 }

@@ -1,18 +1,19 @@
-//! Files on a web server: hyper on native targets and fetch in a browser, under the same [`rules`].
+//! Reads files from a web server: with hyper on native targets, and with `fetch` in a browser.
+//!
+//! Both clients share the checks in [`response`], the [`retry`] policy, and the assembly of a range from [`parts`].
 
 #[cfg(target_arch = "wasm32")]
 mod browser;
 #[cfg(not(target_arch = "wasm32"))]
 mod native;
-#[cfg(not(target_arch = "wasm32"))]
-mod options;
 mod parts;
+mod request;
+mod response;
 mod retry;
-mod rules;
 
 #[cfg(target_arch = "wasm32")]
 pub(super) use browser::Client;
 #[cfg(not(target_arch = "wasm32"))]
 pub(super) use native::Client;
 #[cfg(not(target_arch = "wasm32"))]
-pub use options::HttpOptions;
+pub use native::HttpOptions;

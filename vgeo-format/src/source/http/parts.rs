@@ -1,31 +1,23 @@
-//! One read, from as many responses as it takes: a server may send only the start of a range (RFC 9110, section 15.3.7).
+//! Assembles one read from several responses.
+//!
+//! A server may answer with only the start of a range (RFC 9110, section 15.3.7), and the client then asks for the rest.
 
-use std::time::Duration;
-
-use super::{
-    retry::{Setback, retry},
-    rules::range_header,
-};
-use crate::{
-    Url,
-    source::{
-        range::clamp,
-        transport::{Delivery, Failure, Want, fingerprint},
-    },
+use super::retry::{AttemptError, retry};
+use crate::source::{
+    range::clamp,
+    transport::{Delivery, Failure, ReadRequest},
 };
 
-/// All of `want`. `attempt` sends one request, and each part gets up to `attempts` of them.
-pub(super) async fn gather<Attempt: Future<Output = Result<Delivery, Setback>>, Sleep: Future>(
-    url: &Url,
-    want: Want,
+/// Reads all that `request` asks for. `attempt` sends one HTTP request; each part is tried up to `attempts` times.
+pub(super) async fn read_in_parts<Attempt: Future<Output = Result<Delivery, AttemptError>>>(
+    request: ReadRequest,
     attempts: u32,
-    attempt: impl Fn(Want) -> Attempt,
-    sleep: impl Fn(Duration) -> Sleep,
+    attempt: impl Fn(ReadRequest) -> Attempt,
 ) -> Result<Delivery, Failure> {
-    let (salt, attempt) = (fingerprint((url, range_header(&want))), &attempt);
-    let fetch = |want: Want| retry(attempts, salt, move || attempt(want.clone()), &sleep);
-    let first = fetch(want.clone()).await?;
-    let Want::Range(asked) = want else { return Ok(first) };
+    let attempt = &attempt;
+    let fetch = |request: ReadRequest| retry(attempts, move || attempt(request.clone()));
+    let first = fetch(request.clone()).await?;
+    let ReadRequest::Range(asked) = request else { return Ok(first) };
     let mut rest = clamp(&asked, first.source_length);
     rest.start += first.bytes.len() as u64;
     if rest.is_empty() {
@@ -33,7 +25,7 @@ pub(super) async fn gather<Attempt: Future<Output = Result<Delivery, Setback>>, 
     }
     let mut bytes = Vec::from(first.bytes);
     while !rest.is_empty() {
-        let part = fetch(Want::Range(rest.clone())).await?;
+        let part = fetch(ReadRequest::Range(rest.clone())).await?;
         if (part.source_length, part.validator) != (first.source_length, first.validator) {
             return Err(Failure::other("replaced while it was being read"));
         }

@@ -1,8 +1,9 @@
-//! Ties a source to the file that it first read, so that one replaced meanwhile is noticed and never mixed in.
+//! Detects a file that is replaced while it is open, so that bytes of two versions are never mixed.
 //!
-//! A new length is a new file. A new validator need not be: a repeated conversion or upload writes the same bytes with
-//! a later date, and mirrors disagree on entity tags. So the first range ever read is then read again as a witness.
-//! The container's checksums catch what a witness cannot.
+//! A different length always means a different file. A different validator (ETag or modification time) may not: converting
+//! or uploading again writes the same bytes with a later date, and mirrors disagree on ETags. So when the validator changes,
+//! a *sample* of the file, the start of the first range that was read, is read again and compared. The container's
+//! checksums catch changes outside the sample.
 
 use std::{
     ops::Range,
@@ -16,12 +17,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     ByteSource, Fetched, Reply, SourceError,
-    transport::{Delivery, Failure, Transport, Want},
+    transport::{Delivery, Failure, ReadRequest, Transport},
 };
 
-const MAX_WITNESS_BYTES: usize = 16 << 10;
+const MAX_SAMPLE_BYTES: usize = 16 << 10;
 
-pub(super) struct PinnedSource(Arc<Shared>);
+pub(super) struct ConsistentSource(Arc<Shared>);
 
 struct Shared {
     name: String,
@@ -31,38 +32,38 @@ struct Shared {
 
 struct FirstRead {
     source_length: u64,
-    witness: Range<u64>,
-    witness_hash: u64,
-    /// The latest validator under which the witness was seen.
+    sample: Range<u64>,
+    sample_hash: u64,
+    /// The latest validator with which the sample still matched.
     validator: AtomicU64,
 }
 
-impl PinnedSource {
+impl ConsistentSource {
     pub fn new(name: String, transport: Box<dyn Transport>) -> Self {
         Self(Arc::new(Shared { name, transport, first: OnceLock::new() }))
     }
 }
 
-impl ByteSource for PinnedSource {
+impl ByteSource for ConsistentSource {
     fn name(&self) -> &str {
         &self.0.name
     }
 
     fn read(&self, range: Range<u64>, reply: Reply) {
         let shared = self.0.clone();
-        // HTTP cannot ask for no bytes, and the answer must still tell the length.
+        // HTTP cannot request an empty range, but the answer must report the file's length, so request one byte.
         let start = range.start.min(u64::MAX - 1);
         let asked = start..range.end.max(start + 1);
         let reply = reply.wrap(move |answer, reply| match answer {
-            Ok(delivery) => shared.admit(range, delivery, reply),
+            Ok(delivery) => shared.check_unchanged(range, delivery, reply),
             Err(Failure { cause, .. }) => reply.send(Err(SourceError::new(&shared.name, cause))),
         });
-        self.0.transport.fetch(Want::Range(asked), reply);
+        self.0.transport.fetch(ReadRequest::Range(asked), reply);
     }
 }
 
 impl Shared {
-    fn admit(self: Arc<Self>, range: Range<u64>, delivery: Delivery, reply: Reply) {
+    fn check_unchanged(self: Arc<Self>, range: Range<u64>, delivery: Delivery, reply: Reply) {
         let Delivery { mut bytes, source_length, validator, .. } = delivery;
         if range.is_empty() {
             bytes.clear();
@@ -72,11 +73,11 @@ impl Shared {
             return reply.send(Ok(fetched));
         }
         let first = self.first.get_or_init(|| {
-            let witness = &fetched.bytes[..fetched.bytes.len().min(MAX_WITNESS_BYTES)];
+            let sample = &fetched.bytes[..fetched.bytes.len().min(MAX_SAMPLE_BYTES)];
             FirstRead {
                 source_length,
-                witness: range.start..range.start + witness.len() as u64,
-                witness_hash: xxh3_64(witness),
+                sample: range.start..range.start + sample.len() as u64,
+                sample_hash: xxh3_64(sample),
                 validator: validator.unwrap_or_default().into(),
             }
         });
@@ -91,10 +92,10 @@ impl Shared {
             return reply.send(Ok(fetched));
         };
 
-        let (shared, witness_hash) = (self.clone(), first.witness_hash);
+        let (shared, sample_hash) = (self.clone(), first.sample_hash);
         let reply = reply.wrap(move |answer: Result<Delivery, Failure>, reply| {
             reply.send(match answer {
-                Ok(witness) if xxh3_64(&witness.bytes) == witness_hash => {
+                Ok(sample) if xxh3_64(&sample.bytes) == sample_hash => {
                     shared.first.get().inspect(|first| first.validator.store(validator, Relaxed));
                     Ok(fetched)
                 }
@@ -102,6 +103,6 @@ impl Shared {
                 Err(failure) => Err(SourceError::new(&shared.name, failure.cause)),
             });
         });
-        self.transport.fetch(Want::Range(first.witness.clone()), reply);
+        self.transport.fetch(ReadRequest::Range(first.sample.clone()), reply);
     }
 }

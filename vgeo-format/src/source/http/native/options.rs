@@ -6,17 +6,17 @@ use hyper::header::{HeaderMap, HeaderName, HeaderValue};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use url::Origin;
 
-use super::retry;
-use crate::{Location, Url, source::SourceError};
-
-/// The most requests in flight to one origin.
-pub(super) const MAX_STREAMS: usize = 128;
+use super::limit::MAX_STREAMS;
+use crate::{
+    Location, Url,
+    source::{SourceError, http::retry},
+};
 
 /// How a [`Storage`](crate::source::Storage) reads URLs. The defaults suit any public server.
 #[derive(Clone, Debug)]
 pub struct HttpOptions {
     pub(super) headers: Vec<(Origin, HeaderName, HeaderValue)>,
-    pub(super) roots: rustls::RootCertStore,
+    pub(super) roots: Vec<CertificateDer<'static>>,
     pub(super) h2c: bool,
     pub(super) max_connections: usize,
     pub(super) timeout: Duration,
@@ -27,11 +27,11 @@ impl Default for HttpOptions {
     fn default() -> Self {
         Self {
             headers: Vec::new(),
-            roots: rustls::RootCertStore::empty(),
+            roots: Vec::new(),
             h2c: false,
             max_connections: 16,
-            timeout: retry::TIMEOUT,
-            attempts: retry::ATTEMPTS,
+            timeout: retry::DEFAULT_TIMEOUT,
+            attempts: retry::DEFAULT_ATTEMPTS,
         }
     }
 }
@@ -50,13 +50,16 @@ impl HttpOptions {
 
     /// Trusts the certificates in `pem`, besides the system's.
     pub fn root_certificates(mut self, pem: &[u8]) -> Result<Self, SourceError> {
-        match self.roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem).flatten()) {
-            (1.., 0) => Ok(self),
-            _ => Err(SourceError::new("root certificates", "not PEM certificates")),
+        let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem).flatten().collect();
+        let (valid, invalid) = rustls::RootCertStore::empty().add_parsable_certificates(certificates.iter().cloned());
+        if valid == 0 || invalid > 0 {
+            return Err(SourceError::new("root certificates", "not PEM certificates"));
         }
+        self.roots.extend(certificates);
+        Ok(self)
     }
 
-    /// Speaks HTTP/2 to `http://` servers, which must know it. `https://` servers are always offered it.
+    /// Uses cleartext HTTP/2 for `http://` URLs, whose servers must support it. For `https://`, TLS negotiates it.
     pub fn h2c(self, h2c: bool) -> Self {
         Self { h2c, ..self }
     }
@@ -66,12 +69,12 @@ impl HttpOptions {
         Self { max_connections: count.clamp(1, MAX_STREAMS), ..self }
     }
 
-    /// Ends an attempt when the server has been silent this long; by default 15 seconds.
+    /// Fails an attempt when the server has sent nothing for this long; by default 15 seconds.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: timeout.clamp(Duration::from_millis(1), Duration::from_secs(86_400)), ..self }
     }
 
-    /// Sends a request at most this often before its read fails; by default 4.
+    /// Sends a request at most this many times before its read fails; by default 4.
     pub fn attempts(self, attempts: u32) -> Self {
         Self { attempts, ..self }
     }
