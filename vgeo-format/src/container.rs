@@ -1,4 +1,4 @@
-//! A whole container in memory, and the CPU cut: the plain twin of the GPU's.
+//! A whole container in memory, and cut selection on the CPU, which is the reference for the GPU's.
 
 use bytes::Bytes;
 
@@ -7,7 +7,7 @@ use crate::{
     gpu::{ClusterHeader, Entry, RootHeader, words_of},
 };
 
-/// A container whose head and hierarchy are read. Pages are decoded when asked for.
+/// A container whose head and hierarchy are read. Pages are decoded on demand.
 #[derive(Clone, Debug)]
 pub struct Container {
     bytes: Bytes,
@@ -15,12 +15,12 @@ pub struct Container {
     pages: Vec<PageRecord>,
 }
 
-/// Names a cluster within its container.
+/// Identifies a cluster within its container.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct ClusterId {
     /// Its page.
     pub page: u32,
-    /// Its place among that page's clusters.
+    /// Its index among that page's clusters.
     pub index: u32,
 }
 
@@ -73,13 +73,13 @@ impl Container {
         self.cut(|lod| lod.error > error)
     }
 
-    /// The cut that refines every group whose simplified version is `too_coarse`. That must hold of a [`Lod`] whenever
-    /// it holds of one that it encloses.
+    /// The cut that refines every group whose simplified version is `too_coarse`. The test must be monotonic: if it is
+    /// true for a [`Lod`], it must be true for every `Lod` that encloses that one.
     pub fn cut(&self, too_coarse: impl Fn(&Lod) -> bool) -> Result<Vec<Cluster>, FormatError> {
         Ok(self.cut_resident(too_coarse, |_| true)?.into_iter().map(|(_, cluster)| cluster).collect())
     }
 
-    /// The same over the pages that are `resident`, which must include each one's parents.
+    /// Like [`Self::cut`], but uses only pages that are `resident`. A resident page's parents must be resident too.
     pub fn cut_resident(
         &self,
         too_coarse: impl Fn(&Lod) -> bool,

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-/// A 128-bit hash of a container's head. The head holds the checksums of all else, so this names the whole file.
+/// A 128-bit hash of a container's head. The head's checksums cover the rest, so this identifies the whole file.
 ///
 /// As text it is 32 hexadecimal digits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug, serde::Serialize, serde::Deserialize)]

@@ -1,4 +1,4 @@
-//! Why stored bytes were refused.
+//! The errors of reading and writing a container.
 
 /// Why a container could not be read or written. The caller adds the file's name.
 #[derive(Clone, PartialEq, Eq, Debug, thiserror::Error)]
@@ -9,7 +9,7 @@ pub enum FormatError {
         "not a vgeo container (vgeo-convert makes them from meshes; other products use the .vgeo extension for unrelated formats)"
     )]
     Foreign,
-    /// A later release wrote the container.
+    /// The container was written by a later release.
     #[error("format version {0} is newer than version {v}, which this release reads; upgrade vgeo", v = crate::FORMAT_VERSION)]
     NewerVersion(u32),
     /// The bytes end early.
@@ -28,7 +28,7 @@ pub enum FormatError {
     Malformed(&'static str),
 }
 
-/// Passes if `holds`; `fault` says what is wrong otherwise.
-pub(crate) fn require(holds: bool, fault: &'static str) -> Result<(), FormatError> {
-    if holds { Ok(()) } else { Err(FormatError::Malformed(fault)) }
+/// Returns [`FormatError::Malformed`] with `message` unless `condition` holds.
+pub(crate) fn require(condition: bool, message: &'static str) -> Result<(), FormatError> {
+    if condition { Ok(()) } else { Err(FormatError::Malformed(message)) }
 }

@@ -1,4 +1,4 @@
-//! The head: the first bytes of a container, enough to draw it coarsely and to find all else.
+//! The head: the first bytes of a container, enough to draw it coarsely and to locate the rest.
 
 use bytes::Bytes;
 
@@ -6,10 +6,10 @@ use crate::{
     ContentId, FORMAT_VERSION, FormatError, GridBox, Layout, Lod, MAX_HEAD_BYTES, MAX_LEVELS, PageRecord, PieceRecord,
     codec::Streams,
     error::require,
-    wire::{Fields, Put},
+    wire::{FieldReader, Put},
 };
 
-/// The first bytes of every container. The last four catch a transfer that rewrote line ends.
+/// The first bytes of every container. The last four detect a transfer that converted line endings.
 pub const MAGIC: [u8; 12] = *b"\x89VGEODAG\r\n\x1a\n";
 /// The most pages in a container: room for eight billion triangles.
 pub const MAX_PAGES: u32 = 1 << 22;
@@ -30,7 +30,7 @@ pub struct Level {
     pub error: f32,
 }
 
-/// A container's checked head.
+/// A container's head, parsed and validated.
 #[derive(Clone, Debug)]
 pub struct Head {
     /// The hash of the head's bytes.
@@ -41,9 +41,9 @@ pub struct Head {
     pub container_bytes: u64,
     /// Its grids and attributes.
     pub layout: Layout,
-    /// The source's triangles as read, before welding.
+    /// The source's triangle count, before welding.
     pub source_triangles: u64,
-    /// The box around the vertices of all levels.
+    /// The bounding box of the vertices of all levels.
     pub bounds: GridBox,
     /// The levels, finest first.
     pub levels: Vec<Level>,
@@ -63,7 +63,7 @@ impl Head {
         if !start.starts_with(&MAGIC[..start.len().min(MAGIC.len())]) {
             return Err(FormatError::Foreign);
         }
-        let mut preamble = Fields(start.get(MAGIC.len()..PREAMBLE_BYTES).ok_or(truncated(PREAMBLE_BYTES))?);
+        let mut preamble = FieldReader(start.get(MAGIC.len()..PREAMBLE_BYTES).ok_or(truncated(PREAMBLE_BYTES))?);
         let (version, length, checksum) = (preamble.u32()?, preamble.u32()? as usize, preamble.u32()?);
         if version > FORMAT_VERSION {
             return Err(FormatError::NewerVersion(version));
@@ -78,13 +78,13 @@ impl Head {
     }
 
     fn parse_body(head: &[u8]) -> Result<Self, FormatError> {
-        let mut fields = Fields(&head[PREAMBLE_BYTES..]);
+        let mut fields = FieldReader(&head[PREAMBLE_BYTES..]);
         let source_triangles = fields.varint()?;
         let (streams, layout) = Streams::parse(&mut fields)?;
         let bounds = fields.grid_box()?;
         let levels = (0..fields.count(MAX_LEVELS, "the count of levels is out of range")?)
             .map(|_| {
-                let mut total = || fields.up_to(u32::MAX, "a level's total is out of range");
+                let mut total = || fields.varint_up_to(u32::MAX, "a level's total is out of range");
                 Ok(Level {
                     groups: total()?,
                     clusters: total()?,
@@ -96,7 +96,7 @@ impl Head {
 
         let mut pieces: Vec<PieceRecord> = Vec::new();
         let mut offset = head.len() as u64;
-        for _ in 0..fields.up_to(255, "there are too many pieces")? {
+        for _ in 0..fields.varint_up_to(255, "there are too many pieces")? {
             let piece = PieceRecord::parse(&mut fields, offset, pieces.last())?;
             require(piece.pages.end <= MAX_PAGES, "there are too many pages")?;
             offset = piece.extent.range().end;
@@ -128,7 +128,7 @@ impl Head {
         })
     }
 
-    /// Refuses a container of which only `length` bytes are there.
+    /// Fails if a file of `length` bytes is too short to hold the container.
     pub fn check_length(&self, length: u64) -> Result<(), FormatError> {
         if length < self.container_bytes {
             return Err(FormatError::Truncated { expected: self.container_bytes, found: length });
@@ -141,19 +141,19 @@ impl Head {
         self.pieces.last().map_or(1, |piece| piece.pages.end)
     }
 
-    /// How many *blocks* there are: the pages, and then the pieces, numbered on from them.
+    /// How many *blocks* there are. A block is a page or a piece; the pages are numbered first, and then the pieces.
     pub fn block_count(&self) -> u32 {
         self.page_count() + self.pieces.len() as u32
     }
 
-    /// Which piece describes `page`; none does the root page.
+    /// The index of the piece that describes `page`. The root page has none, since the head describes it.
     pub fn piece_of(&self, page: u32) -> Option<usize> {
         let piece = self.pieces.partition_point(|piece| piece.pages.end <= page);
         self.pieces.get(piece)?.pages.contains(&page).then_some(piece)
     }
 }
 
-/// The parts of a head, as the writer has them.
+/// What the writer needs to serialise a head.
 pub(crate) struct HeadParts<'a> {
     pub source_triangles: u64,
     pub layout: &'a Layout,

@@ -1,4 +1,4 @@
-//! The hierarchy: which page holds which groups, and what each page builds on.
+//! The hierarchy: which page holds which groups, and which pages each page depends on.
 //!
 //! It is two levels deep. The head lists a few dozen *pieces*; a piece lists a run of pages and their groups. A
 //! deeper tree would save group tests, but those are 30 times fewer than cluster tests, and every level of depth costs
@@ -9,13 +9,13 @@ use std::ops::Range;
 use crate::{
     FormatError, GridBox, Lod, MAX_GROUP_CLUSTERS, MAX_LEVELS,
     error::require,
-    wire::{Fields, Put},
+    wire::{FieldReader, Put},
 };
 
 /// No page or piece is longer than this, stored or decoded.
 pub const MAX_BLOCK_BYTES: u32 = 32 << 20;
 
-/// Where a page or piece lies in its container, and what it must hash to.
+/// Where a page or piece lies in its container, and its checksum.
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
 pub struct Extent {
     /// Bytes from the container's start.
@@ -48,22 +48,22 @@ impl Extent {
         out.put(&self.checksum.to_le_bytes());
     }
 
-    fn parse(fields: &mut Fields, offset: u64) -> Result<Self, FormatError> {
+    fn parse(fields: &mut FieldReader, offset: u64) -> Result<Self, FormatError> {
         let length = fields.count(MAX_BLOCK_BYTES, "a page's or piece's length is out of range")?;
         Ok(Self { offset, length, checksum: fields.u32()? })
     }
 }
 
-/// What the cut needs to know of a group before its page is there.
+/// What cut selection needs to know about a group before its page is resident.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct GroupRecord {
-    /// 0 is the source's own detail.
+    /// Its level of detail; 0 is full detail.
     pub level: u8,
     /// How many clusters it has.
     pub clusters: u32,
-    /// What it is judged by.
+    /// The error and bounding sphere that decide whether it is refined.
     pub lod: Lod,
-    /// The box around its vertices.
+    /// The bounding box of its vertices.
     pub bounds: GridBox,
 }
 
@@ -72,7 +72,7 @@ pub struct GroupRecord {
 pub struct PageRecord {
     /// Its number, from coarse to fine. Page 0 is the root page.
     pub index: u32,
-    /// Its stored bytes.
+    /// Where it is stored.
     pub extent: Extent,
     /// Its length once decoded for the GPU.
     pub vram_bytes: u32,
@@ -99,20 +99,20 @@ impl PageRecord {
         }
     }
 
-    pub(crate) fn parse(fields: &mut Fields, index: u32, offset: u64) -> Result<Self, FormatError> {
+    pub(crate) fn parse(fields: &mut FieldReader, index: u32, offset: u64) -> Result<Self, FormatError> {
         let extent = Extent::parse(fields, offset)?;
         let vram_bytes = 4 * fields.count(MAX_BLOCK_BYTES / 4, "a page's packed length is out of range")?;
-        // Parents are earlier pages, so no cycle can be written down.
-        let parents = (0..fields.up_to(index, "a page has too many parents")?)
+        // A parent is stored as a distance backward, so the format cannot express a cycle.
+        let parents = (0..fields.varint_up_to(index, "a page has too many parents")?)
             .map(|_| Ok(index - fields.count(index, "a page's parent does not come before it")?))
             .collect::<Result<Vec<_>, FormatError>>()?;
-        let mut room = MAX_GROUP_CLUSTERS as u32;
-        let groups = (0..fields.count(room, "a page's count of groups is out of range")?)
+        let mut clusters_left = MAX_GROUP_CLUSTERS as u32;
+        let groups = (0..fields.count(clusters_left, "a page's count of groups is out of range")?)
             .map(|_| {
                 let level = fields.u8()?;
                 require(usize::from(level) < MAX_LEVELS, "a group's level is out of range")?;
-                let clusters = fields.count(room, "a page's count of clusters is out of range")?;
-                room -= clusters;
+                let clusters = fields.count(clusters_left, "a page's count of clusters is out of range")?;
+                clusters_left -= clusters;
                 Ok(GroupRecord { level, clusters, lod: fields.lod()?, bounds: fields.grid_box()? })
             })
             .collect::<Result<_, FormatError>>()?;
@@ -128,7 +128,7 @@ impl PageRecord {
 /// A piece of the hierarchy as the head describes it.
 #[derive(Clone, PartialEq, Debug)]
 pub struct PieceRecord {
-    /// Its stored bytes.
+    /// Where it is stored.
     pub extent: Extent,
     /// The pages that it describes.
     pub pages: Range<u32>,
@@ -136,15 +136,15 @@ pub struct PieceRecord {
     pub page_bytes: Range<u64>,
     /// How many groups those pages hold.
     pub groups: u32,
-    /// Encloses those groups'.
+    /// Encloses the [`Lod`] of each of those groups.
     pub lod: Lod,
-    /// Encloses those groups'.
+    /// Encloses the bounding box of each of those groups.
     pub bounds: GridBox,
 }
 
 impl PieceRecord {
-    /// The fewest bytes in which a piece can describe a group.
-    const LEAST_GROUP_BYTES: u32 = 28;
+    /// The minimum stored size of a group's record.
+    const MIN_GROUP_BYTES: u32 = 28;
 
     pub(crate) fn put(&self, out: &mut Vec<u8>) {
         self.extent.put(out);
@@ -155,10 +155,10 @@ impl PieceRecord {
         out.put_box(&self.bounds);
     }
 
-    /// `page_bytes` comes back relative to the first page of all.
-    pub(crate) fn parse(fields: &mut Fields, offset: u64, previous: Option<&Self>) -> Result<Self, FormatError> {
+    /// The result's `page_bytes` is relative to the start of page 1. The caller makes it absolute.
+    pub(crate) fn parse(fields: &mut FieldReader, offset: u64, previous: Option<&Self>) -> Result<Self, FormatError> {
         let extent = Extent::parse(fields, offset)?;
-        let groups = fields.count(extent.length / Self::LEAST_GROUP_BYTES, "a piece's group count is out of range")?;
+        let groups = fields.count(extent.length / Self::MIN_GROUP_BYTES, "a piece's group count is out of range")?;
         let (first_page, first_byte) = previous.map_or((1, 0), |piece| (piece.pages.end, piece.page_bytes.end));
         let pages = first_page..first_page + fields.count(groups, "a piece's page count is out of range")?;
         let length = fields.varint()?;
@@ -167,15 +167,15 @@ impl PieceRecord {
         Ok(Self { extent, pages, page_bytes, groups, lod: fields.lod()?, bounds: fields.grid_box()? })
     }
 
-    /// The most parents that its pages can list between them.
+    /// An upper bound on the total number of parents that its pages list.
     pub fn most_parents(&self) -> u32 {
-        self.extent.length - self.groups * Self::LEAST_GROUP_BYTES
+        self.extent.length - self.groups * Self::MIN_GROUP_BYTES
     }
 
     /// Checks the piece's stored bytes and reads its pages' records.
     pub fn decode(&self, stored: &[u8]) -> Result<Vec<PageRecord>, FormatError> {
         self.extent.check(stored, "a piece of the hierarchy")?;
-        let mut fields = Fields(stored);
+        let mut fields = FieldReader(stored);
         let mut offset = self.page_bytes.start;
         let mut pages = Vec::new();
         for index in self.pages.clone() {

@@ -1,7 +1,7 @@
-//! The vgeo container format and scene manifest, and the byte sources that they stream from. No GPU, no C++.
+//! The vgeo container format and scene manifest, and the byte sources that they stream from. It needs no GPU or C++.
 //!
 //! A container holds one mesh as a DAG of clusters. Its [`Head`] is enough to draw it coarsely; [`Container`] reads
-//! all of it and takes cuts on the CPU.
+//! all of it and selects cuts on the CPU.
 //!
 //! ```no_run
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -12,7 +12,7 @@ use std::{
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 pub use url::Url;
 
-/// All that a server might read as more than a letter: some take `+` for a space, and `..;` for `..`.
+/// Every character that a server might treat specially: some read `+` as a space, and `..;` as `..`.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// A file or folder, on this machine or on a server.
@@ -26,16 +26,16 @@ pub enum Location {
     Url(Url),
 }
 
-/// Why a text names no location.
+/// Why a string is not a valid location.
 #[derive(Clone, PartialEq, Eq, Debug, thiserror::Error)]
 pub enum LocationError {
-    /// It starts as a URL and is none.
+    /// It starts like a URL, but does not parse as one.
     #[error("not a valid URL: {0}")]
     Url(url::ParseError),
-    /// It is a URL of another kind.
+    /// It is a URL whose scheme is not `http` or `https`.
     #[error("{0}:// URLs cannot be read; give a path, or an http:// or https:// URL")]
     Scheme(String),
-    /// It should be a path below a folder.
+    /// It is not a relative path that stays inside its folder.
     #[error(r#"{0:?} is not a path below the scene's folder: it must be relative, with "/" between names and no "..", "\" or ":""#)]
     NotBelow(String),
 }
@@ -69,7 +69,7 @@ impl Location {
         Ok(child)
     }
 
-    /// The last name of the path, without a URL's escapes. It is empty for a URL that ends in `/`.
+    /// The last segment of the path, percent-decoded for a URL. It is empty for a URL that ends in `/`.
     pub fn file_name(&self) -> String {
         match self {
             Self::Path(path) => path.file_name().unwrap_or_default().to_string_lossy().into(),
@@ -89,7 +89,7 @@ impl Location {
     }
 }
 
-/// The names in a path that stays below its folder on every system and in a URL.
+/// Splits a relative path into its segments. Fails if it could leave its folder, on any system or in a URL.
 pub(crate) fn relative_parts(relative: &str) -> Result<impl Iterator<Item = &str>, LocationError> {
     let parts = relative.split('/').filter(|&part| part != ".");
     // Windows drops a name's trailing dots and spaces, so ".. " would be "..".
@@ -109,7 +109,7 @@ pub(crate) fn has_extension(name: &str, extension: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(_, actual)| actual.eq_ignore_ascii_case(extension))
 }
 
-/// `to` with the credentials of `from`, if they have one origin.
+/// `to` with the credentials of `from`, if both have the same origin.
 pub(crate) fn moved_within_origin(from: &Url, to: &Url) -> Option<Url> {
     (from.origin() == to.origin()).then(|| {
         let mut moved = from.clone();
@@ -122,7 +122,7 @@ pub(crate) fn moved_within_origin(from: &Url, to: &Url) -> Option<Url> {
 impl FromStr for Location {
     type Err = LocationError;
 
-    /// Text that starts with `SCHEME://` is a URL; all else is a path.
+    /// Text that starts with `SCHEME://` is a URL; anything else is a path.
     fn from_str(text: &str) -> Result<Self, LocationError> {
         let is_scheme = |start: &str| start.len() > 1 && start.bytes().all(|letter| letter.is_ascii_alphanumeric());
         if !text.split_once("://").is_some_and(|(start, _)| is_scheme(start)) {

@@ -1,4 +1,4 @@
-//! What a container stores, apart from how it is encoded.
+//! The types and limits of what a container stores, independent of its encoding.
 
 use glam::{DVec3, IVec3, Vec2, Vec3};
 use wide::{f32x4, i32x4};
@@ -25,7 +25,7 @@ pub struct Vertex {
     pub position: [i32; 3],
     /// Octahedral; see [`encode_normal`].
     pub normal: [u8; 2],
-    /// The material slot. A triangle's slot is the least of its corners'.
+    /// The material slot. A triangle's slot is the lowest of its three vertices' slots.
     pub slot: u16,
     /// Steps of the UV grid.
     pub uv: [i32; 2],
@@ -66,7 +66,7 @@ impl Layout {
     }
 }
 
-/// What a group is judged by: the error of its simplified version, and the sphere in which that error may lie.
+/// The inputs of a group's level-of-detail test: the error of its simplified version, and a sphere that bounds it.
 ///
 /// Both are in object units. Toward the root errors grow and spheres nest, with the margin of [`Lod::enclosing`].
 #[derive(Clone, Copy, PartialEq, Default, Debug)]
@@ -75,12 +75,12 @@ pub struct Lod {
     pub center: Vec3,
     /// The sphere's radius.
     pub radius: f32,
-    /// The distance from the source, were the group replaced by its simplified version.
+    /// How far the group's simplified version deviates from the source.
     pub error: f32,
 }
 
 impl Lod {
-    /// The error of the root group, which nothing replaces.
+    /// The error of the root group, which has no simplified version.
     pub const ROOT_ERROR: f32 = 1e30;
 
     /// A sphere around all `parts`, with an error above theirs. The margins exceed the rounding of an `f32`
@@ -91,18 +91,19 @@ impl Lod {
         });
         let center = (min + max) * 0.5;
         let (radius, error) = parts.fold((0f32, 0f32), |(radius, error), part| {
-            (radius.max(part.reach_from(center) as f32), error.max(part.error))
+            (radius.max(part.farthest_distance(center) as f32), error.max(part.error))
         });
         let margin = 2e-6 * (radius + center.abs().max_element());
         Lod { center, radius: radius + margin, error: error * 1.0005 }
     }
 
-    /// Whether this sphere holds `inner`'s, and this error is no less.
+    /// Whether this sphere contains `inner`'s, and this error is at least `inner`'s.
     pub fn encloses(&self, inner: &Lod) -> bool {
-        self.error >= inner.error && inner.reach_from(self.center) <= f64::from(self.radius)
+        self.error >= inner.error && inner.farthest_distance(self.center) <= f64::from(self.radius)
     }
 
-    fn reach_from(&self, point: Vec3) -> f64 {
+    /// The distance from `point` to the farthest point of the sphere.
+    fn farthest_distance(&self, point: Vec3) -> f64 {
         self.center.as_dvec3().distance(point.as_dvec3()) + f64::from(self.radius)
     }
 }
@@ -110,22 +111,22 @@ impl Lod {
 /// A box on the position grid, both corners included.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct GridBox {
-    /// The least corner.
+    /// The minimum corner.
     pub min: IVec3,
-    /// The greatest corner.
+    /// The maximum corner.
     pub max: IVec3,
 }
 
 impl GridBox {
-    /// The box that holds nothing.
+    /// The empty box.
     pub const EMPTY: Self = Self { min: IVec3::MAX, max: IVec3::MIN };
 
-    /// The least box around `points`.
+    /// The smallest box around `points`.
     pub fn around(points: impl IntoIterator<Item = [i32; 3]>) -> Self {
         points.into_iter().fold(Self::EMPTY, |all, point| all.union(Self { min: point.into(), max: point.into() }))
     }
 
-    /// The least box around both.
+    /// The smallest box around both.
     pub fn union(self, other: Self) -> Self {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
@@ -136,7 +137,7 @@ impl GridBox {
     }
 }
 
-/// Folds a direction onto an octahedron, 0 to 254 on each side, so that the axes are exact. Zero gives +Z.
+/// Octahedral encoding of a direction. Each byte runs from 0 to 254, so that the axes are exact. Zero encodes as +Z.
 pub fn encode_normal(normal: Vec3) -> [u8; 2] {
     let on_octahedron = normal / normal.abs().element_sum().max(f32::MIN_POSITIVE);
     let upper = on_octahedron.truncate();
@@ -151,7 +152,7 @@ pub fn decode_normal(stored: [u8; 2]) -> Vec3 {
     Vec3::from_slice(unfolded.as_array()).normalize()
 }
 
-/// The stored normal in the first two lanes, as a point on the octahedron of radius 127.
+/// Decodes the stored normal in the first two lanes to a point on the octahedron of radius 127, without normalising it.
 #[inline]
 pub(crate) fn unfold_normal(stored: i32x4) -> f32x4 {
     let flat =

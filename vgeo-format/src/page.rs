@@ -4,11 +4,11 @@ use crate::{
     EncodedGroup, FormatError, Head, PageRecord,
     codec::GroupDecoder,
     error::require,
-    gpu::{ClusterHeader, Link, SPARE_WORDS, pack, words_of},
-    wire::{Fields, Put},
+    gpu::{ClusterHeader, Link, PADDING_WORDS, pack, words_of},
+    wire::{FieldReader, Put},
 };
 
-/// Appends a group to page `index`, given each cluster's link, and gives the words that it will take on the GPU.
+/// Appends a group to page `index`, given each cluster's link, and returns its length on the GPU in words.
 pub(crate) fn put_group(
     out: &mut Vec<u8>,
     index: u32,
@@ -16,14 +16,19 @@ pub(crate) fn put_group(
     cluster_links: impl Iterator<Item = Option<Link>>,
 ) -> Option<u32> {
     let mut links: Vec<Link> = Vec::new();
-    let mut choices = Vec::new();
+    let mut link_numbers = Vec::new();
     for link in cluster_links {
-        choices.put_varint(link.map_or(0, |link| {
-            1 + links.iter().position(|known| *known == link).unwrap_or_else(|| {
-                links.push(link);
-                links.len() - 1
-            })
-        }));
+        // Distinct links are numbered from 1, and 0 means that the cluster has none.
+        let Some(link) = link else {
+            link_numbers.put_varint(0);
+            continue;
+        };
+        if let Some(known) = links.iter().position(|known| *known == link) {
+            link_numbers.put_varint(known + 1);
+        } else {
+            links.push(link);
+            link_numbers.put_varint(links.len());
+        }
     }
     out.put_varint(links.len());
     for link in &links {
@@ -32,7 +37,7 @@ pub(crate) fn put_group(
         out.put_lod(&link.lod());
     }
     if !links.is_empty() {
-        out.put(&choices);
+        out.put(&link_numbers);
     }
     out.put(&group.bytes);
     Some(group.vram_words? + links.len() as u32 * words_of::<Link>())
@@ -45,37 +50,43 @@ pub struct PageDecoder {
 }
 
 impl PageDecoder {
-    /// Checks and decodes a page. Whatever the bytes were, every count, index and offset in the result is in range.
+    /// Checks and decodes a page. For any input, every count, index and offset in the result is in range.
     pub fn decode(&mut self, head: &Head, record: &PageRecord, stored: &[u8]) -> Result<Vec<u32>, FormatError> {
-        /// Scratch memory is outside the budgets, so that of a far larger page than usual is not kept.
-        const USUAL_CLUSTERS: u32 = 256;
-        const MISSIZED: &str = "a page does not have its stated packed length";
+        /// A larger page gets a temporary decoder, because the scratch memory that it needs is outside the budgets.
+        const MAX_RETAINED_CLUSTERS: u32 = 256;
+        const WRONG_LENGTH: &str = "a page does not have its stated packed length";
         const HEADER_WORDS: u32 = words_of::<ClusterHeader>();
         record.extent.check(stored, "a page")?;
-        let groups = if record.clusters() > USUAL_CLUSTERS { &mut GroupDecoder::default() } else { &mut self.groups };
-        let mut fields = Fields(stored);
+        let groups =
+            if record.clusters() > MAX_RETAINED_CLUSTERS { &mut GroupDecoder::default() } else { &mut self.groups };
+        let mut fields = FieldReader(stored);
         let words = record.vram_bytes as usize / 4;
-        let mut page = Vec::with_capacity(words + SPARE_WORDS);
+        let mut page = Vec::with_capacity(words + PADDING_WORDS);
         page.resize((record.clusters() * HEADER_WORDS) as usize, 0);
         let mut header_at = 0;
         for group in &record.groups {
             let links_at = page.len() as u32;
-            let links = fields.up_to(group.clusters, "a group has more links than clusters")?;
+            let links = fields.varint_up_to(group.clusters, "a group has more links than clusters")?;
             for _ in 0..links {
-                let ahead = fields.up_to(head.page_count() - 1 - record.index, "a link names no page")?;
-                let place = fields.up_to(u32::MAX, "a link names no group")?;
-                page.extend(bytemuck::cast_slice::<_, u32>(&[Link::new(&fields.lod()?, record.index + ahead, place)]));
+                let pages_ahead = fields.varint_up_to(head.page_count() - 1 - record.index, "a link names no page")?;
+                let finer_group = fields.varint_up_to(u32::MAX, "a link names no group")?;
+                page.extend(bytemuck::cast_slice::<_, u32>(&[Link::new(
+                    &fields.lod()?,
+                    record.index + pages_ahead,
+                    finer_group,
+                )]));
             }
-            let choices = (0..group.clusters)
-                .map(|_| if links == 0 { Ok(0) } else { fields.up_to(links, "a cluster names no link") })
+            let link_numbers = (0..group.clusters)
+                .map(|_| if links == 0 { Ok(0) } else { fields.varint_up_to(links, "a cluster names no link") })
                 .collect::<Result<Vec<_>, _>>()?;
 
             let (channels, clusters) = groups.decode(&mut fields, &head.streams, group.clusters)?;
-            for (cluster, choice) in clusters.zip(choices) {
+            for (cluster, link_number) in clusters.zip(link_numbers) {
                 let mut header = pack(&head.layout, channels, &cluster, &mut page)?;
-                require(page.len() <= words, MISSIZED)?;
+                require(page.len() <= words, WRONG_LENGTH)?;
                 header.data -= header_at;
-                header.link = choice.checked_sub(1).map_or(0, |link| links_at + link * words_of::<Link>() - header_at);
+                header.link =
+                    link_number.checked_sub(1).map_or(0, |link| links_at + link * words_of::<Link>() - header_at);
                 header.layout |= u32::from(group.level) << 24;
                 header.page = record.index;
                 page[header_at as usize..][..HEADER_WORDS as usize].copy_from_slice(bytemuck::cast_slice(&[header]));
@@ -83,7 +94,7 @@ impl PageDecoder {
             }
         }
         fields.finish()?;
-        require(page.len() == words, MISSIZED)?;
+        require(page.len() == words, WRONG_LENGTH)?;
         Ok(page)
     }
 }

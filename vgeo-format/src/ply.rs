@@ -12,7 +12,7 @@ use crate::{Cluster, Layout};
 /// Gathers instances' cuts into one mesh in world space.
 #[derive(Default, Debug)]
 pub struct PlyExport {
-    /// The vertices so far. Within an instance, each position stands once.
+    /// The vertices so far. Within an instance, each position appears once.
     pub positions: Vec<DVec3>,
     /// The triangles so far, counter-clockwise from the front, in mirrored instances too.
     pub triangles: Vec<[u32; 3]>,

@@ -1,4 +1,4 @@
-//! Checks what streaming takes on trust: that a container's pages agree with one another and form a valid DAG.
+//! Checks what streaming does not: that a container's pages agree with one another and form a valid DAG.
 
 use std::collections::BTreeSet;
 
@@ -14,8 +14,8 @@ impl Container {
         for page in pages {
             let words = self.decode_page(&mut decoder, page)?;
             let mut clusters = 0..;
-            for (place, group) in (0..).zip(&page.groups) {
-                require(reached.remove(&(page.index, place)), "a group cannot be reached from the root")?;
+            for (group_index, group) in (0..).zip(&page.groups) {
+                require(reached.remove(&(page.index, group_index)), "a group cannot be reached from the root")?;
                 require(head.bounds.contains(group.bounds), "a group leaves the container's box")?;
                 let level =
                     levels.get_mut(usize::from(group.level)).ok_or(FormatError::Malformed("a level is not listed"))?;

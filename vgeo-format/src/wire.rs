@@ -25,6 +25,7 @@ pub(crate) trait Put {
         self.put(&[rest as u8]);
     }
 
+    /// Appends the length as a varint, and then the bytes.
     fn put_sized(&mut self, bytes: &[u8]) {
         self.put_varint(bytes.len());
         self.put(bytes);
@@ -51,9 +52,9 @@ impl Put for Vec<u8> {
 }
 
 /// Reads fields, and checks each against its range.
-pub(crate) struct Fields<'a>(pub &'a [u8]);
+pub(crate) struct FieldReader<'a>(pub &'a [u8]);
 
-impl<'a> Fields<'a> {
+impl<'a> FieldReader<'a> {
     pub fn take(&mut self, count: usize) -> Result<&'a [u8], FormatError> {
         self.0.split_off(..count).ok_or(FormatError::Malformed("a field runs past the end of its record"))
     }
@@ -83,25 +84,26 @@ impl<'a> Fields<'a> {
     }
 
     /// A varint of at most `max`.
-    pub fn up_to(&mut self, max: impl TryInto<u32>, fault: &'static str) -> Result<u32, FormatError> {
+    pub fn varint_up_to(&mut self, max: impl TryInto<u32>, message: &'static str) -> Result<u32, FormatError> {
         let value = self.varint()?;
-        require(value <= max.try_into().unwrap_or(u32::MAX).into(), fault)?;
+        require(value <= max.try_into().unwrap_or(u32::MAX).into(), message)?;
         Ok(value as u32)
     }
 
     /// A varint from 1 to `max`.
-    pub fn count(&mut self, max: impl TryInto<u32>, fault: &'static str) -> Result<u32, FormatError> {
-        let value = self.up_to(max, fault)?;
-        require(value > 0, fault)?;
+    pub fn count(&mut self, max: impl TryInto<u32>, message: &'static str) -> Result<u32, FormatError> {
+        let value = self.varint_up_to(max, message)?;
+        require(value > 0, message)?;
         Ok(value)
     }
 
+    /// Reads a varint length, and then that many bytes.
     pub fn sized(&mut self) -> Result<&'a [u8], FormatError> {
-        let length = self.up_to(u32::MAX, "a length is out of range")?;
+        let length = self.varint_up_to(u32::MAX, "a length is out of range")?;
         self.take(length as usize)
     }
 
-    /// A distance: not negative, not NaN, and small enough to project.
+    /// Reads an error or radius. It must not be negative or NaN, and must be small enough to project.
     pub fn distance(&mut self) -> Result<f32, FormatError> {
         let value = f32::from_bits(self.u32()?);
         require((0.0..=Lod::ROOT_ERROR).contains(&value), "an error or radius is out of range")?;
@@ -115,11 +117,12 @@ impl<'a> Fields<'a> {
     }
 
     pub fn grid_box(&mut self) -> Result<GridBox, FormatError> {
-        const FAULT: &str = "a box leaves the grid";
+        const MESSAGE: &str = "a box leaves the grid";
         let mut bounds = GridBox { min: IVec3::ZERO, max: IVec3::ZERO };
         for axis in 0..3 {
-            bounds.min[axis] = unzigzag(self.up_to(2 * MAX_GRID_COORDINATE, FAULT)?);
-            bounds.max[axis] = bounds.min[axis] + self.up_to(MAX_GRID_COORDINATE - bounds.min[axis], FAULT)? as i32;
+            bounds.min[axis] = unzigzag(self.varint_up_to(2 * MAX_GRID_COORDINATE, MESSAGE)?);
+            bounds.max[axis] =
+                bounds.min[axis] + self.varint_up_to(MAX_GRID_COORDINATE - bounds.min[axis], MESSAGE)? as i32;
         }
         Ok(bounds)
     }

@@ -1,4 +1,4 @@
-//! Lays a DAG out as a container: orders its groups, fills pages, cuts the hierarchy into pieces and writes the head.
+//! Lays a DAG out as a container: orders its groups, fills pages, splits the hierarchy into pieces and writes the head.
 
 use std::{cmp::Reverse, ops::Range};
 
@@ -11,30 +11,30 @@ use crate::{
     gpu::Link,
     head::HeadParts,
     page::put_group,
-    wire::{Fields, Put},
+    wire::{FieldReader, Put},
 };
 
 /// The default page size. A full group is about three times as large, so only the coarsest levels share pages.
-/// Larger pages bring along what is not wanted, and save no requests, since neighbours' reads merge anyway.
+/// Larger pages would load groups that are not needed, and save no requests, since adjacent reads are merged anyway.
 pub const DEFAULT_PAGE_BYTES: u32 = 4 << 10;
 
-/// Every container of a scene pays for its root page before anything is drawn, so it is small...
+/// The size of a root page. It is small, because a scene loads all its root pages before it draws anything.
 const ROOT_PAGE_BYTES: usize = 1024;
-/// ...unless it can hold the whole mesh, which then never needs a request.
+/// A mesh of up to this size goes into the root page whole, so that it never needs another request.
 const WHOLE_IN_HEAD_BYTES: usize = 3072;
 /// The coarsest levels share a piece, up to this many groups.
 const COARSE_PIECE_GROUPS: usize = 32;
-/// A finer level is cut into pieces of this many groups...
+/// A finer level is split into pieces of this many groups.
 const PIECE_GROUPS: usize = 512;
-/// ...or more, where that would give more pieces than this for the head to list.
-const FULL_PIECES: usize = 48;
+/// In a large container, pieces grow so that there are about this many full ones, because the head must list them all.
+const MAX_FULL_PIECES: usize = 48;
 
 /// A group of the DAG.
 #[derive(Clone, Debug)]
 pub struct DagGroup {
-    /// 0 for the source's own detail, and above that of every group that it was simplified from.
+    /// 0 for full detail. It must exceed the level of every group that this one was simplified from.
     pub level: u8,
-    /// Encloses that of every group that it was simplified from.
+    /// It must enclose the [`Lod`] of every group that this one was simplified from.
     pub lod: Lod,
     /// For each cluster, the index of the group that it was simplified from.
     pub finer: Vec<Option<u32>>,
@@ -55,7 +55,7 @@ pub fn write_container(
     let pages = fill_pages(&groups, &order, page_bytes as usize);
     let (records, stored) = encode_pages(&groups, &pages)?;
     let (pieces, piece_bytes): (Vec<_>, Vec<_>) =
-        cut_pieces(&records).into_iter().map(|pages| encode_piece(&records[pages])).unzip();
+        split_into_pieces(&records).into_iter().map(|pages| encode_piece(&records[pages])).unzip();
 
     let mut container = HeadParts {
         source_triangles,
@@ -82,30 +82,31 @@ fn check_dag(groups: &[DagGroup]) -> Result<(), FormatError> {
         require(usize::from(group.level) < MAX_LEVELS, "there are too many levels")?;
         require(group.finer.len() == group.encoded.clusters as usize, "a cluster lacks its link")?;
         require((1..=MAX_GROUP_CLUSTERS).contains(&group.finer.len()), "a group has no clusters, or too many")?;
+        // Apply the reader's range checks to the lod.
         let mut lod = Vec::new();
         lod.put_lod(&group.lod);
-        Fields(&lod).lod()?;
+        FieldReader(&lod).lod()?;
         let is_finer = |&finer: &u32| groups.get(finer as usize).is_some_and(|finer| finer.level < group.level);
         require(group.finer.iter().flatten().all(is_finer), "a link does not lead to a finer level")
     })
 }
 
-/// The groups' indices by falling level, and within a level by place, so that neighbours' reads merge.
+/// The groups' indices from coarse to fine. Each level is in k-d tree order, so that reads of neighbours can be merged.
 fn coarse_to_fine(groups: &[DagGroup]) -> Vec<usize> {
-    fn sort_by_place(groups: &[DagGroup], indices: &mut [usize]) {
+    fn sort_spatially(groups: &[DagGroup], indices: &mut [usize]) {
         if indices.len() > 2 {
             let centers = indices.iter().map(|&index| groups[index].lod.center);
             let axis = (centers.clone().fold(Vec3::MIN, Vec3::max) - centers.fold(Vec3::MAX, Vec3::min)).max_position();
             indices.sort_by(|&a, &b| groups[a].lod.center[axis].total_cmp(&groups[b].lod.center[axis]));
             let (near, far) = indices.split_at_mut(indices.len() / 2);
-            sort_by_place(groups, near);
-            sort_by_place(groups, far);
+            sort_spatially(groups, near);
+            sort_spatially(groups, far);
         }
     }
     let mut order: Vec<usize> = (0..groups.len()).collect();
     order.sort_by_key(|&index| Reverse(groups[index].level));
     for level in order.chunk_by_mut(|&a, &b| groups[a].level == groups[b].level) {
-        sort_by_place(groups, level);
+        sort_spatially(groups, level);
     }
     order
 }
@@ -115,18 +116,18 @@ fn fill_pages<'a>(groups: &[DagGroup], mut order: &'a [usize], page_bytes: usize
     const OVERHEAD_BYTES: usize = 64;
     let size = |index: &usize| groups[*index].encoded.bytes.len() + OVERHEAD_BYTES;
     let whole = order.iter().map(size).sum::<usize>() <= WHOLE_IN_HEAD_BYTES.min(page_bytes);
-    let mut room = if whole { WHOLE_IN_HEAD_BYTES } else { ROOT_PAGE_BYTES.min(page_bytes) };
+    let mut capacity = if whole { WHOLE_IN_HEAD_BYTES } else { ROOT_PAGE_BYTES.min(page_bytes) };
     let mut pages = Vec::new();
     while !order.is_empty() {
         let (mut bytes, mut clusters) = (0, 0);
         let fitting = order.iter().take_while(|index| {
             bytes += size(index);
             clusters += groups[**index].finer.len();
-            bytes <= room && clusters <= MAX_GROUP_CLUSTERS
+            bytes <= capacity && clusters <= MAX_GROUP_CLUSTERS
         });
         let (page, rest) = order.split_at(fitting.count().max(1));
         pages.push(page);
-        (order, room) = (rest, page_bytes);
+        (order, capacity) = (rest, page_bytes);
     }
     pages
 }
@@ -134,8 +135,8 @@ fn fill_pages<'a>(groups: &[DagGroup], mut order: &'a [usize], page_bytes: usize
 fn encode_pages(groups: &[DagGroup], pages: &[&[usize]]) -> Result<(Vec<PageRecord>, Vec<Vec<u8>>), FormatError> {
     let mut links = vec![None; groups.len()];
     for (page, members) in (0..).zip(pages) {
-        for (place, &index) in (0..).zip(*members) {
-            links[index] = Some(Link::new(&groups[index].lod, page, place));
+        for (index_in_page, &index) in (0..).zip(*members) {
+            links[index] = Some(Link::new(&groups[index].lod, page, index_in_page));
         }
     }
     let mut parents = vec![Vec::new(); pages.len()];
@@ -171,10 +172,10 @@ fn encode_pages(groups: &[DagGroup], pages: &[&[usize]]) -> Result<(Vec<PageReco
     Ok((records, stored))
 }
 
-/// The pages of each piece.
-fn cut_pieces(pages: &[PageRecord]) -> Vec<Range<usize>> {
+/// Returns the range of pages that each piece describes.
+fn split_into_pieces(pages: &[PageRecord]) -> Vec<Range<usize>> {
     let groups_of = |pages: &[PageRecord]| pages.iter().map(|page| page.groups.len()).sum::<usize>();
-    let piece_groups = PIECE_GROUPS.max(groups_of(pages) / FULL_PIECES);
+    let piece_groups = PIECE_GROUPS.max(groups_of(pages) / MAX_FULL_PIECES);
     let mut pieces: Vec<Range<usize>> = Vec::new();
     let mut start = 1;
     for level in pages[1..].chunk_by(|a, b| a.groups[0].level == b.groups[0].level) {

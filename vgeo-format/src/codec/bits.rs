@@ -2,7 +2,7 @@
 
 use crate::{FormatError, error::require};
 
-/// How many bits hold every value up to `max`.
+/// The number of bits needed for values up to `max`.
 pub(crate) fn width_of(max: u32) -> u32 {
     u32::BITS - max.leading_zeros()
 }
@@ -37,9 +37,9 @@ impl BitWriter {
     }
 }
 
-pub(super) const MISSIZED: &str = "a stream's length does not match its contents";
+pub(super) const WRONG_LENGTH: &str = "a stream's length does not match its contents";
 
-/// Reads bits. Past the end it reads zeros, which [`BitReader::finish`] then refuses.
+/// Reads bits. Past the end it reads zeros, and [`BitReader::finish`] then fails.
 #[derive(Clone, Copy)]
 pub(crate) struct BitReader<'a> {
     bytes: &'a [u8],
@@ -76,7 +76,7 @@ impl<'a> BitReader<'a> {
         value as u32
     }
 
-    /// Fills `values` with fields of one width, of which `N` fit in a peek.
+    /// Fills `values` with fields of `width` bits, reading `N` at a time. `N * width` must not exceed [`Self::PEEK_BITS`].
     #[inline(always)]
     pub fn take_many<const N: usize>(&mut self, width: u32, values: &mut [u32]) {
         let mask = (1u32 << width) - 1;
@@ -91,10 +91,11 @@ impl<'a> BitReader<'a> {
     }
 
     pub fn finish(self) -> Result<(), FormatError> {
-        require(self.position.div_ceil(8) == self.bytes.len(), MISSIZED)
+        require(self.position.div_ceil(8) == self.bytes.len(), WRONG_LENGTH)
     }
 }
 
+/// The last few bytes as a word, padded with zeros.
 #[cold]
 fn tail(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))

@@ -2,7 +2,7 @@
 
 use wide::i32x4;
 
-/// A group's attributes by vertex number. Number 0 is no vertex, and holds zeros.
+/// A group's attributes, indexed by vertex number. Numbers start at 1; entry 0 means "no vertex" and holds zeros.
 #[derive(Default)]
 pub(crate) struct Channels {
     pub positions: Vec<i32x4>,

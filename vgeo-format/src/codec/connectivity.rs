@@ -1,15 +1,15 @@
-//! The [`Walk`]'s steps as bits: read from a stored group, or found in a mesh and written.
+//! Stores the steps of a [`Walk`]. The decoder reads them from bits; the encoder finds them in the mesh and writes them.
 
 use super::{
     bits::{BitReader, width_of},
     corners::Corners,
     rice::{RiceReader, RiceWriter},
-    vertices::{Named, Vertices},
+    vertices::{ClusterVertices, VertexRef},
     walk::{Front, Step, Steps, Walk},
 };
 use crate::{FormatError, MAX_CLUSTER_TRIANGLES, MAX_CLUSTER_VERTICES, error::require};
 
-/// Reads clusters of the given sizes.
+/// Reads clusters whose triangle counts are `sizes`.
 #[inline(never)]
 pub(super) fn read(walk: &mut Walk, mut stored: RiceReader, sizes: &[u8]) -> Result<(), FormatError> {
     let mut reader = StepReader { steps: stored.unary, taken: 0, fields: &mut stored.fields };
@@ -21,7 +21,8 @@ pub(super) fn read(walk: &mut Walk, mut stored: RiceReader, sizes: &[u8]) -> Res
     stored.finish()
 }
 
-fn own_width(vertices: &Vertices) -> u32 {
+/// The bits needed for a local index in the current cluster.
+fn local_index_width(vertices: &ClusterVertices) -> u32 {
     width_of(vertices.numbers().len().saturating_sub(1) as u32)
 }
 
@@ -38,28 +39,28 @@ impl Steps for StepReader<'_, '_> {
     }
 
     #[inline(always)]
-    fn step(&mut self, _: Corners, _: &Front, _: &Vertices) -> Step {
+    fn step(&mut self, _: Corners, _: &Front, _: &ClusterVertices) -> Step {
         self.taken += 1;
         self.steps.get(self.taken - 1).map_or(Step::INVALID, |&step| Step(step))
     }
 
     #[inline(always)]
-    fn known(&mut self, vertices: &Vertices) -> Named {
+    fn known(&mut self, vertices: &ClusterVertices) -> VertexRef {
         match self.fields.take(1) {
-            1 => Named::Own(self.fields.take(own_width(vertices)) as u8),
-            _ => Named::Borrowed(self.fields.take(width_of(vertices.earlier))),
+            1 => VertexRef::Local(self.fields.take(local_index_width(vertices)) as u8),
+            _ => VertexRef::Borrowed(self.fields.take(width_of(vertices.earlier))),
         }
     }
 }
 
-/// Walks the builder's clusters.
+/// Encodes the connectivity of the builder's clusters.
 #[derive(Default)]
 pub(super) struct WalkEncoder {
-    /// The builder's index of vertex `i + 1`.
+    /// Entry `i` is the builder's index of the vertex numbered `i + 1`.
     pub order: Vec<u32>,
     /// The number of each of the builder's vertices, or 0 before it appears.
     numbers: Vec<u32>,
-    /// The current cluster's corners, listed per vertex. A corner is 4 × triangle + side.
+    /// For each vertex, a linked list of its corners in the current cluster. A corner is 4 × triangle + (0, 1 or 2).
     first_corner: Vec<u16>,
     next_corner: Vec<u16>,
 }
@@ -90,7 +91,7 @@ impl WalkEncoder {
                 }
             }
             let walked = require(vertices <= MAX_CLUSTER_VERTICES, "a cluster has too many vertices")
-                .and_then(|()| walk.add_cluster(triangles.len(), &mut Guide::new(self, triangles, out)));
+                .and_then(|()| walk.add_cluster(triangles.len(), &mut StepWriter::new(self, triangles, out)));
             for &vertex in triangles.as_flattened() {
                 self.first_corner[vertex as usize] = NO_CORNER;
             }
@@ -99,22 +100,24 @@ impl WalkEncoder {
     }
 }
 
-/// Leads the walk over one cluster, and writes down the way.
-struct Guide<'a> {
+/// Chooses each step of the walk over one cluster from the mesh, and writes it.
+struct StepWriter<'a> {
     encoder: &'a mut WalkEncoder,
     triangles: &'a [[u32; 3]],
     out: &'a mut RiceWriter,
     /// A bit for each triangle that the walk has not reached.
     unreached: u128,
-    /// The triangle to start from, and the builder's index of the corner in question.
+    /// The preferred first triangle of the cluster.
     seed: Option<usize>,
+    /// The start triangle being written.
     start: [u32; 3],
+    /// The builder's index of the vertex being written.
     corner: u32,
 }
 
-impl<'a> Guide<'a> {
+impl<'a> StepWriter<'a> {
     fn new(encoder: &'a mut WalkEncoder, triangles: &'a [[u32; 3]], out: &'a mut RiceWriter) -> Self {
-        // Starting against earlier clusters lets the walk follow their border.
+        // Start next to an earlier cluster, so that the walk can follow its border with the cheap border steps.
         let is_known = |vertex: &&u32| encoder.numbers[**vertex as usize] != 0;
         let seed = triangles.iter().position(|triangle| triangle.iter().filter(is_known).count() >= 2);
         let unreached = u128::MAX.unbounded_shr((MAX_CLUSTER_TRIANGLES - triangles.len()) as u32);
@@ -125,7 +128,7 @@ impl<'a> Guide<'a> {
         self.encoder.numbers[self.corner as usize]
     }
 
-    fn give_number(&mut self) {
+    fn assign_number(&mut self) {
         self.encoder.order.push(self.corner);
         self.encoder.numbers[self.corner as usize] = self.encoder.order.len() as u32;
     }
@@ -144,14 +147,14 @@ impl<'a> Guide<'a> {
         None
     }
 
-    fn choose(&mut self, gate: Corners, front: &Front, vertices: &Vertices) -> Step {
+    fn choose(&mut self, gate: Corners, front: &Front, vertices: &ClusterVertices) -> Step {
         let (from, to) = (vertices.number(gate.from()), vertices.number(gate.to()));
         let Some((index, corner)) = self.triangle_with(to, from) else { return Step::NOTHING };
         self.corner = corner;
         let (next, last, has_neighbours) = (front.get(0), front.last(), front.len() > 0);
         let step = match self.number() {
             0 => {
-                self.give_number();
+                self.assign_number();
                 Step::NEW
             }
             apex if has_neighbours && next.from() == gate.to() && apex == vertices.number(next.to()) => Step::RIGHT,
@@ -165,7 +168,7 @@ impl<'a> Guide<'a> {
     }
 }
 
-impl Steps for Guide<'_> {
+impl Steps for StepWriter<'_> {
     fn is_new(&mut self, corner: usize) -> bool {
         if corner == 0 {
             let index = self.seed.take().unwrap_or(self.unreached.trailing_zeros() as usize);
@@ -176,27 +179,27 @@ impl Steps for Guide<'_> {
         let is_new = self.number() == 0;
         self.out.fields.put(is_new.into(), 1);
         if is_new {
-            self.give_number();
+            self.assign_number();
         }
         is_new
     }
 
-    fn step(&mut self, gate: Corners, front: &Front, vertices: &Vertices) -> Step {
+    fn step(&mut self, gate: Corners, front: &Front, vertices: &ClusterVertices) -> Step {
         let step = self.choose(gate, front, vertices);
         self.out.put_unary(step.0.into());
         step
     }
 
-    fn known(&mut self, vertices: &Vertices) -> Named {
+    fn known(&mut self, vertices: &ClusterVertices) -> VertexRef {
         let number = self.number();
-        match vertices.numbers().iter().rposition(|&own| own == number) {
-            Some(place) => {
-                self.out.fields.put(1 | (place as u32) << 1, 1 + own_width(vertices));
-                Named::Own(place as u8)
+        match vertices.numbers().iter().rposition(|&local| local == number) {
+            Some(local) => {
+                self.out.fields.put(1 | (local as u32) << 1, 1 + local_index_width(vertices));
+                VertexRef::Local(local as u8)
             }
             None => {
                 self.out.fields.put(number << 1, 1 + width_of(vertices.earlier));
-                Named::Borrowed(number)
+                VertexRef::Borrowed(number)
             }
         }
     }

@@ -1,6 +1,6 @@
-//! A triangle or an edge of a cluster, in one word.
+//! A triangle or an edge of a cluster, packed into one word.
 
-/// A triangle by its corners' places in the cluster, a byte each. In a queue it stands for its first edge.
+/// A triangle as three local vertex indices, a byte each. As an edge, it means the one from its first to its second.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Corners(u32);
 
@@ -21,17 +21,17 @@ impl Corners {
         (self.0 >> 16) as u8
     }
 
-    /// The triangle on the other side of this edge, from the same corner.
+    /// The triangle on the other side of this edge, with `apex` as its third vertex. It starts at the same vertex.
     pub(super) fn across(self, apex: u8) -> Self {
         Self::new(self.from(), apex, self.to())
     }
 
-    /// The same triangle, from its next corner.
-    pub(super) fn turned(self) -> Self {
+    /// The same triangle, starting at its second vertex.
+    pub(super) fn rotated(self) -> Self {
         Self(self.0 >> 8 | u32::from(self.from()) << 16)
     }
 
-    /// The three places side by side, in `width` bits each.
+    /// The three indices side by side, in `width` bits each.
     #[inline(always)]
     pub fn packed(self, width: u32) -> u64 {
         (self.0 & 0xff | (self.0 & 0xff00) >> (8 - width) | (self.0 & 0xff_0000) >> (16 - 2 * width)).into()

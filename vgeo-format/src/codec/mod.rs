@@ -1,4 +1,4 @@
-//! The stored encoding of a group: its [`connectivity`], then one stream of [`attributes`] after another.
+//! The compressed encoding of a group: its [`connectivity`], followed by one stream for each of its [`attributes`].
 
 mod attributes;
 mod bits;
@@ -17,7 +17,7 @@ use wide::i32x4;
 use self::{
     attributes::Residuals,
     connectivity::WalkEncoder,
-    positions::Positions,
+    positions::PositionCodec,
     rice::{RiceReader, RiceWriter},
     streams::Stream,
     walk::Walk,
@@ -31,7 +31,7 @@ pub(crate) use self::{
 use crate::{
     FormatError, GridBox, Layout, MAX_CLUSTER_TRIANGLES, Vertex,
     gpu::packed_words,
-    wire::{Fields, Put},
+    wire::{FieldReader, Put},
 };
 
 /// The most channels in a stream. Positions have three, and their low bits count as a fourth.
@@ -44,7 +44,7 @@ pub struct EncodedGroup {
     pub(crate) bounds: GridBox,
     pub(crate) clusters: u32,
     pub(crate) triangles: u32,
-    /// Their length as the GPU holds them; `None` if a cluster is past the limits.
+    /// The clusters' length in the GPU's layout, or `None` if one of them exceeds the format's limits.
     pub(crate) vram_words: Option<u32>,
 }
 
@@ -53,7 +53,7 @@ pub struct EncodedGroup {
 struct Scratch {
     walk: Walk,
     residuals: Residuals,
-    positions: Positions,
+    positions: PositionCodec,
     channels: Channels,
 }
 
@@ -66,7 +66,7 @@ pub struct GroupEncoder {
 }
 
 impl GroupEncoder {
-    /// Encodes `clusters`, whose triangles index `vertices`. Clusters compress best next to their neighbours.
+    /// Encodes `clusters`, whose triangles index `vertices`. They compress best when neighbours are adjacent in the list.
     /// Triangles keep their winding, but not their order or their first corner.
     ///
     /// # Panics
@@ -81,14 +81,15 @@ impl GroupEncoder {
             triangles: clusters.iter().map(|cluster| cluster.len() as u32).sum(),
             vram_words: None,
         };
-        let (bytes, walked) = (&mut encoded.bytes, connectivity.write(walk, vertices.len(), clusters, rice));
+        let walked = connectivity.write(walk, vertices.len(), clusters, rice);
+        let bytes = &mut encoded.bytes;
         bytes.put_sized(&rice.take_bytes());
         if walked.is_err() {
             return encoded;
         }
 
         let stencils;
-        (stencils, residuals.lists) = walk.vertices.end_group();
+        (stencils, residuals.list_lengths) = walk.vertices.end_group();
         let numbered = || connectivity.order.iter().map(|&index| &vertices[index as usize]);
         for (stream, _) in Streams::of(layout) {
             match stream {
@@ -118,6 +119,7 @@ impl GroupEncoder {
     }
 }
 
+/// Replaces `channel` with a zero entry followed by `values`, with one component in each SIMD lane.
 fn fill<T: Into<i32> + Copy, const N: usize>(
     channel: &mut Vec<i32x4>,
     values: impl Iterator<Item = [T; N]>,
@@ -137,21 +139,21 @@ pub(crate) struct GroupDecoder {
 }
 
 impl GroupDecoder {
-    /// Gives the group's vertices and clusters.
+    /// Returns the group's vertex attributes and its clusters.
     pub fn decode(
         &mut self,
-        fields: &mut Fields,
+        fields: &mut FieldReader,
         streams: &Streams,
         clusters: u32,
     ) -> Result<(&Channels, impl Iterator<Item = WalkedCluster<'_>> + use<'_>), FormatError> {
         let Scratch { walk, residuals, positions, channels } = &mut self.scratch;
         let sizes = fields.take(clusters as usize)?;
         walk.begin_group();
-        // No edge is a gate twice.
-        let most_steps = 3 * MAX_CLUSTER_TRIANGLES * sizes.len();
-        connectivity::read(walk, RiceReader::new(fields.sized()?, most_steps, &mut self.unary)?, sizes)?;
+        // Each step takes one edge as its gate, and no edge is taken twice.
+        let max_steps = 3 * MAX_CLUSTER_TRIANGLES * sizes.len();
+        connectivity::read(walk, RiceReader::new(fields.sized()?, max_steps, &mut self.unary)?, sizes)?;
         let stencils;
-        (stencils, residuals.lists) = walk.vertices.end_group();
+        (stencils, residuals.list_lengths) = walk.vertices.end_group();
         for &stream in &streams.0 {
             let stored = fields.sized()?;
             if stream == Stream::Unknown {

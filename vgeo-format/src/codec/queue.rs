@@ -1,6 +1,6 @@
-//! A small queue without branches or checks.
+//! A small ring buffer with no branches and no bounds checks, for the inner loop of the walk.
 
-/// Room for a [`Queue`]. A byte indexes it without a check.
+/// The storage of a [`Queue`]. It has 256 entries, so a `u8` index needs no bounds check.
 pub(super) struct Ring<T>([T; 256]);
 
 impl<T: Copy + Default> Default for Ring<T> {
@@ -9,8 +9,8 @@ impl<T: Copy + Default> Default for Ring<T> {
     }
 }
 
-/// A queue of at most 255 items in a [`Ring`]. Its ends are kept apart from its memory, so that they stay in registers, and
-/// it can be changed on a condition without a branch.
+/// A queue of at most 255 items in a [`Ring`]. Its indices are separate from its storage, so that they stay in
+/// registers. The `_if` methods change it conditionally without a branch.
 pub(super) struct Queue<'a, T> {
     ring: &'a mut Ring<T>,
     first: u8,
@@ -27,13 +27,13 @@ impl<'a, T: Copy> Queue<'a, T> {
         self.end.wrapping_sub(self.first)
     }
 
-    /// Anything, if there is no such item.
+    /// Returns a stale value if there is no such item.
     #[inline(always)]
     pub fn get(&self, index: u8) -> T {
         self.ring.0[usize::from(self.first.wrapping_add(index))]
     }
 
-    /// Anything, if it is empty.
+    /// Returns a stale value if the queue is empty.
     #[inline(always)]
     pub fn last(&self) -> T {
         self.ring.0[usize::from(self.end.wrapping_sub(1))]
@@ -55,7 +55,7 @@ impl<'a, T: Copy> Queue<'a, T> {
         self.end = self.end.wrapping_sub(condition.into());
     }
 
-    /// Empties a queue that has never dropped its first.
+    /// Empties the queue and returns its items. Valid only if no item was ever dropped from the front.
     #[inline(always)]
     pub fn take(&mut self) -> &[T] {
         &self.ring.0[..std::mem::take(&mut self.end).into()]

@@ -1,19 +1,19 @@
-//! Rice codes of signed values in blocks of 32, each block with its own parameter.
+//! Rice coding of signed values, in *partitions* of 32 values with one parameter each.
 //!
-//! A stream keeps all its unary high parts in one bit string and all else in another, so that no value's place depends
-//! on the value before it, and the unary parts can be read a byte at a time. Tables (Huffman, ANS) would have to be
-//! stored and built for every small page.
+//! A stream keeps the unary high parts in one bit string and all other fields in a second. So a value's position does not
+//! depend on the value before it, and the unary parts can be decoded a byte at a time. Huffman and ANS were rejected,
+//! because their tables would have to be stored and built for every small page.
 
-use super::bits::{BitReader, BitWriter, MISSIZED, width_of};
+use super::bits::{BitReader, BitWriter, WRONG_LENGTH, width_of};
 use crate::{
     FormatError,
     error::require,
-    wire::{Fields, Put, unzigzag, zigzag},
+    wire::{FieldReader, Put, unzigzag, zigzag},
 };
 
-const BLOCK: usize = 32;
+const PARTITION: usize = 32;
 const PARAMETER_BITS: u32 = 5;
-/// The parameter of a block of zeros, which has no further bits.
+/// The parameter of a partition of zeros, which has no further bits.
 const ALL_ZERO: u32 = 31;
 
 #[derive(Default)]
@@ -33,15 +33,15 @@ impl RiceWriter {
     }
 
     pub fn put_list(&mut self, values: &[i32]) {
-        for block in values.chunks(BLOCK) {
-            let zigzagged = || block.iter().map(|&value| zigzag(value));
+        for partition in values.chunks(PARTITION) {
+            let zigzagged = || partition.iter().map(|&value| zigzag(value));
             let sum: u64 = zigzagged().map(u64::from).sum();
             if sum == 0 {
                 self.fields.put(ALL_ZERO, PARAMETER_BITS);
                 continue;
             }
-            // The mean high part is under 4, so none reaches 128.
-            let upper = width_of((sum / block.len() as u64) as u32).clamp(2, ALL_ZERO - 1);
+            // With any of these three parameters the mean high part is under 4, so no high part reaches 128.
+            let upper = width_of((sum / partition.len() as u64) as u32).clamp(2, ALL_ZERO - 1);
             let cost = |low: u32| zigzagged().map(|value| (value >> low) + low).sum::<u32>();
             let low_bits = (upper - 2..=upper).min_by_key(|&low| cost(low)).expect("three candidates");
             self.fields.put(low_bits, PARAMETER_BITS);
@@ -60,26 +60,27 @@ impl RiceWriter {
     }
 }
 
-/// What a byte of unary codes holds.
+/// The decoded contents of one byte of unary codes.
 #[derive(Clone, Copy)]
 struct UnaryByte {
-    /// A byte for each one: the zeros before it.
+    /// For each set bit, one byte that counts the zeros before it.
     runs: u64,
+    /// The number of set bits, which is the number of values that end in this byte.
     ones: u8,
-    /// The zeros after the last one.
+    /// The number of zeros after the last set bit.
     rest: u8,
-    /// Masks the zeros before the byte: they count on only if it has no one.
-    carried: i8,
+    /// All ones if the byte is zero, so that the run of zeros before it continues; otherwise 0.
+    carry_mask: i8,
 }
 
 static UNARY_BYTES: [UnaryByte; 256] = {
-    let mut table = [UnaryByte { runs: 0, ones: 0, rest: 0, carried: -1 }; 256];
+    let mut table = [UnaryByte { runs: 0, ones: 0, rest: 0, carry_mask: -1 }; 256];
     let mut index = 0;
     while index < 256 * 8 {
         let entry = &mut table[index / 8];
         if (index / 8) >> (index % 8) & 1 == 1 {
             entry.runs |= (entry.rest as u64) << (8 * entry.ones);
-            (entry.ones, entry.rest, entry.carried) = (entry.ones + 1, 0, 0);
+            (entry.ones, entry.rest, entry.carry_mask) = (entry.ones + 1, 0, 0);
         } else {
             entry.rest += 1;
         }
@@ -94,52 +95,53 @@ pub(super) struct RiceReader<'a> {
 }
 
 impl<'a> RiceReader<'a> {
-    /// For a stream of at most `most` unary values, which are expanded into `scratch`.
-    pub fn new(stored: &'a [u8], most: usize, scratch: &'a mut Vec<u8>) -> Result<Self, FormatError> {
-        let mut stored = Fields(stored);
-        scratch.resize(scratch.len().max(most + 8), 0);
-        let (values, mut count, mut zeros, mut runs_seen) = (&mut scratch[..most + 8], 0u32, 0, 0);
+    /// Opens a stream of at most `max_values` unary values, and decodes them all into `scratch`.
+    pub fn new(stored: &'a [u8], max_values: usize, scratch: &'a mut Vec<u8>) -> Result<Self, FormatError> {
+        let mut stored = FieldReader(stored);
+        scratch.resize(scratch.len().max(max_values + 8), 0);
+        let (values, mut count, mut zeros, mut runs_seen) = (&mut scratch[..max_values + 8], 0u32, 0, 0);
         for &byte in stored.sized()? {
-            let UnaryByte { runs, ones, rest, carried } = UNARY_BYTES[usize::from(byte)];
-            let room = values.get_mut(count as usize..count as usize + 8).ok_or(FormatError::Malformed(MISSIZED))?;
+            let UnaryByte { runs, ones, rest, carry_mask } = UNARY_BYTES[usize::from(byte)];
+            let room =
+                values.get_mut(count as usize..count as usize + 8).ok_or(FormatError::Malformed(WRONG_LENGTH))?;
             room.copy_from_slice(&(runs + zeros).to_le_bytes());
             runs_seen |= (runs & 0xff) + zeros;
-            zeros = (zeros & carried as u64) + u64::from(rest);
+            zeros = (zeros & carry_mask as u64) + u64::from(rest);
             count += u32::from(ones);
         }
         require(runs_seen <= u8::MAX.into(), "a unary value is too long")?;
-        require(zeros < 8, MISSIZED)?;
+        require(zeros < 8, WRONG_LENGTH)?;
         Ok(Self { fields: BitReader::new(stored.0), unary: &values[..count as usize] })
     }
 
     pub fn take_unary(&mut self, count: usize) -> Result<&'a [u8], FormatError> {
-        self.unary.split_off(..count).ok_or(FormatError::Malformed(MISSIZED))
+        self.unary.split_off(..count).ok_or(FormatError::Malformed(WRONG_LENGTH))
     }
 
     pub fn take_list(&mut self, values: &mut [i32]) -> Result<(), FormatError> {
-        let (blocks, rest) = values.as_chunks_mut::<BLOCK>();
-        // Whole blocks have a copy of their own, which is unrolled and vectorised.
-        blocks.iter_mut().try_for_each(|block| self.take_block(block))?;
-        if rest.is_empty() { Ok(()) } else { self.take_block(rest) }
+        let (partitions, rest) = values.as_chunks_mut::<PARTITION>();
+        // Full partitions get their own inlined copy of `take_partition`, which the compiler unrolls and vectorises.
+        partitions.iter_mut().try_for_each(|partition| self.take_partition(partition))?;
+        if rest.is_empty() { Ok(()) } else { self.take_partition(rest) }
     }
 
     #[inline(always)]
-    fn take_block(&mut self, block: &mut [i32]) -> Result<(), FormatError> {
+    fn take_partition(&mut self, partition: &mut [i32]) -> Result<(), FormatError> {
         let mut bits = self.fields;
         let low_bits = bits.take(PARAMETER_BITS);
         if low_bits == ALL_ZERO {
-            block.fill(0);
+            partition.fill(0);
         } else {
-            let mut lows = [0; BLOCK];
+            let mut lows = [0; PARTITION];
             if 8 * low_bits <= BitReader::PEEK_BITS {
-                bits.take_many::<8>(low_bits, &mut lows[..block.len()]);
+                bits.take_many::<8>(low_bits, &mut lows[..partition.len()]);
             } else if 4 * low_bits <= BitReader::PEEK_BITS {
-                bits.take_many::<4>(low_bits, &mut lows[..block.len()]);
+                bits.take_many::<4>(low_bits, &mut lows[..partition.len()]);
             } else {
-                bits.take_many::<1>(low_bits, &mut lows[..block.len()]);
+                bits.take_many::<1>(low_bits, &mut lows[..partition.len()]);
             }
-            let highs = self.take_unary(block.len())?;
-            for ((value, low), &high) in block.iter_mut().zip(lows).zip(highs) {
+            let highs = self.take_unary(partition.len())?;
+            for ((value, low), &high) in partition.iter_mut().zip(lows).zip(highs) {
                 *value = unzigzag(u32::from(high) << low_bits | low);
             }
         }
@@ -148,7 +150,7 @@ impl<'a> RiceReader<'a> {
     }
 
     pub fn finish(self) -> Result<(), FormatError> {
-        require(self.unary.is_empty(), MISSIZED).and(self.fields.finish())
+        require(self.unary.is_empty(), WRONG_LENGTH).and(self.fields.finish())
     }
 }
 

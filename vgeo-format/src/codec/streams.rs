@@ -3,7 +3,7 @@
 use crate::{
     FormatError, Layout,
     error::require,
-    wire::{Fields, Put},
+    wire::{FieldReader, Put},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -13,7 +13,7 @@ pub(super) enum Stream {
     Uv = 2,
     Color = 3,
     Slot = 4,
-    /// From a later writer; skipped.
+    /// A kind that a later release added. Its data is skipped.
     Unknown,
 }
 
@@ -41,7 +41,7 @@ impl Streams {
         }
     }
 
-    pub fn parse(fields: &mut Fields) -> Result<(Self, Layout), FormatError> {
+    pub fn parse(fields: &mut FieldReader) -> Result<(Self, Layout), FormatError> {
         const KNOWN: [Stream; 5] = [Stream::Normal, Stream::Position, Stream::Uv, Stream::Color, Stream::Slot];
         let mut layout = Layout::default();
         let mut streams = Vec::new();

@@ -1,17 +1,19 @@
-//! The vertices that a walk meets. They are *numbered* from 1 as they appear in the group, and have a *place* in each
-//! cluster that uses them. A cluster *borrows* those that earlier ones have, so each is stored once.
+//! Tracks the vertices that a walk visits.
+//!
+//! A vertex has a *number* in its group, counted from 1 in order of first use, and a *local index* in each cluster that uses
+//! it. A cluster *borrows* the vertices that earlier clusters introduced, so each is stored only once.
 
 use std::hint::select_unpredictable as select;
 
 use super::corners::Corners;
 use crate::{FormatError, MAX_CLUSTER_TRIANGLES, MAX_CLUSTER_VERTICES, error::require};
 
-pub(super) const ABSENT: &str = "a triangle names a vertex that is not there";
+pub(super) const MISSING_VERTEX: &str = "a triangle names a vertex that is not there";
 
-/// A vertex that is not new.
-pub(super) enum Named {
-    /// By its place in the cluster.
-    Own(u8),
+/// A reference to a vertex that was visited before.
+pub(super) enum VertexRef {
+    /// By its local index in the cluster.
+    Local(u8),
     /// By its number in the group.
     Borrowed(u32),
 }
@@ -19,10 +21,12 @@ pub(super) enum Named {
 /// The earlier vertices from which a new one is predicted.
 #[derive(Clone, Copy)]
 pub(super) struct Stencil {
+    /// The two ends of the gate edge.
     pub ends: [u32; 2],
+    /// The third vertex of the triangle behind the gate.
     pub opposite: u32,
-    /// Where its residuals lie in a channel.
-    pub residual: u32,
+    /// The index of the new vertex's residual within each channel.
+    pub residual_index: u32,
 }
 
 /// A vertex's neighbours along the edges that earlier clusters left open, or 0.
@@ -30,64 +34,75 @@ pub(super) struct Stencil {
 struct Border {
     before: u32,
     after: u32,
-    /// Its place in the last cluster that borrowed it.
-    place: u8,
+    /// Its local index in the last cluster that borrowed it.
+    local: u8,
 }
 
-/// Room for a vertex at each corner of a cluster.
-const ROOM: usize = (3 * MAX_CLUSTER_TRIANGLES + 1).next_power_of_two();
+/// Enough for a distinct vertex at every corner of a cluster, which a malformed group can have.
+const CAPACITY: usize = (3 * MAX_CLUSTER_TRIANGLES + 1).next_power_of_two();
 
 pub(super) struct GroupVertices {
-    /// From number 1 on.
+    /// Indexed by vertex number − 1.
     stencils: Vec<Stencil>,
-    /// The vertices that no gate led to, each with the one that it is predicted from: their triangles' first corners, and
-    /// the others.
-    lone: [Vec<[u32; 2]>; 2],
-    /// From number 0 on.
+    /// The new first corners of start triangles, each with the vertex that it is predicted from.
+    first_start_corners: Vec<[u32; 2]>,
+    /// The same for their second and third corners.
+    other_start_corners: Vec<[u32; 2]>,
+    /// Indexed by vertex number.
     borders: Vec<Border>,
-    /// The current cluster's numbers by place, and the gates that led to its new vertices by number, wrapped.
-    numbers: [u32; ROOM],
-    gates: [Corners; ROOM],
+    /// The current cluster's vertex numbers, by local index.
+    numbers: [u32; CAPACITY],
+    /// The gates of its new vertices, indexed by (number − 1) % `CAPACITY`.
+    gates: [Corners; CAPACITY],
     /// The edges that it has left open so far.
     open: Vec<Corners>,
 }
 
 impl Default for GroupVertices {
     fn default() -> Self {
-        let (stencils, lone, borders, open) = Default::default();
-        Self { stencils, lone, borders, open, numbers: [0; ROOM], gates: [Corners::default(); ROOM] }
+        let (stencils, first_start_corners, other_start_corners, borders, open) = Default::default();
+        Self {
+            stencils,
+            first_start_corners,
+            other_start_corners,
+            borders,
+            open,
+            numbers: [0; CAPACITY],
+            gates: [Corners::default(); CAPACITY],
+        }
     }
 }
 
 impl GroupVertices {
     pub fn begin_group(&mut self) {
         self.stencils.clear();
-        self.lone.iter_mut().for_each(Vec::clear);
+        self.first_start_corners.clear();
+        self.other_start_corners.clear();
         self.borders.clear();
         self.borders.push(Border::default());
     }
 
     #[inline(always)]
-    pub fn begin_cluster(&mut self) -> Vertices<'_> {
+    pub fn begin_cluster(&mut self) -> ClusterVertices<'_> {
         self.open.clear();
         let earlier = self.stencils.len() as u32;
-        Vertices { group: self, count: 0, earlier, newest: earlier }
+        ClusterVertices { group: self, count: 0, earlier, newest: earlier }
     }
 
-    /// Gives the stencils, and the lengths of the lists that their residuals lie in. Those of lone vertices are far
-    /// larger than the rest and would spoil their Rice parameters, so they have two lists of their own.
+    /// Returns the stencils, and the lengths of the three lists of residuals. The corners of start triangles have far
+    /// larger residuals, which would inflate the Rice parameters of the rest, so they get two lists of their own.
     pub fn end_group(&mut self) -> (&[Stencil], [usize; 3]) {
-        let Self { stencils, lone: [first, others], .. } = self;
+        let Self { stencils, first_start_corners: first, other_start_corners: others, .. } = self;
         let gated = stencils.len() - first.len() - others.len();
-        for (residual, &[vertex, previous]) in (gated as u32..).zip(first.iter().chain(&*others)) {
-            // The mark of a lone vertex, until the others have been counted.
-            let residual = !residual;
-            stencils[vertex as usize - 1] = Stencil { ends: [previous; 2], opposite: previous, residual };
+        for (index, &[vertex, previous]) in (gated as u32..).zip(first.iter().chain(&*others)) {
+            // Stored inverted, so that the next loop can tell it from the 0 of a vertex that has no index yet.
+            let residual_index = !index;
+            stencils[vertex as usize - 1] = Stencil { ends: [previous; 2], opposite: previous, residual_index };
         }
         let mut next = 0;
         for stencil in stencils.iter_mut() {
-            let is_gated = stencil.residual == 0;
-            stencil.residual = if is_gated { next } else { !stencil.residual };
+            let is_gated = stencil.residual_index == 0;
+            stencil.residual_index = if is_gated { next } else { !stencil.residual_index };
             next += u32::from(is_gated);
         }
         (stencils, [gated, first.len(), others.len()])
@@ -95,85 +110,90 @@ impl GroupVertices {
 }
 
 /// The vertices of the cluster being walked.
-pub(super) struct Vertices<'a> {
+pub(super) struct ClusterVertices<'a> {
     group: &'a mut GroupVertices,
-    /// Too many share their places with the first, and are refused at the cluster's end.
+    /// How many it has. Past 256 their local indices wrap around, and `end_cluster` rejects the cluster.
     count: usize,
-    /// The highest number that can be borrowed, and the highest so far.
+    /// The highest number in earlier clusters, and so the highest that can be borrowed.
     pub earlier: u32,
+    /// The highest number so far.
     newest: u32,
 }
 
-impl<'a> Vertices<'a> {
+impl<'a> ClusterVertices<'a> {
     #[inline(always)]
     pub fn numbers(&self) -> &[u32] {
         &self.group.numbers[..self.count]
     }
 
     #[inline(always)]
-    pub fn number(&self, place: u8) -> u32 {
-        self.group.numbers[usize::from(place)]
+    pub fn number(&self, local: u8) -> u32 {
+        self.group.numbers[usize::from(local)]
     }
 
     #[inline(always)]
-    pub fn is_borrowed(&self, place: u8) -> bool {
-        self.number(place) <= self.earlier
+    pub fn is_borrowed(&self, local: u8) -> bool {
+        self.number(local) <= self.earlier
     }
 
     #[inline(always)]
-    fn border(&self, place: u8) -> &Border {
-        &self.group.borders[select(self.is_borrowed(place), self.number(place), 0) as usize]
+    fn border(&self, local: u8) -> &Border {
+        &self.group.borders[select(self.is_borrowed(local), self.number(local), 0) as usize]
     }
 
     #[inline(always)]
-    pub fn before(&self, place: u8) -> u32 {
-        self.border(place).before
+    pub fn before(&self, local: u8) -> u32 {
+        self.border(local).before
     }
 
     #[inline(always)]
-    pub fn after(&self, place: u8) -> u32 {
-        self.border(place).after
+    pub fn after(&self, local: u8) -> u32 {
+        self.border(local).after
     }
 
-    /// Whether an open edge of an earlier cluster runs back along this one.
+    /// Whether an earlier cluster left the reverse of `edge` open, which means that it has the triangle across it.
     #[inline(always)]
     pub fn meets_border(&self, edge: Corners) -> bool {
         (self.after(edge.to()) == self.number(edge.from())) | (self.before(edge.from()) == self.number(edge.to()))
     }
 
-    /// Gives the place of a new vertex across `gate`, and adds it if `is_new`.
+    /// Returns the local index that a new vertex across `gate` would get, and adds that vertex if `is_new`.
     #[inline(always)]
     pub fn add_if(&mut self, is_new: bool, gate: Corners) -> u8 {
-        let place = self.count as u8;
-        self.group.gates[self.newest as usize % ROOM] = gate;
+        let local = self.count as u8;
+        self.group.gates[self.newest as usize % CAPACITY] = gate;
         self.newest += u32::from(is_new);
-        self.group.numbers[self.count % ROOM] = self.newest;
+        self.group.numbers[self.count % CAPACITY] = self.newest;
         self.count += usize::from(is_new);
-        place
+        local
     }
 
-    /// Adds a corner of a triangle that no gate leads to, after the corner `last`.
+    /// Adds a new corner of a start triangle. `last` is the local index of the corner before it, if there is one.
     #[inline(always)]
-    pub fn add_lone(&mut self, last: Option<u8>) -> u8 {
-        let lone = [self.newest + 1, last.map_or(self.newest, |place| self.number(place))];
-        self.group.lone[usize::from(last.is_some())].push(lone);
+    pub fn add_start_corner(&mut self, last: Option<u8>) -> u8 {
+        let number = self.newest + 1;
+        if let Some(last) = last {
+            self.group.other_start_corners.push([number, self.number(last)]);
+        } else {
+            self.group.first_start_corners.push([number, self.newest]);
+        }
         self.add_if(true, Corners::default())
     }
 
-    /// The place of a vertex, which is added if it is borrowed for the first time.
+    /// Returns a vertex's local index. A vertex that is borrowed for the first time is added to the cluster.
     #[inline(always)]
-    pub fn find(&mut self, named: Named) -> Result<u8, FormatError> {
-        match named {
-            Named::Own(place) if usize::from(place) < self.count => Ok(place),
-            Named::Borrowed(number) if (1..=self.earlier).contains(&number) => {
-                let place = &mut self.group.borders[number as usize].place;
-                let has_it = (usize::from(*place) < self.count) & (self.group.numbers[usize::from(*place)] == number);
-                *place = select(has_it, *place, self.count as u8);
-                self.group.numbers[self.count % ROOM] = number;
+    pub fn find(&mut self, vertex: VertexRef) -> Result<u8, FormatError> {
+        match vertex {
+            VertexRef::Local(local) if usize::from(local) < self.count => Ok(local),
+            VertexRef::Borrowed(number) if (1..=self.earlier).contains(&number) => {
+                let local = &mut self.group.borders[number as usize].local;
+                let has_it = (usize::from(*local) < self.count) & (self.group.numbers[usize::from(*local)] == number);
+                *local = select(has_it, *local, self.count as u8);
+                self.group.numbers[self.count % CAPACITY] = number;
                 self.count += usize::from(!has_it);
-                Ok(*place)
+                Ok(*local)
             }
-            _ => Err(FormatError::Malformed(ABSENT)),
+            _ => Err(FormatError::Malformed(MISSING_VERTEX)),
         }
     }
 
@@ -182,15 +202,19 @@ impl<'a> Vertices<'a> {
         self.group.open.extend(edges);
     }
 
-    /// Adds the cluster's open edges to the borders, and gives its numbers.
+    /// Adds the cluster's open edges to the borders, and returns its vertex numbers.
     #[inline(always)]
     pub fn end_cluster(self) -> Result<&'a [u32], FormatError> {
         require(self.count <= MAX_CLUSTER_VERTICES, "a cluster has too many vertices")?;
         let GroupVertices { stencils, borders, numbers, gates, open, .. } = self.group;
-        let number = |place: u8| numbers[usize::from(place)];
+        let number = |local: u8| numbers[usize::from(local)];
         stencils.extend((self.earlier..self.newest).map(|index| {
-            let gate = gates[index as usize % ROOM];
-            Stencil { ends: [number(gate.from()), number(gate.to())], opposite: number(gate.opposite()), residual: 0 }
+            let gate = gates[index as usize % CAPACITY];
+            Stencil {
+                ends: [number(gate.from()), number(gate.to())],
+                opposite: number(gate.opposite()),
+                residual_index: 0,
+            }
         }));
         borders.resize(stencils.len() + 1, Border::default());
         let borders = &mut borders[..];

@@ -1,4 +1,4 @@
-//! A cluster as the GPU holds it: a header, and three word-aligned arrays of fixed-width fields.
+//! A cluster in the GPU's layout: a header, and three word-aligned arrays of fixed-width fields.
 //!
 //! The arrays are the triangles (three indices), the positions (x, y, z from the cluster's origin) and the other
 //! attributes (normal, slot, u, v, colour). Each field is as wide as that cluster needs.
@@ -12,25 +12,25 @@ use crate::{
     codec::{BitReader, width_of},
 };
 
-/// A cluster's fixed part.
+/// The fixed-size part of a cluster.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable, Debug)]
 pub struct ClusterHeader {
-    /// The least corner of its box, in grid steps.
+    /// The minimum corner of its bounding box, in grid steps.
     pub origin: [i32; 3],
-    /// The size of its box: the top 10 bits of each coordinate's width, x lowest.
+    /// The size of its bounding box, 10 bits for each axis with x lowest. A size that is wider keeps its top 10 bits.
     pub size: u32,
     /// From bit 0: vertices − 1 (8 bits), triangles − 1 (7), the widths of x, y and z (5 each).
     pub shape: u32,
-    /// From this header to the packed arrays.
+    /// The offset in words from this header to the packed arrays.
     pub data: u32,
-    /// From this header to the [`Link`]; 0 at the finest level.
+    /// The offset in words from this header to the [`Link`]; 0 at the finest level.
     pub link: u32,
     /// A byte each: the position exponent + 127, the UV exponent + 127 (0 without UVs), the colour width, the level.
     pub layout: u32,
-    /// From bit 0: the widths of the slot, u and v (5 bits each); from bit 16, the least slot.
+    /// From bit 0: the widths of the slot, u and v (5 bits each); from bit 16, the lowest material slot.
     pub attributes: u32,
-    /// The least u and v, in grid steps.
+    /// The minimum u and v, in grid steps.
     pub uv_origin: [i32; 2],
     /// The page that it came from.
     pub page: u32,
@@ -46,7 +46,7 @@ pub struct Link {
     pub error: f32,
     /// That group's page.
     pub page: u32,
-    /// That group's place among its page's.
+    /// That group's index within its page.
     pub group: u32,
 }
 
@@ -55,7 +55,7 @@ impl Link {
         Self { sphere: lod.center.extend(lod.radius).into(), error: lod.error, page, group }
     }
 
-    /// What that group is judged by.
+    /// That group's error and bounding sphere.
     pub fn lod(&self) -> Lod {
         Lod { center: Vec3::from_slice(&self.sphere), radius: self.sphere[3], error: self.error }
     }
@@ -93,13 +93,13 @@ impl ClusterHeader {
         [15, 20, 25].map(|offset| field(self.shape, offset, 5))
     }
 
-    /// Normal, slot, u, v, colour.
+    /// The widths in bits of the normal, material slot, u, v and colour.
     pub(super) fn attribute_widths(&self) -> [u32; 5] {
         let [slot, u, v] = [0, 5, 10].map(|offset| field(self.attributes, offset, 5));
         [16, slot, u, v, field(self.layout, 16, 8)]
     }
 
-    /// The lengths of the three arrays.
+    /// The lengths of the three arrays, in words.
     pub(super) fn array_words(&self) -> [u32; 3] {
         [
             self.triangle_count() * 3 * self.index_width(),
@@ -124,8 +124,8 @@ impl ClusterHeader {
 }
 
 impl Cluster {
-    /// Unpacks cluster `index` of a page that [`PageDecoder`](crate::PageDecoder) gave: the CPU twin of the shaders'
-    /// decoding.
+    /// Unpacks cluster `index` of a page that [`PageDecoder`](crate::PageDecoder) returned. This is the CPU
+    /// equivalent of the shaders' decoding.
     ///
     /// # Panics
     /// If the page has no such cluster.

@@ -1,4 +1,4 @@
-//! The hierarchy as the GPU walks it: flat lists of entries.
+//! The hierarchy in the GPU's layout: flat lists of entries.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -13,17 +13,17 @@ pub struct Entry {
     pub sphere: [f32; 4],
     /// The error of its [`Lod`].
     pub error: f32,
-    /// The block that holds its children: a group's clusters, or a piece's entries.
+    /// The id of the block that holds its children: a group's clusters, or a piece's entries.
     pub block: u32,
-    /// Where in that block they start.
+    /// The offset in words of its first child within that block.
     pub offset: u32,
-    /// How many there are.
+    /// The number of children.
     pub count: u32,
-    /// The centre of its box.
+    /// The centre of its bounding box.
     pub center: [f32; 3],
     /// 1 for a group, 0 for a piece.
     pub is_group: u32,
-    /// Half the size of its box.
+    /// Half the size of its bounding box.
     pub half_size: [f32; 3],
     /// In the root block, the greatest error of this entry and those after it.
     pub error_onward: f32,
@@ -33,13 +33,13 @@ pub struct Entry {
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable, Debug)]
 pub struct RootHeader {
-    /// The centre of the geometry's box.
+    /// The centre of the geometry's bounding box.
     pub center: [f32; 3],
     /// How many entries follow.
     pub entries: u32,
-    /// Half the size of the geometry's box.
+    /// Half the size of the geometry's bounding box.
     pub half_size: [f32; 3],
-    /// How many of the first entries are groups of one cluster, each simplified from the next.
+    /// The length of the leading chain: entries that are single-cluster groups, each simplified from the next.
     pub chain: u32,
 }
 
@@ -49,6 +49,7 @@ fn center_and_half_size(layout: &Layout, bounds: GridBox) -> ([f32; 3], [f32; 3]
 }
 
 impl Entry {
+    /// An entry with the fields that a piece needs. A group's entry also sets `is_group` and `offset`.
     fn piece(layout: &Layout, lod: &Lod, bounds: GridBox, block: u32, count: u32) -> Self {
         let (center, half_size) = center_and_half_size(layout, bounds);
         let sphere = lod.center.extend(lod.radius).into();
@@ -82,18 +83,19 @@ pub fn root_block(head: &Head, decoder: &mut PageDecoder) -> Result<Vec<u32>, Fo
         .zip(&head.pieces)
         .map(|(block, piece)| Entry::piece(&head.layout, &piece.lod, piece.bounds, block, piece.groups));
     let mut entries: Vec<Entry> = Entry::groups(&head.layout, &head.root, page_offset).chain(pieces).collect();
-    entries.iter_mut().rev().fold(0f32, |greatest, entry| {
-        entry.error_onward = greatest.max(entry.error);
-        entry.error_onward
-    });
+    let mut max_error = 0f32;
+    for entry in entries.iter_mut().rev() {
+        max_error = max_error.max(entry.error);
+        entry.error_onward = max_error;
+    }
 
     let page = decoder.decode(head, &head.root, &head.root_page)?;
     let groups = &head.root.groups;
-    let continues = |&index: &usize| {
+    let continues_chain = |&index: &usize| {
         let link = ClusterHeader::link_of(&page, index - 1);
         groups[index].clusters == 1 && link.is_some_and(|link| link.page == 0 && link.lod() == groups[index].lod)
     };
-    let chain = 1 + (1..groups.len()).take_while(continues).count() as u32;
+    let chain = 1 + (1..groups.len()).take_while(continues_chain).count() as u32;
     let (center, half_size) = center_and_half_size(&head.layout, head.bounds);
     let header = RootHeader { center, entries: count, half_size, chain };
     Ok([bytemuck::cast_slice(&[header]), bytemuck::cast_slice(&entries), &page[..]].concat())

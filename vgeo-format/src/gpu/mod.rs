@@ -1,8 +1,8 @@
-//! Pages and hierarchy as the GPU holds them: 32-bit words, bit-packed for random access.
+//! The layout of pages and of the hierarchy on the GPU: 32-bit words, bit-packed for random access.
 //!
-//! This layout is made by the reader and is not frozen. All offsets in it count words and are relative, so a block
-//! works wherever it is put. A decoded page is all its clusters' headers and then, group by group, their [`Link`]s and
-//! packed data.
+//! The reader produces this layout, so it is not part of the stored format and may change. All offsets in it are relative
+//! and count words, so a block can be placed at any address. A decoded page holds all its cluster headers, and then each
+//! group's [`Link`]s and packed data.
 
 mod cluster;
 mod entries;
@@ -10,7 +10,7 @@ mod pack;
 
 pub use cluster::{Cluster, ClusterHeader, Link};
 pub use entries::{Entry, RootHeader, piece_block, root_block};
-pub(crate) use pack::{SPARE_WORDS, pack, packed_words};
+pub(crate) use pack::{PADDING_WORDS, pack, packed_words};
 
 /// How many words a `T` takes.
 pub const fn words_of<T>() -> u32 {

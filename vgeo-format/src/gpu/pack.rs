@@ -10,10 +10,10 @@ use crate::{
     error::require,
 };
 
-/// How far past a cluster's end [`pack`] needs room.
-pub(crate) const SPARE_WORDS: usize = 2;
+/// The padding that [`pack`] needs after a cluster's end, because it always writes eight bytes at a time.
+pub(crate) const PADDING_WORDS: usize = 2;
 
-/// Writes fields into an array with spare bytes at its end, without branching on where words end.
+/// Writes bit fields with unaligned 8-byte stores, so that it never branches on word boundaries.
 struct FieldWriter<'a> {
     bytes: &'a mut [u8],
     at: u32,
@@ -22,7 +22,7 @@ struct FieldWriter<'a> {
 }
 
 impl FieldWriter<'_> {
-    const WIDEST: u32 = 56;
+    const MAX_WIDTH: u32 = 56;
 
     #[inline(always)]
     fn put(&mut self, value: u64, width: u32) {
@@ -39,7 +39,7 @@ impl FieldWriter<'_> {
         (self.pending, self.pending_bits) = (0, 0);
     }
 
-    /// Two at a time.
+    /// Writes the triangles' indices, two triangles with each store.
     #[inline(always)]
     fn put_triangles(&mut self, cluster: &WalkedCluster, width: u32) {
         let (pairs, odd) = cluster.triangles.as_chunks();
@@ -52,7 +52,7 @@ impl FieldWriter<'_> {
     }
 }
 
-/// The least value of each channel over `vertices`, and the span from it to the greatest.
+/// Returns each channel's minimum over `vertices`, and its span: the maximum minus the minimum.
 #[inline]
 fn range<const N: usize>(values: &[i32x4], vertices: &[u32]) -> Result<([i32; N], [u32; N]), FormatError> {
     let (mut min, mut max) = (i32x4::splat(i32::MAX), i32x4::splat(i32::MIN));
@@ -65,7 +65,7 @@ fn range<const N: usize>(values: &[i32x4], vertices: &[u32]) -> Result<([i32; N]
     Ok((std::array::from_fn(|i| min[i]), std::array::from_fn(|i| max[i].abs_diff(min[i]))))
 }
 
-/// The cluster's header, but for the offsets, the level and the page.
+/// The cluster's header, with the offsets, the level and the page left at zero.
 fn header(layout: &Layout, channels: &Channels, cluster: &WalkedCluster) -> Result<ClusterHeader, FormatError> {
     let vertices = cluster.vertices;
     let mut header = ClusterHeader::zeroed();
@@ -85,9 +85,9 @@ fn header(layout: &Layout, channels: &Channels, cluster: &WalkedCluster) -> Resu
         header.attributes |= width_of(u) << 5 | width_of(v) << 10;
     }
     if layout.slots {
-        let ([least], [span]) = range(&channels.slots, vertices)?;
-        require(least >= 0 && least as u32 + span <= u16::MAX.into(), "a material slot is out of range")?;
-        header.attributes |= width_of(span) | (least as u32) << 16;
+        let ([min_slot], [span]) = range(&channels.slots, vertices)?;
+        require(min_slot >= 0 && min_slot as u32 + span <= u16::MAX.into(), "a material slot is out of range")?;
+        header.attributes |= width_of(span) | (min_slot as u32) << 16;
     }
     Ok(header)
 }
@@ -97,7 +97,7 @@ pub(crate) fn packed_words(layout: &Layout, channels: &Channels, cluster: &Walke
     Ok(words_of::<ClusterHeader>() + header(layout, channels, cluster)?.array_words().iter().sum::<u32>())
 }
 
-/// Appends the cluster's arrays to `page`, and gives its header, with `data` counted from the page's start.
+/// Appends the cluster's arrays to `page`, and returns its header, with `data` counted from the page's start.
 pub(crate) fn pack(
     layout: &Layout,
     channels: &Channels,
@@ -107,12 +107,12 @@ pub(crate) fn pack(
     let header = ClusterHeader { data: page.len() as u32, ..header(layout, channels, cluster)? };
     let vertices = || cluster.vertices.iter().map(|&vertex| vertex as usize);
     let end = page.len() + header.array_words().iter().sum::<u32>() as usize;
-    page.resize(end + SPARE_WORDS, 0);
+    page.resize(end + PADDING_WORDS, 0);
     let bytes = bytemuck::cast_slice_mut(&mut page[header.data as usize..]);
     let mut out = FieldWriter { bytes, at: 0, pending: 0, pending_bits: 0 };
 
     match header.index_width() {
-        // Nearly all clusters, and worth a copy with constant shifts.
+        // Nearly all clusters have 7-bit indices, so this case is inlined separately, with constant shifts.
         7 => out.put_triangles(cluster, 7),
         width => out.put_triangles(cluster, width),
     }
@@ -122,7 +122,7 @@ pub(crate) fn pack(
     let (positions, stride) = (&channels.positions[..], widths.iter().sum());
     let offset =
         |vertex: usize, axis: usize| u64::from((positions[vertex].as_array()[axis] - header.origin[axis]) as u32);
-    if stride <= FieldWriter::WIDEST {
+    if stride <= FieldWriter::MAX_WIDTH {
         for vertex in vertices() {
             out.put(
                 offset(vertex, 0) | offset(vertex, 1) << widths[0] | offset(vertex, 2) << (widths[0] + widths[1]),
@@ -142,9 +142,10 @@ pub(crate) fn pack(
     let normal = |vertex: usize| [0, 1].map(|side| normals[vertex].as_array()[side] as u8);
     let [normal_width, slot_width, u_width, v_width, color_width] = header.attribute_widths();
     if slot_width + u_width + v_width + color_width == 0 {
-        vertices()
-            .zip(out.bytes[out.at as usize..].as_chunks_mut().0)
-            .for_each(|(vertex, field)| *field = normal(vertex));
+        // With only normals, every vertex takes exactly two bytes.
+        for (vertex, field) in vertices().zip(out.bytes[out.at as usize..].as_chunks_mut().0) {
+            *field = normal(vertex);
+        }
     } else {
         for vertex in vertices() {
             let slot =

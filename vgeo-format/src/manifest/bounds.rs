@@ -1,11 +1,11 @@
-//! The box around a whole scene.
+//! The bounding box of a whole scene.
 
 use glam::DVec3;
 
 use super::Manifest;
 
 impl Manifest {
-    /// The least and the greatest corner of the box around all instances' boxes in the world, if there are any.
+    /// The minimum and maximum corner of the world-space bounding box of all instances, or `None` if there are none.
     pub fn world_bounds(&self) -> Option<[DVec3; 2]> {
         let instances = self.instances.iter();
         let boxes = instances

@@ -1,7 +1,7 @@
 //! The file of heads: every head of a scene in one read.
 //!
-//! It is a magic, then each head after its length as a little-endian `u32`. A head is found by its own hash, which is
-//! its container's content id, so a stale or damaged entry is simply never found.
+//! It holds a magic number, and then each head prefixed by its length as a little-endian `u32`. A head is looked up by
+//! its own hash, which is its container's content id, so a stale or damaged entry is never found.
 
 use std::collections::{HashMap, HashSet};
 
@@ -49,12 +49,12 @@ impl HeadsFile {
 pub struct Heads(HashMap<ContentId, Bytes>);
 
 impl Heads {
-    /// Takes from a file of heads those that are intact and that `manifest` wants.
+    /// Reads a file of heads, and keeps those that are intact and that `manifest` refers to.
     pub fn unpack(file: Bytes, manifest: &Manifest) -> Self {
         if !file.starts_with(MAGIC) {
             return Self::default();
         }
-        // A manifest chooses these ids, so the set needs a keyed hash.
+        // These ids come from an untrusted manifest, so use the standard hasher, which resists hash flooding.
         let wanted: HashSet<_> = manifest.geometries.iter().map(|geometry| geometry.content_id).collect();
         let mut rest = file.slice(MAGIC.len()..);
         let entries = std::iter::from_fn(|| {

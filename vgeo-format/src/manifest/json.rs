@@ -1,4 +1,4 @@
-//! A manifest as text.
+//! Reads and writes a manifest as JSON.
 
 use std::io;
 
@@ -15,20 +15,20 @@ const FORMAT: &str = "vgeo-scene";
 
 /// The keys that every version has.
 #[derive(Serialize, Deserialize)]
-struct Stamp {
+struct Header {
     format: String,
     version: u32,
 }
 
-impl Stamp {
-    /// Our own writer puts the stamp first, which saves a pass over the text.
+impl Header {
+    /// vgeo writes these keys first, so its own manifests need only a prefix check instead of a pass over the text.
     fn read(text: &[u8]) -> Result<Self, ManifestError> {
         let current = format!(r#"{{"format":"{FORMAT}","version":{},"#, Manifest::VERSION);
         if text.starts_with(current.as_bytes()) {
             return Ok(Self::current());
         }
         match serde_json::from_slice::<Self>(text) {
-            Ok(stamp) if stamp.format == FORMAT => Ok(stamp),
+            Ok(header) if header.format == FORMAT => Ok(header),
             Err(error) if !error.is_data() => Err(error.into()),
             _ => Err(ManifestError::Foreign),
         }
@@ -46,7 +46,7 @@ impl Manifest {
             return Err(ManifestError::Invalid(format!("it is longer than {} bytes", Self::MAX_BYTES)));
         }
         let text = without_bom(text);
-        match Stamp::read(text)?.version {
+        match Header::read(text)?.version {
             Self::VERSION => {}
             other => return Err(ManifestError::Version(other)),
         }
@@ -57,29 +57,29 @@ impl Manifest {
 
     /// Whether `text` says that it is a manifest, of any version, valid or not.
     pub fn is_manifest(text: &[u8]) -> bool {
-        Stamp::read(without_bom(text)).is_ok()
+        Header::read(without_bom(text)).is_ok()
     }
 
-    /// Validates the manifest and gives its compact JSON, from which [`Self::parse`] gives the same manifest.
+    /// Validates the manifest and returns its compact JSON, which [`Self::parse`] reads back unchanged.
     pub fn to_json(&self) -> Result<Vec<u8>, ManifestError> {
         #[derive(Serialize)]
-        struct Stamped<'a> {
+        struct WithHeader<'a> {
             #[serde(flatten)]
-            stamp: Stamp,
+            header: Header,
             #[serde(flatten)]
             manifest: Writing<'a>,
         }
 
         self.validate()?;
         let mut text = Vec::new();
-        Stamped { stamp: Stamp::current(), manifest: Writing::of(self) }
+        WithHeader { header: Header::current(), manifest: Writing::of(self) }
             .serialize(&mut serde_json::Serializer::with_formatter(&mut text, BareIntegers))?;
         text.push(b'\n');
         Ok(text)
     }
 }
 
-/// Writes `1` for `1.0`: most entries of most matrices are whole.
+/// Writes `1` for `1.0`: most entries of most matrices are integers.
 struct BareIntegers;
 
 impl Formatter for BareIntegers {

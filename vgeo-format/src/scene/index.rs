@@ -1,11 +1,11 @@
-//! The list of the scenes in a folder, which a server gives because HTTP cannot list one.
+//! The list of the scenes in a folder, which a server provides because HTTP has no directory listing.
 
 use serde::{Deserialize, Serialize};
 
 /// The scenes in and below a folder.
 #[derive(Clone, PartialEq, Eq, Default, Debug, Serialize, Deserialize)]
 pub struct SceneIndex {
-    /// Manifests and lone containers, as paths below the folder.
+    /// Manifests and standalone containers, as paths below the folder.
     pub scenes: Vec<String>,
 }
 
@@ -37,7 +37,7 @@ mod folder {
     impl SceneIndex {
         /// Lists the manifests in and below `root`, and the containers that have no manifest beside or above them.
         ///
-        /// It passes over links and hidden names, and stops after the nearest 2,000 folders or 10,000 scenes.
+        /// It skips symbolic links and hidden names, and stops after the nearest 2,000 folders or 10,000 scenes.
         pub fn of_folder(root: &Path) -> io::Result<Self> {
             let mut scenes = Vec::new();
             let mut folders = VecDeque::from([(String::new(), false)]);
@@ -76,7 +76,7 @@ mod folder {
     }
 
     impl Manifest {
-        /// [`Self::is_manifest`] of a file. Of a manifest that vgeo wrote, only the start is read.
+        /// [`Self::is_manifest`] of a file. For a manifest that vgeo wrote, only the first bytes are read.
         pub fn is_manifest_file(path: &Path) -> bool {
             let starts_as_manifest = |count| {
                 let mut text = Vec::new();
