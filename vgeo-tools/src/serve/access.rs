@@ -1,7 +1,7 @@
 //! Which web pages may read from the server.
 //!
-//! Any page that the user visits can send requests to a loopback port. `Origin` gives away a page on another site.
-//! A page that has pointed its own name at 127.0.0.1 (DNS rebinding) sends none, and `Host` gives it away.
+//! Any page that the user visits can send requests to a loopback port. A page on another site is recognised by its `Origin`
+//! header. A page that points its own host name at 127.0.0.1 (DNS rebinding) sends no `Origin`, and is recognised by `Host`.
 
 use std::str::FromStr;
 
@@ -47,30 +47,30 @@ impl Access {
         }
     }
 
-    /// The origin to name in `Access-Control-Allow-Origin`, if the request has one; or why it is refused.
-    pub fn admit<'a>(&self, request: &'a Request) -> Result<Option<&'a HeaderValue>, Refusal> {
-        let own = own_url(request)?;
+    /// Checks a request. Returns its `Origin`, if it has one, to echo in `Access-Control-Allow-Origin`.
+    pub fn check<'a>(&self, request: &'a Request) -> Result<Option<&'a HeaderValue>, Refusal> {
+        let host = host_url(request)?;
         let origin = request.headers().get(ORIGIN);
         if self.allowed.contains(&AllowedOrigin(None)) {
             return Ok(origin);
         }
         let mut allowed = self.allowed.iter().filter_map(|origin| origin.0.as_ref());
 
-        // Only a name can be rebound, not an address.
-        let is_ours = |own: &Url| {
-            own.domain().is_none() || is_localhost(own) || allowed.clone().any(|url| url.host() == own.host())
+        // DNS rebinding needs a host name, so any IP address is safe.
+        let is_allowed_host = |host: &Url| {
+            host.domain().is_none() || is_localhost(host) || allowed.clone().any(|url| url.host() == host.host())
         };
-        if self.on_loopback && !own.as_ref().is_some_and(is_ours) {
+        if self.on_loopback && !host.as_ref().is_some_and(is_allowed_host) {
             return Err((StatusCode::FORBIDDEN, "this server answers only to localhost; --allow-origin adds a name"));
         }
         let Some(origin) = origin else { return Ok(None) };
         let page = origin.to_str().ok().and_then(|origin| Url::parse(origin).ok());
-        let is_welcome = |page: Url| {
+        let is_allowed_page = |page: Url| {
             is_localhost(&page)
-                || own.is_some_and(|own| own.origin() == page.origin())
+                || host.is_some_and(|host| host.origin() == page.origin())
                 || allowed.any(|url| url.origin() == page.origin())
         };
-        if page.is_some_and(is_welcome) {
+        if page.is_some_and(is_allowed_page) {
             Ok(Some(origin))
         } else {
             Err((
@@ -81,8 +81,8 @@ impl Access {
     }
 }
 
-/// The server as the request names it. Only HTTP/1.0 may leave that out (RFC 9112, section 3.2).
-fn own_url(request: &Request) -> Result<Option<Url>, Refusal> {
+/// The server's URL according to the request's `Host`. Only HTTP/1.0 may omit that (RFC 9112, section 3.2).
+fn host_url(request: &Request) -> Result<Option<Url>, Refusal> {
     const MALFORMED: Refusal = (StatusCode::BAD_REQUEST, "a request needs one valid Host");
     let hosts: Vec<_> = request.headers().get_all(HOST).iter().collect();
     let authority = match (request.uri().authority(), &*hosts) {

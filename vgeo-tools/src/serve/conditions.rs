@@ -12,7 +12,7 @@ use headers::{
 };
 use hyper::{HeaderMap, StatusCode, header::IF_RANGE};
 
-/// What tells one version of a file or a list from another.
+/// The ETag and modification time that identify one version of a file or a scene index.
 pub(super) struct Validators {
     tag: ETag,
     modified: Option<SystemTime>,
@@ -28,7 +28,7 @@ impl Validators {
 
     pub fn of_file(metadata: &Metadata) -> io::Result<Self> {
         let written = metadata.modified()?;
-        // A copy can keep its source's date, and two manifests of one scene often have one length.
+        // Length and date are not enough: a copy can keep its source's date, and an edited manifest often keeps its length.
         #[cfg(unix)]
         let identity = {
             use std::os::unix::fs::MetadataExt;
@@ -45,25 +45,31 @@ impl Validators {
         response.typed_insert(self.tag.clone());
         if let Some(modified) = self.modified {
             response.typed_insert(LastModified::from(modified));
-            // hyper's own is cached, and can be a second behind.
+            // hyper caches its own `Date`, which can be a second earlier than `Last-Modified`.
             response.typed_insert(Date::from(self.now));
         }
     }
 
-    /// The status for a request whose conditions fail. One on the tag overrides its counterpart on the date.
+    /// The status for a request whose preconditions fail. A condition on the ETag overrides the matching one on the date.
     pub fn unmet_precondition(&self, request: &HeaderMap) -> Option<StatusCode> {
-        let is_expected = match request.typed_get::<IfMatch>() {
+        let is_expected_version = match request.typed_get::<IfMatch>() {
             Some(tags) => tags.precondition_passes(&self.tag),
             None => (request.typed_get::<IfUnmodifiedSince>().zip(self.modified))
                 .is_none_or(|(date, at)| date.precondition_passes(at)),
         };
-        let is_news = match request.typed_get::<IfNoneMatch>() {
+        let is_changed = match request.typed_get::<IfNoneMatch>() {
             Some(tags) => tags.precondition_passes(&self.tag),
             None => {
                 request.typed_get::<IfModifiedSince>().zip(self.modified).is_none_or(|(date, at)| date.is_modified(at))
             }
         };
-        if is_expected { (!is_news).then_some(StatusCode::NOT_MODIFIED) } else { Some(StatusCode::PRECONDITION_FAILED) }
+        if !is_expected_version {
+            Some(StatusCode::PRECONDITION_FAILED)
+        } else if !is_changed {
+            Some(StatusCode::NOT_MODIFIED)
+        } else {
+            None
+        }
     }
 
     /// `If-Range` needs a strong validator, which a date is not: a file can be written twice in a second.

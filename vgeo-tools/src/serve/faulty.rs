@@ -1,4 +1,4 @@
-//! A loopback server behind a bad network, for testing and timing a client.
+//! A loopback server that injects latency and faults, for testing and timing a client.
 
 use std::{
     collections::VecDeque,
@@ -13,27 +13,27 @@ use hyper::{StatusCode, body::Body as _, header};
 use tokio::time::sleep;
 use vgeo_format::Location;
 
-use super::{Request, Response, ServeOptions, Server, Site, full, site::explained};
+use super::{Request, Response, ServeOptions, Server, Site, full, site::text_response};
 
 /// One way for a request to go wrong.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Fault {
-    /// The right answer comes this much later.
+    /// The correct response is delayed by this much.
     Delay(Duration),
-    /// The connection, or the HTTP/2 stream, ends with no answer.
+    /// The connection, or the HTTP/2 stream, ends with no response.
     Reset,
-    /// It ends half way through the body.
+    /// The connection or stream ends half way through the body.
     Truncate,
     /// One bit of the body is flipped.
     Corrupt,
-    /// The answer is 200, with the whole file.
+    /// The response is 200, with the whole file.
     IgnoreRange,
-    /// The answer has this status, and no file.
+    /// The response has this status, and no file.
     Status(u16),
 }
 
 impl Fault {
-    /// What [`FaultyServer::set_fault_rate`] draws from.
+    /// The faults that [`FaultyServer::set_fault_rate`] picks from at random.
     pub const ALL: [Self; 8] = [
         Self::Delay(Duration::from_millis(100)),
         Self::Reset,
@@ -46,7 +46,7 @@ impl Fault {
     ];
 }
 
-/// A [`Server`] that counts requests, and adds latency and faults as told while it runs. At first it adds none.
+/// A [`Server`] that counts requests, and whose latency and faults can be set while it runs. It starts with none.
 pub struct FaultyServer {
     server: Server,
     network: SharedNetwork,
@@ -78,7 +78,7 @@ impl FaultyServer {
             bytes: 0,
         })));
         let shared = network.clone();
-        let handle = move |request, site| shared.clone().carry(request, site);
+        let handle = move |request, site| shared.clone().respond_with_faults(request, site);
         Ok(Self { server: Server::start_with(&ServeOptions::new(folder), handle)?, network })
     }
 
@@ -142,7 +142,7 @@ impl SharedNetwork {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn carry(self, mut request: Request, site: Arc<Site>) -> io::Result<Response> {
+    async fn respond_with_faults(self, mut request: Request, site: Arc<Site>) -> io::Result<Response> {
         let (latency, fault) = self.lock().next();
         if !latency.is_zero() {
             sleep(latency).await;
@@ -150,7 +150,7 @@ impl SharedNetwork {
         match fault {
             Some(Fault::Reset) => return Err(io::ErrorKind::ConnectionReset.into()),
             Some(Fault::Status(status)) => {
-                return Ok(explained(StatusCode::from_u16(status).map_err(io::Error::other)?, "an injected fault"));
+                return Ok(text_response(StatusCode::from_u16(status).map_err(io::Error::other)?, "an injected fault"));
             }
             Some(Fault::IgnoreRange) => drop(request.headers_mut().remove(header::RANGE)),
             _ => {}
@@ -165,18 +165,19 @@ impl SharedNetwork {
                 full(bytes)
             } else {
                 bytes.truncate(bytes.len() / 2);
-                break_after(bytes)
+                fail_after(bytes)
             };
         }
         Ok(Response::from_parts(head, body))
     }
 }
 
-fn break_after(bytes: Vec<u8>) -> super::Body {
+/// A body that sends `bytes` and then fails.
+fn fail_after(bytes: Vec<u8>) -> super::Body {
     let (mut sender, body) = Channel::new(1);
     tokio::spawn(async move {
         if sender.send_data(bytes.into()).await.is_ok() {
-            // Long enough for the bytes to leave before the connection is torn down.
+            // Give the bytes time to be sent before the connection is torn down.
             sleep(Duration::from_millis(2)).await;
             sender.abort(io::ErrorKind::ConnectionReset.into());
         }

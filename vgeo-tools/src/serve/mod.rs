@@ -1,11 +1,12 @@
-//! The server behind `vgeo-serve`: one folder's scenes, by ranges, over HTTP/1.1 and cleartext HTTP/2.
+//! The server behind `vgeo-serve`. It serves one folder's scenes by range requests, over HTTP/1.1 and cleartext HTTP/2.
 //!
-//! [`Server`] owns the connections and [`Site`] the answers. [`FaultyServer`] puts a slow and failing network between
-//! the two, for tests and benchmarks.
+//! [`Server`] handles the connections, and [`Site`] makes the responses. The `testing` feature adds `FaultyServer`, which
+//! simulates a slow and unreliable network for tests and benchmarks.
 
 mod access;
 mod body;
 mod conditions;
+#[cfg(feature = "testing")]
 mod faulty;
 mod range;
 mod site;
@@ -33,14 +34,15 @@ use tokio::{
     runtime::Runtime,
 };
 
+#[cfg(feature = "testing")]
+pub use self::faulty::{Fault, FaultyServer};
 pub use self::{
     access::AllowedOrigin,
     body::{Body, full},
-    faulty::{Fault, FaultyServer},
     site::Site,
 };
 
-/// A request, without the body that none of ours has.
+/// A request. Its body is dropped, because the server accepts only methods that have none.
 pub type Request = hyper::Request<()>;
 /// A response.
 pub type Response = hyper::Response<Body>;
@@ -83,14 +85,15 @@ impl Server {
         Self::start_with(options, |request, site| async move { Ok(site.respond(&request)) })
     }
 
-    /// Starts a server whose requests go to `handle`, which may ask the site for its answer, on a Tokio runtime. An
-    /// error from it closes an HTTP/1.1 connection, and resets an HTTP/2 stream.
+    /// Starts a server with a custom handler, which runs on a Tokio runtime and may call [`Site::respond`]. An error
+    /// from the handler closes an HTTP/1.1 connection, or resets an HTTP/2 stream.
     pub fn start_with<Answer: Future<Output = io::Result<Response>> + Send + 'static>(
         options: &ServeOptions,
         handle: impl Fn(Request, Arc<Site>) -> Answer + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
         let site = Arc::new(Site::new(options).with_context(|| options.folder.display().to_string())?);
-        // Files are read on these threads, which is fastest from the page cache; a cold disk needs a few of them.
+        // Files are read directly on these threads, which is fastest for cached files. Use at least four, so that
+        // reads from a cold disk overlap.
         let workers = std::thread::available_parallelism().map_or(4, usize::from).clamp(4, 16);
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
         let listener = runtime
@@ -108,7 +111,7 @@ impl Server {
                         accepted.fetch_add(1, Relaxed);
                         tokio::spawn(serve_connection(stream, handle.clone(), stall_timeout));
                     }
-                    // Most likely out of handles, until some connection ends.
+                    // Most likely the process is out of file handles. Wait for a connection to end.
                     Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
                 }
             }
@@ -144,8 +147,8 @@ impl Drop for Server {
     }
 }
 
-/// Progress is a whole request or a chunk of a response. So one rule covers a client that says nothing, one that
-/// trickles its headers, and one that does not read, in either protocol.
+/// Serves a connection until it closes or stalls. Receiving a whole request or sending a chunk of a response counts as
+/// progress. So in either protocol, one timeout covers clients that send nothing, trickle headers, or do not read.
 async fn serve_connection<Answer: Future<Output = io::Result<Response>> + Send + 'static>(
     stream: TcpStream,
     handle: Arc<impl Fn(Request) -> Answer + Send + Sync + 'static>,
@@ -161,9 +164,13 @@ async fn serve_connection<Answer: Future<Output = io::Result<Response>> + Send +
         };
         async { io::Result::Ok(answer.await?.map(|body| body.map_frame(note_progress))) }
     });
-    // Failing that, small responses are only slower.
+    // Ignore a failure: it only makes small responses slower.
     let _ = stream.set_nodelay(true);
     let builder = auto::Builder::new(TokioExecutor::new());
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
-    while tokio::time::timeout(stall_timeout, &mut connection).await.is_err() && progressed.swap(false, Relaxed) {}
+    while tokio::time::timeout(stall_timeout, &mut connection).await.is_err() {
+        if !progressed.swap(false, Relaxed) {
+            break;
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 /// What a `Range` header selects.
 #[derive(PartialEq, Eq, Debug)]
 pub(super) enum Selection {
-    /// The header is ignored, as it may be for an unknown unit or several ranges.
+    /// The header is ignored, which the RFC allows for an unknown unit or several ranges.
     Whole,
     Part(Range<u64>),
     Unsatisfiable,
@@ -20,7 +20,7 @@ pub(super) fn select(header: &str, length: u64) -> Selection {
     }
     match range.and_then(|range| resolve(range, length)) {
         Some(range) if !range.is_empty() => Selection::Part(range),
-        // A suffix is satisfiable even in an empty file, but no Content-Range can say so.
+        // A suffix range is satisfiable even for an empty file, but Content-Range cannot express an empty range.
         Some(_) if range.and_then(|range| number(range.strip_prefix('-')?)) > Some(0) => Selection::Whole,
         _ => Selection::Unsatisfiable,
     }
@@ -34,7 +34,7 @@ fn resolve(range: &str, length: u64) -> Option<Range<u64>> {
     })
 }
 
-/// Any run of digits is valid, however long.
+/// Parses a run of digits. Any length is valid, so a number that is too large saturates.
 fn number(text: &str) -> Option<u64> {
     (!text.is_empty() && text.bytes().all(|digit| digit.is_ascii_digit())).then(|| text.parse().unwrap_or(u64::MAX))
 }

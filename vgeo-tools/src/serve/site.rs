@@ -1,7 +1,7 @@
-//! The answer to one request.
+//! Makes the response to one request.
 //!
-//! People point a server at whatever folder is at hand, so only vgeo's own files exist for it: JSON is served only if
-//! it is a manifest, and scripts only if they are the viewer's.
+//! People serve whatever folder is at hand, so only vgeo's own files are exposed: JSON only if it is a manifest, and scripts
+//! only if they are the viewer's.
 
 use std::{
     fs::{self, File},
@@ -46,31 +46,34 @@ impl Site {
 
     /// The response to `request`.
     pub fn respond(&self, request: &Request) -> Response {
-        let admission = self.access.admit(request);
+        let access = self.access.check(request);
         let mut response = match *request.method() {
-            _ if let Err((status, reason)) = admission => explained(status, reason),
+            _ if let Err((status, reason)) = access => text_response(status, reason),
             Method::GET | Method::HEAD => self.get(request).unwrap_or_else(|error| match error.kind() {
-                io::ErrorKind::PermissionDenied => explained(StatusCode::FORBIDDEN, "the file cannot be read"),
+                io::ErrorKind::PermissionDenied => text_response(StatusCode::FORBIDDEN, "the file cannot be read"),
                 io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidFilename => {
-                    explained(StatusCode::NOT_FOUND, "no such scene, container or viewer file")
+                    text_response(StatusCode::NOT_FOUND, "no such scene, container or viewer file")
                 }
-                _ => explained(StatusCode::SERVICE_UNAVAILABLE, "the file cannot be read now"),
+                _ => text_response(StatusCode::SERVICE_UNAVAILABLE, "the file cannot be read now"),
             }),
             Method::OPTIONS => preflight(request),
-            Method::POST | Method::PUT | Method::PATCH | Method::DELETE => {
-                with(explained(StatusCode::METHOD_NOT_ALLOWED, "this server only reads"), [(header::ALLOW, METHODS)])
-            }
-            _ => explained(StatusCode::NOT_IMPLEMENTED, "this server does not know that method"),
+            Method::POST | Method::PUT | Method::PATCH | Method::DELETE => with_headers(
+                text_response(StatusCode::METHOD_NOT_ALLOWED, "this server only reads"),
+                [(header::ALLOW, METHODS)],
+            ),
+            _ => text_response(StatusCode::NOT_IMPLEMENTED, "this server does not know that method"),
         };
         if request.method() == Method::HEAD {
             *response.body_mut() = full("");
         }
-        if let Ok(Some(origin)) = admission {
+        if let Ok(Some(origin)) = access {
             response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
-            response =
-                with(response, [(header::ACCESS_CONTROL_EXPOSE_HEADERS, "Content-Range, Content-Encoding, ETag")]);
+            response = with_headers(
+                response,
+                [(header::ACCESS_CONTROL_EXPOSE_HEADERS, "Content-Range, Content-Encoding, ETag")],
+            );
         }
-        with(
+        with_headers(
             response,
             [
                 (header::VARY, "Origin"),
@@ -81,7 +84,7 @@ impl Site {
     }
 
     fn get(&self, request: &Request) -> io::Result<Response> {
-        let path = percent_encoding::percent_decode_str(request.uri().path()).decode_utf8().map_err(absent)?;
+        let path = percent_encoding::percent_decode_str(request.uri().path()).decode_utf8().map_err(not_found)?;
         let relative = path.strip_prefix('/').ok_or(io::ErrorKind::NotFound)?;
         let (folder, name) = relative.split_at(relative.rfind('/').map_or(0, |slash| slash + 1));
         if name.is_empty() {
@@ -89,7 +92,7 @@ impl Site {
                 Ok(page) if asks_for_html(request) => file(request, &page),
                 _ => self.index(request, folder),
             };
-            return Ok(with(response?, [(header::VARY, "Accept")]));
+            return Ok(with_headers(response?, [(header::VARY, "Accept")]));
         }
         match self.find(relative) {
             Ok(path) if path.is_dir() => add_slash(request),
@@ -99,18 +102,18 @@ impl Site {
         }
     }
 
-    /// The real path of something visible in the folder.
+    /// Resolves a path to a file or folder that may be served: inside the root, and not hidden.
     fn find(&self, relative: &str) -> io::Result<PathBuf> {
-        let named = Location::from(&*self.root).child(relative).map_err(absent)?;
+        let named = Location::from(&*self.root).child(relative).map_err(not_found)?;
         let named = named.as_path().ok_or(io::ErrorKind::NotFound)?;
-        // Resolving costs a call for every part of the root too, so it is done only where there is a link.
+        // Canonicalising costs a system call for every segment, the root's included, so do it only for symbolic links.
         let has_link = named.ancestors().take_while(|&path| path != self.root).any(Path::is_symlink);
-        let real = if has_link { named.canonicalize().map_err(absent)? } else { named.into() };
-        let below = real.strip_prefix(&self.root).map_err(absent)?;
+        let real = if has_link { named.canonicalize().map_err(not_found)? } else { named.into() };
+        let below = real.strip_prefix(&self.root).map_err(not_found)?;
         if below.iter().any(|name| name.as_encoded_bytes().starts_with(b".")) {
             return Err(io::ErrorKind::NotFound.into());
         }
-        // Opening a pipe would block this thread for good.
+        // Opening a pipe would block this thread forever.
         let kind = fs::metadata(&real)?;
         if kind.is_file() || kind.is_dir() { Ok(real) } else { Err(io::ErrorKind::NotFound.into()) }
     }
@@ -118,15 +121,15 @@ impl Site {
     fn index(&self, request: &Request, folder: &str) -> io::Result<Response> {
         let folder = folder.strip_suffix('/').map_or(Ok(self.root.clone()), |folder| self.find(folder))?;
         let text = serde_json::to_vec(&block_in_place(|| SceneIndex::of_folder(&folder))?)?;
-        conditional(request, &Validators::of_content(&text)?, || Ok(complete(StatusCode::OK, JSON, text)))
+        conditional(request, &Validators::of_content(&text)?, || Ok(bytes_response(StatusCode::OK, JSON, text)))
     }
 }
 
-fn absent<E>(_: E) -> io::Error {
+fn not_found<E>(_: E) -> io::Error {
     io::ErrorKind::NotFound.into()
 }
 
-/// Whether `Accept` names HTML itself, as a browser that navigates does, with a weight above zero.
+/// Whether `Accept` names HTML itself, with a weight above zero. A browser's does when it opens a page.
 fn asks_for_html(request: &Request) -> bool {
     let lines = request.headers().get_all(header::ACCEPT).iter().filter_map(|line| line.to_str().ok());
     let kinds = lines.flat_map(|line| line.split(',')).filter_map(|kind| kind.replace([' ', '\t'], "").parse().ok());
@@ -158,12 +161,12 @@ fn file(request: &Request, path: &Path) -> io::Result<Response> {
         Some(Ok(asked)) if takes_range => range::select(asked, metadata.len()),
         _ => Selection::Whole,
     };
-    conditional(request, &validators, || selected(file, metadata.len(), selection, content_type))
+    conditional(request, &validators, || file_response(file, metadata.len(), selection, content_type))
 }
 
-fn selected(file: File, length: u64, selection: Selection, content_type: &'static str) -> io::Result<Response> {
+fn file_response(file: File, length: u64, selection: Selection, content_type: &'static str) -> io::Result<Response> {
     let mut response =
-        with(empty(StatusCode::OK), [(header::ACCEPT_RANGES, "bytes"), (header::CONTENT_TYPE, content_type)]);
+        with_headers(empty(StatusCode::OK), [(header::ACCEPT_RANGES, "bytes"), (header::CONTENT_TYPE, content_type)]);
     let range = match selection {
         Selection::Whole => 0..length,
         Selection::Part(range) => {
@@ -172,7 +175,7 @@ fn selected(file: File, length: u64, selection: Selection, content_type: &'stati
             range
         }
         Selection::Unsatisfiable => {
-            let mut response = explained(StatusCode::RANGE_NOT_SATISFIABLE, "the file has no such range");
+            let mut response = text_response(StatusCode::RANGE_NOT_SATISFIABLE, "the file has no such range");
             response.headers_mut().typed_insert(ContentRange::unsatisfied_bytes(length));
             return Ok(response);
         }
@@ -182,7 +185,7 @@ fn selected(file: File, length: u64, selection: Selection, content_type: &'stati
     Ok(response)
 }
 
-/// The response of `answer` if the request's conditions are met, and the validators either way.
+/// Responds with `answer` if the request's preconditions hold, and otherwise with 304 or 412. All get the validators.
 fn conditional(
     request: &Request,
     validators: &Validators,
@@ -190,7 +193,7 @@ fn conditional(
 ) -> io::Result<Response> {
     let mut response = match validators.unmet_precondition(request.headers()) {
         Some(StatusCode::NOT_MODIFIED) => empty(StatusCode::NOT_MODIFIED),
-        Some(status) => explained(status, "the file is not the version that the request names"),
+        Some(status) => text_response(status, "the file is not the version that the request names"),
         None => answer()?,
     };
     validators.add_to(response.headers_mut());
@@ -202,7 +205,7 @@ fn preflight(request: &Request) -> Response {
     if let Some(asked) = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
         response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_HEADERS, asked.clone());
     }
-    with(
+    with_headers(
         response,
         [
             (header::ALLOW, METHODS),
@@ -213,21 +216,21 @@ fn preflight(request: &Request) -> Response {
     )
 }
 
-/// A folder's page finds its files only from a URL that ends in `/`.
+/// Redirects a folder's URL to end in `/`, without which the relative links of its page would not resolve.
 fn add_slash(request: &Request) -> io::Result<Response> {
     let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
-    let target = HeaderValue::try_from(format!("{}/{query}", request.uri().path())).map_err(absent)?;
-    let mut response = explained(StatusCode::TEMPORARY_REDIRECT, "this is a folder");
+    let target = HeaderValue::try_from(format!("{}/{query}", request.uri().path())).map_err(not_found)?;
+    let mut response = text_response(StatusCode::TEMPORARY_REDIRECT, "this is a folder");
     response.headers_mut().insert(header::LOCATION, target);
     Ok(response)
 }
 
-pub(super) fn explained(status: StatusCode, reason: &str) -> Response {
-    complete(status, "text/plain; charset=utf-8", format!("{reason}\n").into())
+pub(super) fn text_response(status: StatusCode, reason: &str) -> Response {
+    bytes_response(status, "text/plain; charset=utf-8", format!("{reason}\n").into())
 }
 
-fn complete(status: StatusCode, content_type: &'static str, bytes: Vec<u8>) -> Response {
-    let mut response = with(empty(status), [(header::CONTENT_TYPE, content_type)]);
+fn bytes_response(status: StatusCode, content_type: &'static str, bytes: Vec<u8>) -> Response {
+    let mut response = with_headers(empty(status), [(header::CONTENT_TYPE, content_type)]);
     response.headers_mut().typed_insert(ContentLength(bytes.len() as u64));
     response.map(|_| full(bytes))
 }
@@ -238,7 +241,7 @@ fn empty(status: StatusCode) -> Response {
     response
 }
 
-fn with<const COUNT: usize>(mut response: Response, headers: [(HeaderName, &'static str); COUNT]) -> Response {
+fn with_headers<const COUNT: usize>(mut response: Response, headers: [(HeaderName, &'static str); COUNT]) -> Response {
     for (name, value) in headers {
         response.headers_mut().append(name, HeaderValue::from_static(value));
     }

@@ -26,7 +26,7 @@ fn both_protocols() -> [HttpOptions; 2] {
     [false, true].map(|h2c| HttpOptions::default().h2c(h2c))
 }
 
-/// A server whose right answers `edit` may change.
+/// A server that passes each correct response to `edit` before it sends it.
 pub fn editing(folder: &TempDir, edit: impl Fn(&Request, &mut Response) + Send + Sync + 'static) -> Server {
     let handle = move |request: Request, site: Arc<Site>| {
         let mut response = site.respond(&request);
@@ -79,7 +79,7 @@ fn connections_are_pooled_and_capped() {
 }
 
 #[test]
-fn passing_faults_are_retried_a_bounded_number_of_times() {
+fn transient_faults_are_retried_a_bounded_number_of_times() {
     for options in both_protocols() {
         let (_folder, server, source) = faulty(options.attempts(2));
         for fault in [Fault::Reset, Fault::Truncate, Fault::Status(429), Fault::Status(503)] {
@@ -190,7 +190,7 @@ fn a_replaced_file_is_noticed_and_a_fresh_upload_is_not_refused() {
     for _ in 0..2 {
         assert_eq!(source.read_blocking(100..200).unwrap().bytes, noise(1)[100..200]);
     }
-    assert_eq!(server.requests(), 4, "the witness is read once");
+    assert_eq!(server.requests(), 4, "the sample is read again only once");
     upload(&noise(2), 20);
     assert!(failure(&source).contains("replaced while open"));
     upload(&noise(1)[..999], 30);

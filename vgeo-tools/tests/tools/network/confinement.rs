@@ -41,14 +41,14 @@ fn spellings(file: &Path) -> Vec<String> {
     starts.chain(climbs.map(|climb| climb.repeat(20))).map(|start| start + path).collect()
 }
 
-/// A server of an empty folder, but for the answers that it is given.
-struct Stage {
+/// Serves an empty folder, plus the scripted responses in `answers`.
+struct ScriptedServer {
     server: Server,
     answers: Arc<Mutex<Vec<(&'static str, Response)>>>,
     _folder: TempDir,
 }
 
-impl Stage {
+impl ScriptedServer {
     fn start() -> Self {
         let (folder, answers) = (tempfile::tempdir().unwrap(), Arc::<Mutex<Vec<(&str, Response)>>>::default());
         let left = answers.clone();
@@ -82,33 +82,33 @@ fn text(json: &Value) -> Response {
 
 #[test]
 fn no_name_in_a_manifest_or_an_index_reaches_a_local_file() {
-    let ((folder, manifest), stage) = (local_scene(), Stage::start());
+    let ((folder, manifest), scripted) = (local_scene(), ScriptedServer::start());
     let heads = manifest["heads"]["file"].as_str().unwrap();
     for (pointer, file) in [("/geometries/0/file", CONTAINER), ("/heads/file", heads)] {
         for spelling in spellings(&folder.path().join(file)) {
             let mut manifest = manifest.clone();
             *manifest.pointer_mut(pointer).unwrap() = json!(spelling);
-            stage.assert_confined(&spelling, [("/scene.json", text(&manifest))]);
+            scripted.assert_confined(&spelling, [("/scene.json", text(&manifest))]);
         }
     }
     for spelling in ["scene.json", CONTAINER].iter().flat_map(|file| spellings(&folder.path().join(file))) {
-        stage.assert_confined(&spelling, [("/vgeo-index.json", text(&json!({ "scenes": [spelling] })))]);
+        scripted.assert_confined(&spelling, [("/vgeo-index.json", text(&json!({ "scenes": [spelling] })))]);
     }
 }
 
 #[test]
 fn no_redirect_reaches_a_local_file() {
-    let ((folder, mut manifest), stage) = (local_scene(), Stage::start());
+    let ((folder, mut manifest), scripted) = (local_scene(), ScriptedServer::start());
     let heads = std::mem::replace(&mut manifest["heads"]["file"], json!("heads"));
     manifest["geometries"][0]["file"] = json!("container");
     for (asked, file) in [("/scene.json", "scene.json"), ("/vgeo-index.json", "vgeo-index.json")] {
         for spelling in spellings(&folder.path().join(file)) {
-            stage.assert_confined(&spelling, [(asked, redirect(&spelling))]);
+            scripted.assert_confined(&spelling, [(asked, redirect(&spelling))]);
         }
     }
     for (asked, file) in [("/heads", heads.as_str().unwrap()), ("/container", CONTAINER)] {
         for spelling in spellings(&folder.path().join(file)) {
-            stage.assert_confined(&spelling, [("/scene.json", text(&manifest)), (asked, redirect(&spelling))]);
+            scripted.assert_confined(&spelling, [("/scene.json", text(&manifest)), (asked, redirect(&spelling))]);
         }
     }
 }

@@ -8,7 +8,7 @@ use vgeo_tools::serve::{Fault, FaultyServer, full};
 
 use super::client::{editing, redirect};
 
-/// Writes a scene of `count` files, and gives the two containers that they take turns to hold.
+/// Writes a scene of `count` files that alternate between two containers, and returns those two.
 pub fn write(folder: &Path, count: u32) -> [Vec<u8>; 2] {
     let containers =
         [3, 4].map(|sides| vgeo_build::build(samples::torus(8, sides), &BuildOptions::default()).unwrap().bytes);

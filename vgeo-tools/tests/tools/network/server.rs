@@ -1,4 +1,4 @@
-//! `vgeo-serve` as raw bytes on a socket show it.
+//! `vgeo-serve`, tested with raw bytes on a socket.
 
 use std::{
     fs::{self, File},
@@ -32,7 +32,7 @@ fn connect(server: &Server) -> TcpStream {
     stream
 }
 
-/// Sends a request such as `GET /`, with `headers` one a line.
+/// Sends a request such as `GET /`, with one of `headers` on each line.
 fn ask(server: &Server, request: &str, headers: &str) -> Answer {
     let host = (!headers.contains("Host:")).then_some("Host: localhost");
     let lines: Vec<_> = headers.lines().chain(host).collect();
