@@ -21,7 +21,7 @@ fn seeds() -> impl Iterator<Item = Vec<u8>> {
     files.chain([polygons.into()])
 }
 
-libfuzzer_sys::fuzz_target!(init: vgeo_fuzz::plant("import", seeds()), |bytes: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: vgeo_fuzz::write_seeds("import", seeds()), |bytes: &[u8]| {
     if let [pick, file @ ..] = bytes {
         let path = FOLDER.path().join(FORMATS[usize::from(*pick) % FORMATS.len()].0);
         std::fs::write(&path, file).expect("the folder is writable");

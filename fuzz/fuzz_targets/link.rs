@@ -1,4 +1,4 @@
-//! Camera links. One that is accepted means something that can be written and read again.
+//! Camera links. The options of any accepted link can be written as a link and read back unchanged.
 
 #![no_main]
 
@@ -17,7 +17,7 @@ fn read(text: &str) -> Option<Options> {
     Link::parse(text).ok()??.options().ok()
 }
 
-libfuzzer_sys::fuzz_target!(init: vgeo_fuzz::plant("link", SEEDS), |text: &str| {
+libfuzzer_sys::fuzz_target!(init: vgeo_fuzz::write_seeds("link", SEEDS), |text: &str| {
     let Some(options) = read(text) else { return };
     let is_remote = |text: &str| ["http://", "https://"].iter().any(|scheme| text.starts_with(scheme));
     let source = options.source.as_deref().unwrap_or(link::SAMPLE);

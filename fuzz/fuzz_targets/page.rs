@@ -1,4 +1,4 @@
-//! The page decoder. The first byte picks a page of a sound container, and the rest stand for its stored bytes.
+//! The page decoder. The first byte picks a page of a valid container, and the rest replace its stored bytes.
 
 #![no_main]
 
@@ -25,7 +25,7 @@ static PAGES: LazyLock<Vec<(Head, PageRecord, Vec<u8>)>> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(
-    init: vgeo_fuzz::plant("page", PAGES.iter().zip(0..).map(|((.., stored), pick)| [&[pick], &stored[..]].concat())),
+    init: vgeo_fuzz::write_seeds("page", PAGES.iter().zip(0..).map(|((.., stored), pick)| [&[pick], &stored[..]].concat())),
     |bytes: &[u8]| {
         if let [pick, stored @ ..] = bytes {
             let (head, record, _) = &PAGES[usize::from(*pick) % PAGES.len()];

@@ -21,13 +21,16 @@ fn stage(encoder: &mut CommandEncoder, name: &'static str) {
 }
 """
 
+# An edit of one file: its path, a pattern, the replacement, and how many times the pattern must match.
+Edit = tuple[str, str, str, int]
 
-def stage_before(pattern, name, matches):
+
+def stage_before(pattern: str, name: str, matches: int) -> Edit:
+    """An edit that starts the timed stage `name` before each line that matches `pattern`."""
     return RASTER, rf"^ +{pattern}", rf'stage(ctx.command_encoder(), "{name}");\n\g<0>', matches
 
 
-# For each crate: file, pattern, replacement, and how often the pattern must match.
-EDITS = {
+EDITS: dict[str, list[Edit]] = {
     # Depth is the upper half of a 64-bit texel, so the shift has to come before the narrowing.
     "bevy_core_pipeline": [
         ("src/mip_generation/experimental/downsample_depth.wgsl", r"\.r\) >> shift\)", ".r >> shift))", 4),
@@ -46,7 +49,7 @@ EDITS = {
 }
 
 
-def edited_copy(source, copy, edits):
+def edited_copy(source: Path, copy: Path, edits: list[Edit]) -> None:
     """Copies a crate and edits it. The copy appears whole or not at all."""
     partial = copy.with_suffix(".partial")
     shutil.copytree(source, partial, dirs_exist_ok=True)
@@ -58,7 +61,7 @@ def edited_copy(source, copy, edits):
     partial.rename(copy)
 
 
-def main(scratch):
+def main(scratch: Path) -> int:
     # Cargo writes a patch into the lock file, so the harness is built from a copy as well.
     harness = scratch / "harness"
     shutil.copytree(HARNESS, harness, dirs_exist_ok=True)

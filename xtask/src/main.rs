@@ -1,4 +1,4 @@
-//! `cargo xtask`: the project's chores. It only checks the machine and calls cargo, so that it compiles in seconds.
+//! `cargo xtask`: the project's development tasks. It only checks the machine and calls cargo, so that it compiles in seconds.
 
 mod package;
 mod setup;

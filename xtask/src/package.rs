@@ -1,4 +1,4 @@
-//! Uses the last commit as a stranger would, from outside the checkout: through a git URL, and from packaged crates.
+//! Checks that the last commit works from outside the checkout: installed from a git URL, and as packaged crates.
 
 use std::{
     fs,
@@ -12,43 +12,43 @@ use anyhow::{Context, ensure};
 use crate::workspace::{cargo, run, target_folder};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-/// `vgeo-render` and all of ours that it depends on.
+/// `vgeo-render` and the workspace crates that it depends on.
 const RUNTIME_CRATES: [&str; 4] = ["vgeo-format", "vgeo-residency", "vgeo-cut", "vgeo-render"];
 const RED_TETRAHEDRON: &str = "\
 v 1 1 1 1 0 0\nv 1 -1 -1 1 0 0\nv -1 1 -1 1 0 0\nv -1 -1 1 1 0 0\nf 1 2 3\nf 1 4 2\nf 1 3 4\nf 2 4 3\n";
 
-/// A folder outside the checkout, with a clone of it in `vgeo`.
-struct Outside(tempfile::TempDir);
+/// A temporary folder outside the checkout, with a clone of the checkout in `vgeo`.
+struct Scratch(tempfile::TempDir);
 
 /// Installs the programs, converts a mesh with them, and has the viewer and two new crates draw it.
 pub fn check() -> anyhow::Result<()> {
-    let outside = Outside(tempfile::tempdir()?);
+    let scratch = Scratch(tempfile::tempdir()?);
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    run(Command::new("git").args(["clone", "--quiet"]).arg(checkout).arg(outside.path("vgeo")))?;
-    let url = format!("file:///{}", outside.path("vgeo").to_string_lossy().replace('\\', "/").trim_start_matches('/'));
+    run(Command::new("git").args(["clone", "--quiet"]).arg(checkout).arg(scratch.path("vgeo")))?;
+    let url = format!("file:///{}", scratch.path("vgeo").to_string_lossy().replace('\\', "/").trim_start_matches('/'));
 
-    outside.use_programs(&url)?;
-    outside.draw_with("from-git", &format!("vgeo-render = {{ git = {url:?} }}\n"))?;
-    outside.draw_with("from-packages", &outside.unpack_crates()?)?;
+    scratch.install_and_run_programs(&url)?;
+    scratch.draw_with("from-git", &format!("vgeo-render = {{ git = {url:?} }}\n"))?;
+    scratch.draw_with("from-packages", &scratch.unpack_crates()?)?;
     println!("The installed viewer, a crate on the git URL and a crate on the packages each drew their picture.");
     Ok(())
 }
 
-impl Outside {
+impl Scratch {
     fn path(&self, relative: &str) -> PathBuf {
         self.0.path().join(relative)
     }
 
-    /// Runs cargo in a folder. All builds share the checkout's target folder and its lack of debug information, so
-    /// that most dependencies are compiled already.
+    /// Runs cargo in a folder. All builds use the checkout's target folder and, like it, no debug information, so
+    /// that most dependencies are already compiled.
     fn cargo<const COUNT: usize>(&self, folder: &str, arguments: [&str; COUNT]) -> anyhow::Result<()> {
         let mut command = cargo(arguments);
         command.env("CARGO_TARGET_DIR", target_folder()).env("CARGO_PROFILE_DEV_DEBUG", "false");
         run(command.current_dir(self.path(folder)))
     }
 
-    /// Leaves a scene in `scene`.
-    fn use_programs(&self, url: &str) -> anyhow::Result<()> {
+    /// Installs the programs and runs each. The scene that they convert stays in `scene`, for the later checks.
+    fn install_and_run_programs(&self, url: &str) -> anyhow::Result<()> {
         self.cargo("", ["install", "--debug", "--locked", "--root", ".", "--git", url, "vgeo-viewer", "vgeo-tools"])?;
         fs::write(self.path("mesh.obj"), RED_TETRAHEDRON)?;
         for (program, arguments) in [
@@ -63,7 +63,7 @@ impl Outside {
         check_picture(&self.path("viewer.png"))
     }
 
-    /// Packages every crate, and gives the manifest's lines that depend on the runtime's as on published ones.
+    /// Packages every crate, and returns the Cargo.toml lines that use the runtime crates as if they were published.
     fn unpack_crates(&self) -> anyhow::Result<String> {
         self.cargo("vgeo", ["package", "--workspace", "--exclude", "xtask", "--no-verify"])?;
         let mut lines = format!("vgeo-render = \"{VERSION}\"\n[patch.crates-io]\n");

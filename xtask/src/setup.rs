@@ -1,4 +1,5 @@
-//! What the machine needs besides Rust: found, or installed where there is apt, or else named with the line to type.
+//! System packages that the tasks need besides Rust. Missing ones are installed with apt; on other systems, the error
+//! gives the command that installs them.
 
 use std::{
     env, fs,
@@ -40,7 +41,7 @@ impl Need {
         }
     }
 
-    /// On Debian, Fedora and Arch.
+    /// The package names on Debian, Fedora and Arch.
     fn packages(self) -> [&'static str; 3] {
         match self {
             Self::CppCompiler => ["g++", "gcc-c++", "gcc"],
@@ -78,7 +79,7 @@ impl Need {
     }
 }
 
-/// Installs those of `needs` that are missing, or fails with the line that does.
+/// Installs those of `needs` that are missing, or fails with the command that installs them.
 pub fn ensure(needs: &[Need]) -> anyhow::Result<()> {
     let missing: Vec<Need> = needs.iter().copied().filter(|need| !need.is_met()).collect();
     if missing.is_empty() {
@@ -103,7 +104,7 @@ pub fn ensure(needs: &[Need]) -> anyhow::Result<()> {
 
 /// The nginx that the tests start.
 ///
-/// Installing Debian's package would also start a web server on port 80, so it is unpacked among the build products.
+/// Installing Debian's package would also start a web server on port 80, so it is only unpacked, under `target/`.
 pub fn nginx() -> anyhow::Result<PathBuf> {
     let folder = target_folder().join("nginx");
     let unpacked = folder.join("usr/sbin/nginx");
@@ -145,9 +146,9 @@ pub fn has_display() -> bool {
 }
 
 fn apt_install(packages: &str) -> anyhow::Result<()> {
-    // One dead repository fails an update, and need not fail the installation.
+    // One unreachable repository fails the update, but the installation may still succeed.
     let updated = run(as_root("apt-get").args(["update", "-qq"]));
-    // sudo passes on none of its own environment.
+    // sudo clears the environment, so set the variable through `env`.
     let mut install = as_root("env");
     install.args(["DEBIAN_FRONTEND=noninteractive", "apt-get"]);
     install.args(["install", "-y", "-qq", "--no-install-recommends"]).args(packages.split(' '));
@@ -163,7 +164,7 @@ fn as_root(program: &str) -> Command {
     sudo
 }
 
-/// A driver's manifest counts if it is the software one, or if there is a device for it to drive.
+/// Whether a usable Vulkan driver is installed: lavapipe, or any driver if there is a GPU device.
 fn has_vulkan_driver() -> bool {
     let names_in = |folder| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
     let mut drivers = ["/usr/share/vulkan/icd.d", "/etc/vulkan/icd.d"].into_iter().flat_map(names_in);
@@ -172,7 +173,7 @@ fn has_vulkan_driver() -> bool {
         || drivers.any(|name| has_device || name.as_encoded_bytes().starts_with(b"lvp_icd"))
 }
 
-/// A system whose linker keeps no list gets the benefit of the doubt.
+/// Whether `ldconfig` lists all these libraries. Without `ldconfig`, they are assumed to be there.
 fn has_libraries(names: &[&str]) -> bool {
     let list = find_program("ldconfig").and_then(|ldconfig| output(ldconfig, "-p"));
     list.is_none_or(|list| names.iter().all(|name| list.contains(name)))

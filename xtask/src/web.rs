@@ -70,7 +70,7 @@ fn cargo_with_target() -> anyhow::Result<(Command, PathBuf)> {
         run(Command::new("micromamba").args(create).arg(&prefix).args(packages))
             .with_context(|| format!("this needs Rust's {TARGET} target, from rustup or through micromamba"))?;
     }
-    // Another compiler's products would evict the usual ones.
+    // Use a separate target folder, or the two compilers would keep overwriting each other's builds.
     let (programs, products) = (prefix.join(if cfg!(windows) { "Library/bin" } else { "bin" }), prefix.join("target"));
     let program = |name: &str| programs.join(name).with_extension(env::consts::EXE_EXTENSION);
     let mut conda_cargo = Command::new(program("cargo"));

@@ -14,7 +14,7 @@ pub fn target_folder() -> PathBuf {
     env::var_os("CARGO_TARGET_DIR").and_then(|folder| std::path::absolute(folder).ok()).unwrap_or(root)
 }
 
-/// The cargo that started us, in the caller's folder, so that relative paths mean what the caller meant.
+/// A command for the cargo that started this process. It runs in the caller's folder, so relative paths keep working.
 pub fn cargo<const COUNT: usize>(arguments: [&str; COUNT]) -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     cargo.args(arguments);
@@ -29,14 +29,14 @@ pub fn cargo<const COUNT: usize>(arguments: [&str; COUNT]) -> Command {
 }
 
 /// The command as one would type it.
-fn spelled(command: &Command) -> String {
+fn command_line(command: &Command) -> String {
     let program = Path::new(command.get_program()).file_stem();
     program.into_iter().chain(command.get_args()).map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
 }
 
-/// Announces `command`, runs it, and fails if it does.
+/// Prints `command`, runs it, and fails if it does.
 pub fn run(command: &mut Command) -> anyhow::Result<()> {
-    let line = spelled(command);
+    let line = command_line(command);
     eprintln!("$ {line}");
     let status = command.status().with_context(|| format!("cannot run `{line}`"))?;
     ensure!(status.success(), "`{line}` failed ({status})");

@@ -1,7 +1,7 @@
 //! Stands in for `crc32fast` while fuzzing. Whoever writes a hostile container can make its checksums right, so the
-//! code behind them must hold too; a fuzzer alone would never get past one.
+//! code after the checks must be robust too, but a fuzzer would never get past a real checksum.
 
-/// The same for all bytes.
+/// Returns the same checksum for any input.
 pub fn hash(_: &[u8]) -> u32 {
     0
 }

@@ -32,7 +32,7 @@ impl Gpu {
         self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
     }
 
-    /// Waits for what `copy` puts into a buffer of this size.
+    /// Lets `copy` fill a buffer of this size, and waits to read it back.
     pub fn read(&self, size: u64, copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer)) -> Result<Vec<u8>> {
         let buffer = self.buffer(size, wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::MAP_READ);
         let mut encoder = self.device.create_command_encoder(&default());
@@ -59,7 +59,7 @@ impl Gpu {
 pub struct Capture {
     size: UVec2,
     rgba: Vec<u8>,
-    /// Along the view axis; 0 where nothing is drawn.
+    /// Each pixel's distance along the view axis; 0 where nothing is drawn.
     distances: Vec<f32>,
 }
 

@@ -14,7 +14,7 @@ use wgpu::{TextureFormat, TextureUsages};
 /// The distance to the near plane. A reversed depth `d` stands for the distance `NEAR / d`.
 pub const NEAR: f32 = 0.1;
 
-/// `N:WxH`: so many rocks, at that size.
+/// `N:WxH`: N rocks, drawn at W × H pixels.
 #[derive(Clone, Copy)]
 pub struct Workload {
     rocks: u32,

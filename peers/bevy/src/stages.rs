@@ -77,7 +77,7 @@ impl Stages {
         }))
     }
 
-    /// Waits for the frame that was last submitted, so that no frame's CPU time holds a wait for an earlier one.
+    /// Waits for the frame that was last submitted, so that no frame's CPU time includes waiting for an earlier one.
     pub fn wait_for_frame(&self) -> Result<Times> {
         let begun = std::mem::take(&mut *self.begun.lock().unwrap());
         ensure!(!begun.is_empty(), "Bevy has stopped rendering");

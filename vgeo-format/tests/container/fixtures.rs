@@ -74,7 +74,7 @@ impl Patch {
 
 type Corner = ([i32; 3], [u8; 2], u16, [i32; 2], [u8; 4]);
 
-/// Triangles by value, in an order and rotation that ignores how they were stored.
+/// Triangles as vertex values, in a canonical order and rotation, for comparison.
 pub fn canonical(vertices: &[Vertex], triangles: impl Iterator<Item = [usize; 3]>) -> Vec<[Corner; 3]> {
     let corner = |index: usize| {
         let Vertex { position, normal, slot, uv, color } = vertices[index];

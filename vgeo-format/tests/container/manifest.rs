@@ -6,7 +6,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use vgeo_format::{AlphaMode, ContentId, Heads, HeadsFile, Instance, Location, Manifest, ManifestError};
 
-/// Version 1 as its manual gives it; every later reader must take this whole.
+/// Version 1 as docs/manifest.md describes it. Every later release must read all of it.
 const VERSION_1: &str = r#"{"format":"vgeo-scene","version":1,
 "camera":{"eye":[5000000.123456789,1.7,-3],"at":[0,1,0],"fov":45},"sun":[0.6,0.7,0.36],
 "heads":{"file":"heads-0.vgeoheads","length":900},

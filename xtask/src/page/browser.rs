@@ -14,10 +14,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use tungstenite::WebSocket;
 
-use crate::servers::Running;
+use crate::servers::KillOnDrop;
 
-/// Long, as a software GPU compiles every shader on a core that it may share.
-const PATIENCE: Duration = Duration::from_secs(300);
+/// This is long because the software GPU compiles every shader on a CPU core, which may be busy with other work.
+const TIMEOUT: Duration = Duration::from_secs(300);
 
 const FLAGS: [&str; 12] = [
     "--headless",
@@ -27,7 +27,7 @@ const FLAGS: [&str; 12] = [
     "--use-angle=swiftshader",
     "--disable-gpu-watchdog",
     "--remote-debugging-port=0",
-    // The sandbox refuses root and most containers. In its place, the browser can reach only this machine.
+    // The sandbox does not work as root or in most containers. Instead, the next flags confine the browser to loopback.
     "--no-sandbox",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-proxy-server",
@@ -38,20 +38,20 @@ const FLAGS: [&str; 12] = [
 pub struct Browser {
     socket: WebSocket<TcpStream>,
     session: Option<String>,
-    serial: u64,
+    last_id: u64,
     /// What the console has shown as errors.
     pub errors: Vec<String>,
-    _process: Running,
+    _process: KillOnDrop,
 }
 
-/// Tries again and again until `attempt` gives something.
-pub fn patiently<T>(what: &str, mut attempt: impl FnMut() -> anyhow::Result<Option<T>>) -> anyhow::Result<T> {
+/// Polls `attempt` until it returns a value, and fails after [`TIMEOUT`].
+pub fn wait_for<T>(what: &str, mut attempt: impl FnMut() -> anyhow::Result<Option<T>>) -> anyhow::Result<T> {
     let start = Instant::now();
     loop {
         if let Some(found) = attempt()? {
             return Ok(found);
         }
-        ensure!(start.elapsed() < PATIENCE, "waited in vain for {what}");
+        ensure!(start.elapsed() < TIMEOUT, "timed out waiting for {what}");
         thread::sleep(Duration::from_millis(100));
     }
 }
@@ -60,16 +60,16 @@ impl Browser {
     pub fn start(program: &Path, profile: &Path, [width, height]: [u32; 2]) -> anyhow::Result<Self> {
         let mut command = Command::new(program);
         command.args(FLAGS).arg(format!("--user-data-dir={}", profile.display())).arg("about:blank");
-        let mut process = Running(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
-        let (port, path) = patiently("Chromium to start", || {
+        let mut process = KillOnDrop(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+        let (port, path) = wait_for("Chromium to start", || {
             ensure!(process.0.try_wait()?.is_none(), "{} ended at once", program.display());
             let text = fs::read_to_string(profile.join("DevToolsActivePort")).unwrap_or_default();
             Ok(text.split_once('\n').map(|(port, path)| (port.to_owned(), path.to_owned())))
         })?;
         let stream = TcpStream::connect(format!("127.0.0.1:{port}"))?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
         let (socket, _) = tungstenite::client(format!("ws://127.0.0.1:{port}{path}"), stream)?;
-        let mut browser = Self { socket, session: None, serial: 0, errors: Vec::new(), _process: process };
+        let mut browser = Self { socket, session: None, last_id: 0, errors: Vec::new(), _process: process };
 
         let tab = browser.call("Target.createTarget", json!({ "url": "about:blank" }))?;
         let attached =
@@ -85,8 +85,8 @@ impl Browser {
     }
 
     pub fn call(&mut self, method: &str, params: Value) -> anyhow::Result<Value> {
-        self.serial += 1;
-        let mut request = json!({ "id": self.serial, "method": method, "params": params });
+        self.last_id += 1;
+        let mut request = json!({ "id": self.last_id, "method": method, "params": params });
         if let Some(session) = &self.session {
             request["sessionId"] = json!(session);
         }
@@ -94,7 +94,7 @@ impl Browser {
         loop {
             let mut message: Value =
                 serde_json::from_slice(&self.socket.read().context(method.to_owned())?.into_data())?;
-            if message["id"] == self.serial {
+            if message["id"] == self.last_id {
                 ensure!(message["error"].is_null(), "{method}: {}", message["error"]);
                 return Ok(message["result"].take());
             }
@@ -119,11 +119,11 @@ impl Browser {
     }
 
     pub fn visit(&mut self, url: &str) -> anyhow::Result<()> {
-        self.evaluate("window.isLeft = true")?;
+        self.evaluate("window.isOldPage = true")?;
         self.call("Page.navigate", json!({ "url": url }))?;
-        let has_loaded = "!window.isLeft && document.readyState == 'complete'";
-        // There is no page to ask while one replaces another.
-        patiently(url, || Ok(self.evaluate(has_loaded).is_ok_and(|value| value == true).then_some(())))
+        let has_loaded = "!window.isOldPage && document.readyState == 'complete'";
+        // Evaluation fails while one page replaces another, so an error only means "not yet".
+        wait_for(url, || Ok(self.evaluate(has_loaded).is_ok_and(|value| value == true).then_some(())))
     }
 
     /// The PNG of what is on the screen.
@@ -150,7 +150,7 @@ impl Browser {
 }
 
 impl Drop for Browser {
-    /// A browser that is only killed leaves its helper processes to find that out.
+    /// Closes the browser properly, because killing it would leave its helper processes running for a while.
     fn drop(&mut self) {
         self.session = None;
         let _ = self.call("Browser.close", json!({}));

@@ -1,6 +1,6 @@
 //! `vgeo-page`: packs the viewer's WebAssembly module into a folder for any host, and tests that folder.
 //!
-//! `cargo xtask web` runs it. It links wasm-bindgen's generator, which Cargo.lock then holds at the library's version.
+//! `cargo xtask web` runs it. It links wasm-bindgen's generator, so Cargo.lock keeps that at the library's version.
 
 mod browser;
 mod editable;
@@ -17,9 +17,9 @@ use anyhow::{Context, ensure};
 use clap::Parser;
 use flate2::{Compression, write::GzEncoder};
 
-use crate::editable::{PAGE, STARTER};
+use crate::editable::{PAGE, START_SCRIPT};
 
-const FILES: [&str; 4] = [PAGE, STARTER, "vgeo-viewer.js", "vgeo-viewer_bg.wasm"];
+const FILES: [&str; 4] = [PAGE, START_SCRIPT, "vgeo-viewer.js", "vgeo-viewer_bg.wasm"];
 const MAX_DOWNLOAD_BYTES: usize = 2_500_000;
 
 #[derive(Parser)]

@@ -15,13 +15,13 @@ use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
 use crate::{
-    browser::{Browser, patiently},
-    editable::{self, PAGE, STARTER},
+    browser::{Browser, wait_for},
+    editable::{self, PAGE, START_SCRIPT},
     servers::{self, Served},
 };
 
 const SIZE: [u32; 2] = [192, 128];
-/// No effect is left to the adapter's kind, and none needs many frames.
+/// Fixes every option whose default depends on the adapter, and turns off effects that take many frames to converge.
 const OPTIONS: &str = "no-panel&no-taa&shadows=off&ao=off&raster=compute32&timing=off&size=192x128";
 const FIRST_POSE: &str = "eye=0,1.6,2.2&at=0,0,0";
 /// Where the scene's container lies in its file.
@@ -76,7 +76,7 @@ fn succeed(command: &mut Command) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Converts a ribbed torus into `folder/scene`, moves its container far into a sparse file, and gives the original.
+/// Converts a ribbed torus into `folder/scene`, moves its container far into a sparse file, and returns the original.
 fn make_scene(folder: &Path, programs: &Path) -> anyhow::Result<PathBuf> {
     let (rings, sides, mut mesh) = (192, 96, String::new());
     for index in 0..rings * sides {
@@ -127,10 +127,10 @@ impl Test {
         Ok(self.browser.evaluate("document.getElementById('message').textContent")?.as_str().unwrap_or_default().into())
     }
 
-    /// The state, once `condition` holds of it.
+    /// Waits until the JavaScript `condition` is true of `state`, and returns that state.
     fn state_when(&mut self, condition: &str) -> anyhow::Result<Value> {
         let script = format!("(state => state && ({condition}) ? state : null)(window.vgeo?.state())");
-        let found = patiently(condition, || {
+        let found = wait_for(condition, || {
             let message = self.message()?;
             ensure!(message.is_empty() || message.starts_with("Loading"), "the page says: {message}");
             Ok(Some(self.browser.evaluate(&script)?).filter(|state| !state.is_null()))
@@ -170,7 +170,7 @@ impl Test {
     fn keeps_an_edited_page(&mut self) -> anyhow::Result<()> {
         let folder = self.folder.join("edited");
         editable::write(&folder)?;
-        for name in [PAGE, STARTER] {
+        for name in [PAGE, START_SCRIPT] {
             let edited = fs::read_to_string(folder.join(name))?.replace("Loading", "Fetching");
             fs::write(folder.join(name), &edited)?;
             editable::write(&folder)?;
@@ -213,7 +213,7 @@ impl Test {
         self.state_when("state.capturing && vgeo.catchLog().filter(frame => frame.dropped === 0).length > 2")?;
         ensure!(self.browser.evaluate("vgeo.caught()")? == json!([]), "a still picture had a dropout");
         self.browser.press('t')?;
-        let trace = patiently("the trace", || {
+        let trace = wait_for("the trace", || {
             Ok(fs::read(self.folder.join("vgeo-trace.json")).ok().filter(|text| !text.is_empty()))
         })?;
         ensure!(serde_json::from_slice::<Value>(&trace)?["otherData"]["tau"] == 64.0, "the trace does not note τ");
@@ -233,16 +233,16 @@ impl Test {
     }
 
     fn has_a_clean_console(&mut self) -> anyhow::Result<()> {
-        ensure!(self.browser.errors.is_empty(), "it has");
+        ensure!(self.browser.errors.is_empty(), "the console has errors");
         Ok(())
     }
 
     fn explains_servers(&mut self) -> anyhow::Result<()> {
         const OPEN: &str = "Access-Control-Allow-Origin: *\r\n";
         let wrong = [
-            (servers::stubborn("200 OK", OPEN, &self.container)?, "answered 200"),
-            (servers::stubborn("206 Partial Content", OPEN, &self.container)?, "Access-Control-Expose-Headers"),
-            (servers::stubborn("206 Partial Content", "", &self.container)?, "Access-Control-Allow-Origin"),
+            (servers::fixed_response("200 OK", OPEN, &self.container)?, "answered 200"),
+            (servers::fixed_response("206 Partial Content", OPEN, &self.container)?, "Access-Control-Expose-Headers"),
+            (servers::fixed_response("206 Partial Content", "", &self.container)?, "Access-Control-Allow-Origin"),
             (format!("{}missing.vgeo", self.scene.url), "404"),
         ];
         for (url, cause) in wrong {
@@ -262,12 +262,12 @@ impl Test {
 
     fn explains_itself(&mut self) -> anyhow::Result<()> {
         self.browser.visit(&format!("{}?tau=<img src=x>", self.page.url))?;
-        patiently("the parameter's message", || Ok(self.message()?.contains("<img src=x>").then_some(())))?;
+        wait_for("the parameter's message", || Ok(self.message()?.contains("<img src=x>").then_some(())))?;
         ensure!(self.browser.evaluate("document.images.length")? == 0, "a parameter became markup");
 
         let source = "delete Navigator.prototype.gpu";
         self.browser.call("Page.addScriptToEvaluateOnNewDocument", json!({ "source": source }))?;
         self.browser.visit(&self.page.url.clone())?;
-        patiently("the message about WebGPU", || Ok(self.message()?.contains("needs WebGPU").then_some(())))
+        wait_for("the message about WebGPU", || Ok(self.message()?.contains("needs WebGPU").then_some(())))
     }
 }
