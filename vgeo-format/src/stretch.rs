@@ -2,8 +2,8 @@
 
 use glam::{DAffine3, DMat3};
 
-/// The largest factor by which `transform` scales a distance: its largest singular value. It is computed from the closed
-/// form for the eigenvalues of a symmetric 3 × 3 matrix.
+/// The largest factor by which `transform` scales a distance: its largest singular value. It is computed from the
+/// closed form for the eigenvalues of a symmetric 3 × 3 matrix.
 pub fn largest_stretch(transform: &DAffine3) -> f64 {
     let gram = transform.matrix3.transpose() * transform.matrix3;
     let mean = (gram.x_axis.x + gram.y_axis.y + gram.z_axis.z) / 3.0;

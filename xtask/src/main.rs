@@ -1,4 +1,5 @@
-//! `cargo xtask`: the project's development tasks. It only checks the machine and calls cargo, so that it compiles in seconds.
+//! `cargo xtask`: the project's development tasks. It only checks the machine and calls cargo, so that it compiles in
+//! seconds.
 
 mod package;
 mod setup;

@@ -1,8 +1,8 @@
 //! Vertex attributes, stored as residuals from a parallelogram prediction.
 //!
-//! A new vertex is predicted from the triangle on the other side of its gate edge. The prediction lies between the gate's
-//! midpoint and the fourth corner of the parallelogram, by a *weight* chosen for each stream: regular grids do best with
-//! the full parallelogram, simplified surfaces with about half, and normals and colours with little.
+//! A new vertex is predicted from the triangle on the other side of its gate edge. The prediction lies between the
+//! gate's midpoint and the fourth corner of the parallelogram, by a *weight* chosen for each stream: regular grids do
+//! best with the full parallelogram, simplified surfaces with about half, and normals and colours with little.
 //! [`positions`](super::positions) refine this prediction.
 //!
 //! Values are indexed by vertex number, hold zeros at index 0, and have one channel in each SIMD lane. Predictions are

@@ -76,7 +76,8 @@ impl<'a> BitReader<'a> {
         value as u32
     }
 
-    /// Fills `values` with fields of `width` bits, reading `N` at a time. `N * width` must not exceed [`Self::PEEK_BITS`].
+    /// Fills `values` with fields of `width` bits, reading `N` at a time. `N * width` must not exceed
+    /// [`Self::PEEK_BITS`].
     #[inline(always)]
     pub fn take_many<const N: usize>(&mut self, width: u32, values: &mut [u32]) {
         let mask = (1u32 << width) - 1;

@@ -1,4 +1,5 @@
-//! Stores the steps of a [`Walk`]. The decoder reads them from bits; the encoder finds them in the mesh and writes them.
+//! Stores the steps of a [`Walk`]. The decoder reads them from bits; the encoder finds them in the mesh and writes
+//! them.
 
 use super::{
     bits::{BitReader, width_of},

@@ -66,8 +66,8 @@ pub struct GroupEncoder {
 }
 
 impl GroupEncoder {
-    /// Encodes `clusters`, whose triangles index `vertices`. They compress best when neighbours are adjacent in the list.
-    /// Triangles keep their winding, but not their order or their first corner.
+    /// Encodes `clusters`, whose triangles index `vertices`. They compress best when neighbours are adjacent in the
+    /// list. Triangles keep their winding, but not their order or their first corner.
     ///
     /// # Panics
     /// If an index is out of range.

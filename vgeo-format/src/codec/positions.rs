@@ -1,8 +1,9 @@
-//! Vertex positions. Two coordinates are predicted like any other [attribute](super::attributes). The third is predicted
-//! from those two and the normals, since the vertex lies near the tangent plane.
+//! Vertex positions. Two coordinates are predicted like any other [attribute](super::attributes). The third is
+//! predicted from those two and the normals, since the vertex lies near the tangent plane.
 //!
-//! The builder snaps most vertices of a coarse level to a coarser grid than the container's, so their low bits are zero.
-//! Positions are therefore predicted without their low bits, and each vertex then stores only the low bits that it needs.
+//! The builder snaps most vertices of a coarse level to a coarser grid than the container's, so their low bits are
+//! zero. Positions are therefore predicted without their low bits, and each vertex then stores only the low bits that
+//! it needs.
 
 use wide::{f32x4, i32x4};
 
@@ -16,8 +17,8 @@ use crate::{FormatError, error::require, model::unfold_normal};
 const SHIFT_BITS: u32 = 4;
 const MAX_SHIFT: u32 = (1 << SHIFT_BITS) - 1;
 
-/// The axes of a position's three channels; the normal's dominant axis comes last. Bit 0 of `largest` is set if x is the
-/// normal's largest component, and bit 1 if y is.
+/// The axes of a position's three channels; the normal's dominant axis comes last. Bit 0 of `largest` is set if x is
+/// the normal's largest component, and bit 1 if y is.
 const fn axes(largest: usize) -> [usize; 3] {
     [[0, 1, 2], [1, 2, 0], [2, 0, 1], [1, 2, 0]][largest]
 }

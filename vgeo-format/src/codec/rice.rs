@@ -1,8 +1,8 @@
 //! Rice coding of signed values, in *partitions* of 32 values with one parameter each.
 //!
-//! A stream keeps the unary high parts in one bit string and all other fields in a second. So a value's position does not
-//! depend on the value before it, and the unary parts can be decoded a byte at a time. Huffman and ANS were rejected,
-//! because their tables would have to be stored and built for every small page.
+//! A stream keeps the unary high parts in one bit string and all other fields in a second. So a value's position does
+//! not depend on the value before it, and the unary parts can be decoded a byte at a time. Huffman and ANS were
+//! rejected, because their tables would have to be stored and built for every small page.
 
 use super::bits::{BitReader, BitWriter, WRONG_LENGTH, width_of};
 use crate::{

@@ -1,7 +1,7 @@
 //! Tracks the vertices that a walk visits.
 //!
-//! A vertex has a *number* in its group, counted from 1 in order of first use, and a *local index* in each cluster that uses
-//! it. A cluster *borrows* the vertices that earlier clusters introduced, so each is stored only once.
+//! A vertex has a *number* in its group, counted from 1 in order of first use, and a *local index* in each cluster that
+//! uses it. A cluster *borrows* the vertices that earlier clusters introduced, so each is stored only once.
 
 use std::hint::select_unpredictable as select;
 

@@ -1,13 +1,13 @@
 //! Connectivity coding: a walk across the edges of a group's triangles, one cluster after another. It is based on the
 //! cut-border machine.
 //!
-//! A walk begins with a *start triangle*. Each step then takes an edge, the *gate*, and identifies the triangle across it
-//! by its third vertex, the *apex*. The apex is nearly always a new vertex or a neighbour on the [`Front`]. Triangles hold
-//! local indices into the cluster's [`ClusterVertices`], which is the form that the GPU needs.
+//! A walk begins with a *start triangle*. Each step then takes an edge, the *gate*, and identifies the triangle across
+//! it by its third vertex, the *apex*. The apex is nearly always a new vertex or a neighbour on the [`Front`].
+//! Triangles hold local indices into the cluster's [`ClusterVertices`], which is the form that the GPU needs.
 //!
-//! The decoder takes its [`Steps`] from bits and the encoder from the mesh, so both run the same walk. The original's linked
-//! front over the whole group was rejected: it saves 2% of the bytes, but is slower, and needs another pass to find the
-//! local indices.
+//! The decoder takes its [`Steps`] from bits and the encoder from the mesh, so both run the same walk. The original's
+//! linked front over the whole group was rejected: it saves 2% of the bytes, but is slower, and needs another pass to
+//! find the local indices.
 
 use std::hint::select_unpredictable as select;
 
@@ -177,7 +177,8 @@ impl ClusterWalk<'_> {
         Ok(())
     }
 
-    /// Takes steps until the front is empty, the cluster is complete, or one of the rare steps without an [`Effect`] is done.
+    /// Takes steps until the front is empty, the cluster is complete, or one of the rare steps without an [`Effect`] is
+    /// done.
     #[inline(always)]
     fn advance(&mut self, size: u8, steps: &mut impl Steps) -> Result<(), FormatError> {
         let (gate, step) = loop {

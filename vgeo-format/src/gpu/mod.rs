@@ -1,8 +1,8 @@
 //! The layout of pages and of the hierarchy on the GPU: 32-bit words, bit-packed for random access.
 //!
-//! The reader produces this layout, so it is not part of the stored format and may change. All offsets in it are relative
-//! and count words, so a block can be placed at any address. A decoded page holds all its cluster headers, and then each
-//! group's [`Link`]s and packed data.
+//! The reader produces this layout, so it is not part of the stored format and may change. All offsets in it are
+//! relative and count words, so a block can be placed at any address. A decoded page holds all its cluster headers, and
+//! then each group's [`Link`]s and packed data.
 
 mod cluster;
 mod entries;

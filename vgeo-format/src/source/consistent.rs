@@ -1,9 +1,9 @@
 //! Detects a file that is replaced while it is open, so that bytes of two versions are never mixed.
 //!
-//! A different length always means a different file. A different validator (ETag or modification time) may not: converting
-//! or uploading again writes the same bytes with a later date, and mirrors disagree on ETags. So when the validator changes,
-//! a *sample* of the file, the start of the first range that was read, is read again and compared. The container's
-//! checksums catch changes outside the sample.
+//! A different length always means a different file. A different validator (ETag or modification time) may not:
+//! converting or uploading again writes the same bytes with a later date, and mirrors disagree on ETags. So when the
+//! validator changes, a *sample* of the file, the start of the first range that was read, is read again and compared.
+//! The container's checksums catch changes outside the sample.
 
 use std::{
     ops::Range,

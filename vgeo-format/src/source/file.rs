@@ -1,9 +1,9 @@
 //! Reads ranges of files on worker threads.
 //!
-//! Each read opens and closes its file. So any number of containers need only one handle for each worker, every read sees
-//! the file that currently has the name, and no lock blocks a conversion that replaces it. Opening takes a microsecond or
-//! two, which is less than handing the read to a worker. Files are not memory-mapped, because truncating a mapped file
-//! kills the process.
+//! Each read opens and closes its file. So any number of containers need only one handle for each worker, every read
+//! sees the file that currently has the name, and no lock blocks a conversion that replaces it. Opening takes a
+//! microsecond or two, which is less than handing the read to a worker. Files are not memory-mapped, because truncating
+//! a mapped file kills the process.
 
 #![cfg(not(target_arch = "wasm32"))]
 

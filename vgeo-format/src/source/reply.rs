@@ -1,4 +1,5 @@
-//! The two ends of one read. The source completes it through a [`Reply`]; the caller cancels it by dropping a [`Ticket`].
+//! The two ends of one read. The source completes it through a [`Reply`]; the caller cancels it by dropping a
+//! [`Ticket`].
 
 use std::{
     future::poll_fn,
@@ -13,7 +14,8 @@ use atomic_waker::AtomicWaker;
 
 use super::{Fetched, SourceError};
 
-/// The completion callback of one read, which may be called on any thread. A source may drop a cancelled reply uncalled.
+/// The completion callback of one read, which may be called on any thread. A source may drop a cancelled reply
+/// uncalled.
 pub struct Reply<Answer = Result<Fetched, SourceError>> {
     deliver: Box<dyn FnOnce(Answer) + Send>,
     cancellation: Arc<Cancellation>,

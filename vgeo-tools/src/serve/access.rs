@@ -1,7 +1,8 @@
 //! Which web pages may read from the server.
 //!
-//! Any page that the user visits can send requests to a loopback port. A page on another site is recognised by its `Origin`
-//! header. A page that points its own host name at 127.0.0.1 (DNS rebinding) sends no `Origin`, and is recognised by `Host`.
+//! Any page that the user visits can send requests to a loopback port. A page on another site is recognised by its
+//! `Origin` header. A page that points its own host name at 127.0.0.1 (DNS rebinding) sends no `Origin`, and is
+//! recognised by `Host`.
 
 use std::str::FromStr;
 

@@ -28,7 +28,8 @@ impl Validators {
 
     pub fn of_file(metadata: &Metadata) -> io::Result<Self> {
         let written = metadata.modified()?;
-        // Length and date are not enough: a copy can keep its source's date, and an edited manifest often keeps its length.
+        // Length and date are not enough: a copy can keep its source's date, and an edited manifest often keeps its
+        // length.
         #[cfg(unix)]
         let identity = {
             use std::os::unix::fs::MetadataExt;
@@ -50,7 +51,8 @@ impl Validators {
         }
     }
 
-    /// The status for a request whose preconditions fail. A condition on the ETag overrides the matching one on the date.
+    /// The status for a request whose preconditions fail. A condition on the ETag overrides the matching one on the
+    /// date.
     pub fn unmet_precondition(&self, request: &HeaderMap) -> Option<StatusCode> {
         let is_expected_version = match request.typed_get::<IfMatch>() {
             Some(tags) => tags.precondition_passes(&self.tag),

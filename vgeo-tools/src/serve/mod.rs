@@ -1,7 +1,7 @@
 //! The server behind `vgeo-serve`. It serves one folder's scenes by range requests, over HTTP/1.1 and cleartext HTTP/2.
 //!
-//! [`Server`] handles the connections, and [`Site`] makes the responses. The `testing` feature adds `FaultyServer`, which
-//! simulates a slow and unreliable network for tests and benchmarks.
+//! [`Server`] handles the connections, and [`Site`] makes the responses. The `testing` feature adds `FaultyServer`,
+//! which simulates a slow and unreliable network for tests and benchmarks.
 
 mod access;
 mod body;

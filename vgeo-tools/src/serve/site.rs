@@ -1,7 +1,7 @@
 //! Makes the response to one request.
 //!
-//! People serve whatever folder is at hand, so only vgeo's own files are exposed: JSON only if it is a manifest, and scripts
-//! only if they are the viewer's.
+//! People serve whatever folder is at hand, so only vgeo's own files are exposed: JSON only if it is a manifest, and
+//! scripts only if they are the viewer's.
 
 use std::{
     fs::{self, File},

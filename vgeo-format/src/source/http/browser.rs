@@ -1,7 +1,8 @@
 //! The HTTP client in a browser, on `fetch`.
 //!
-//! A source holds only its URL, so it is `Send` and `Sync`. Each read is a task on the page's event loop. The only header
-//! sent is a single `Range`, which needs no CORS preflight. A dropped file is read by ranges through its `blob:` URL.
+//! A source holds only its URL, so it is `Send` and `Sync`. Each read is a task on the page's event loop. The only
+//! header sent is a single `Range`, which needs no CORS preflight. A dropped file is read by ranges through its `blob:`
+//! URL.
 
 use futures_lite::future;
 use gloo_timers::future::sleep;

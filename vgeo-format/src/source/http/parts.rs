@@ -1,6 +1,7 @@
 //! Assembles one read from several responses.
 //!
-//! A server may answer with only the start of a range (RFC 9110, section 15.3.7), and the client then asks for the rest.
+//! A server may answer with only the start of a range (RFC 9110, section 15.3.7), and the client then asks for the
+//! rest.
 
 use super::retry::{AttemptError, retry};
 use crate::source::{

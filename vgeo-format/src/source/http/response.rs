@@ -1,7 +1,8 @@
 //! Checks that a response answers the read that it was sent for (RFC 9110, sections 14 and 15.3.7).
 //!
-//! A range request needs a 206 that holds the range or its start, or a 200 if the range covers the whole file. Neither may
-//! be compressed. The headers are checked before the body is read, and a body longer than was asked for is an error.
+//! A range request needs a 206 that holds the range or its start, or a 200 if the range covers the whole file. Neither
+//! may be compressed. The headers are checked before the body is read, and a body longer than was asked for is an
+//! error.
 
 use std::{ops::Range, time::Duration};
 

@@ -94,6 +94,21 @@ fn a_password_reaches_every_file_after_a_redirect_and_the_manifest_is_revalidate
 }
 
 #[test]
+fn a_proxy_in_the_environment_is_not_used() {
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path(), 2);
+    let [server, proxy] = [(); 2].map(|()| FaultyServer::start(folder.path(), 0).unwrap());
+    let mut inspect = std::process::Command::new(env!("CARGO_BIN_EXE_vgeo-inspect"));
+    for name in ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"] {
+        inspect.env(name, proxy.server().url());
+    }
+    let output = inspect.env_remove("no_proxy").env_remove("NO_PROXY").arg(server.server().url()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(server.requests() > 0);
+    assert_eq!(proxy.server().connections(), 0);
+}
+
+#[test]
 fn an_index_cannot_be_endless() {
     let folder = tempfile::tempdir().unwrap();
     let server = editing(&folder, |request, response| {

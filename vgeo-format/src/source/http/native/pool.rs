@@ -1,4 +1,7 @@
 //! Configures hyper's connection pool and its TLS.
+//!
+//! reqwest was rejected. It takes about a tenth more CPU time for each request, and its redirects cannot be used: they
+//! send custom headers on to other origins, and bypass the limit on each origin's connections.
 
 use std::sync::Arc;
 
