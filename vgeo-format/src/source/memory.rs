@@ -1,8 +1,8 @@
-//! A source of bytes that are already here.
+//! A source of bytes in memory.
 
 use std::ops::Range;
 
-use super::{ByteSource, Bytes, Fetched, Reply, clamp};
+use super::{ByteSource, Bytes, Fetched, Reply, range::clamp};
 
 /// Bytes in memory. A read is answered before it returns, without a copy.
 pub struct MemorySource {

@@ -8,7 +8,7 @@ use vgeo_tools::serve::{Fault, FaultyServer, full};
 
 use super::client::{editing, redirect};
 
-/// Writes a scene of `count` files, and gives the two containers that they take turns to hold.
+/// Writes a scene of `count` files that alternate between two containers, and returns those two.
 pub fn write(folder: &Path, count: u32) -> [Vec<u8>; 2] {
     let containers =
         [3, 4].map(|sides| vgeo_build::build(samples::torus(8, sides), &BuildOptions::default()).unwrap().bytes);
@@ -91,6 +91,21 @@ fn a_password_reaches_every_file_after_a_redirect_and_the_manifest_is_revalidate
         }
     });
     check(&open(&format!("http://me:p%40ss@{}/latest/", server.address())).unwrap(), &containers);
+}
+
+#[test]
+fn a_proxy_in_the_environment_is_not_used() {
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path(), 2);
+    let [server, proxy] = [(); 2].map(|()| FaultyServer::start(folder.path(), 0).unwrap());
+    let mut inspect = std::process::Command::new(env!("CARGO_BIN_EXE_vgeo-inspect"));
+    for name in ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"] {
+        inspect.env(name, proxy.server().url());
+    }
+    let output = inspect.env_remove("no_proxy").env_remove("NO_PROXY").arg(server.server().url()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(server.requests() > 0);
+    assert_eq!(proxy.server().connections(), 0);
 }
 
 #[test]
