@@ -7,9 +7,9 @@
 //! ```
 
 pub mod accuracy;
+#[cfg(feature = "import")]
+pub mod atomic_file;
 mod build;
-#[doc(hidden)]
-pub mod cli;
 #[cfg(feature = "import")]
 pub mod convert;
 mod dag;
@@ -18,13 +18,17 @@ mod hash;
 #[cfg(feature = "import")]
 pub mod import;
 mod mesh;
+#[cfg(feature = "import")]
+pub mod plan;
 pub mod samples;
 mod source;
 mod split;
 pub mod town;
 mod union_find;
+mod up;
 
 pub use build::{BuildOptions, BuildReport, Built, LevelReport, build, build_with_progress, estimate_build_memory};
 pub use error::BuildError;
 pub use mesh::Mesh;
 pub use source::grid::{default_precision, finest_precision};
+pub use up::Up;

@@ -1,7 +1,5 @@
 //! What vgeo's command-line tools share, and the server behind `vgeo-serve`.
 
 pub mod allocator;
-pub mod args;
-pub mod cli;
 pub mod serve;
 pub mod summary;

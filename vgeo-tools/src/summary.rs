@@ -2,8 +2,7 @@
 
 use bytesize::ByteSize;
 use vgeo_build::convert::SceneSummary;
-
-use crate::cli::{counted, message, printable};
+use vgeo_cli::terminal::{message, printable};
 
 /// One line for standard output.
 pub fn headline(scene: &SceneSummary) -> String {
@@ -27,4 +26,9 @@ pub fn name_blended_materials(scene: &SceneSummary) {
             names.join(", ")
         ));
     }
+}
+
+/// Such as `1 container` or `17,424 instances`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
 }

@@ -9,6 +9,7 @@ pub mod link;
 pub mod native;
 mod opening;
 pub mod options;
+mod platform;
 mod pose;
 mod sample;
 mod session;

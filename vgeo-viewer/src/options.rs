@@ -7,7 +7,8 @@ use std::{fmt, ops::RangeInclusive, str::FromStr};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use glam::{DVec3, UVec2};
 use serde::{Serialize, Serializer};
-use vgeo_build::cli::values::{checked_fov, direction, number, point, size};
+pub use vgeo_build::Up;
+use vgeo_cli::values::{checked_fov, direction, number, point, size};
 use vgeo_render::{Colors, Culling, Profiling, Raster, Side, View};
 
 const TAUS: RangeInclusive<f64> = 0.001..=1e6;
@@ -203,15 +204,6 @@ pub enum Switch {
     On,
     /// It is not.
     Off,
-}
-
-/// The axis that points up in a mesh file.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Up {
-    /// As in glTF.
-    Y,
-    /// As in most CAD and survey data.
-    Z,
 }
 
 /// A picture's size, written `WxH`.

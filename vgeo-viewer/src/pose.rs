@@ -5,7 +5,7 @@ use std::f64::consts::FRAC_PI_2;
 use anyhow::ensure;
 use glam::{DQuat, DVec2, DVec3, UVec2};
 use serde::Serialize;
-use vgeo_build::cli::values::checked_fov;
+use vgeo_cli::values::checked_fov;
 use vgeo_render::format::manifest::MAX_MAGNITUDE;
 use vgeo_render::{View, format::Camera};
 

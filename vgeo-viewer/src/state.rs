@@ -5,7 +5,7 @@
 use serde::Serialize;
 use vgeo_render::{CutStats, FrameTimes};
 
-use crate::{Options, Pose, catcher::Caught};
+use crate::{Options, Pose};
 
 /// Everything that the panel shows.
 #[derive(Clone, Debug, Serialize)]
@@ -222,6 +222,35 @@ pub struct Sample {
     pub cpu_ms: f64,
     /// Its time on the GPU, once that is known.
     pub gpu_ms: Option<f64>,
+}
+
+/// One frame in the log.
+#[derive(Clone, Copy, Default, Debug, Serialize)]
+pub struct Logged {
+    /// Its number.
+    pub frame: u64,
+    /// The share of it that dropped out; `None` without two frames on either side.
+    pub dropped: Option<f64>,
+    /// Its cut.
+    #[serde(flatten)]
+    pub cut: CutReading,
+    /// Pages in VRAM.
+    pub resident_pages: u32,
+    /// Evictions so far.
+    pub evictions: u64,
+}
+
+/// One dropout.
+#[derive(Clone, Debug, Serialize)]
+pub struct Caught {
+    /// The frame's number.
+    pub frame: u64,
+    /// The share of it that dropped out.
+    pub dropped: f64,
+    /// Its camera link.
+    pub link: String,
+    /// It, in the middle of its neighbours.
+    pub frames: [Logged; 5],
 }
 
 /// Such as `17,424`.

@@ -6,7 +6,7 @@
 use glam::DVec3;
 use vgeo_format::{Camera, Manifest};
 
-use super::loaded::Bounds;
+use crate::plan::Bounds;
 
 /// The share of all triangles that must be in view.
 const SHARE_IN_VIEW: f64 = 0.7;

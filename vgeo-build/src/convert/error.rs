@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::Failure;
+use crate::plan::Failure;
 
 /// Why no report or no scene was written.
 #[derive(Debug, thiserror::Error)]

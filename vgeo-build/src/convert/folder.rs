@@ -14,6 +14,7 @@ use vgeo_format::ContentId;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::ConvertError;
+use crate::atomic_file;
 
 pub(super) struct Folder {
     pub path: PathBuf,
@@ -73,14 +74,7 @@ impl Folder {
     }
 
     fn write(&self, path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), ConvertError> {
-        let write = || {
-            // `tempfile`'s own files are private to their owner, and a web server must be able to read these.
-            let create = |path: &Path| File::create_new(path);
-            let mut partial = tempfile::Builder::new().prefix(&self.partial_prefix).make_in(&self.path, create)?;
-            fill(partial.as_file_mut())?;
-            partial.persist(path).map(drop).map_err(|error| error.error)
-        };
-        write().map_err(ConvertError::io(path))
+        atomic_file::write(path, &self.partial_prefix, fill).map_err(ConvertError::io(path))
     }
 }
 

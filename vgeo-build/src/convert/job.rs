@@ -5,24 +5,24 @@ use vgeo_format::{ContentId, FORMAT_VERSION, Head, Material};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
-    ConvertError, Failure, Model, Part, Size,
+    ConvertError,
     folder::{Folder, container_name},
     journal::Journal,
-    loaded::Bounds,
     schedule::{Reservation, Stop},
 };
 use crate::{
     BuildError, BuildOptions, BuildReport, Mesh, build, build_with_progress, default_precision, estimate_build_memory,
+    plan::{Bounds, Failure, MeshSize, Model, Part},
     samples,
 };
 
 /// The most that loading takes: every attribute with `f64` positions, twice over while lists are joined.
-pub(super) fn load_memory(size: Size) -> u64 {
+pub(super) fn load_memory(size: MeshSize) -> u64 {
     size.vertices.saturating_mul(64).saturating_add(size.triangles.saturating_mul(64))
 }
 
 /// The most that loading and then building take.
-pub(super) fn job_memory(size: Size) -> u64 {
+pub(super) fn job_memory(size: MeshSize) -> u64 {
     estimate_build_memory(size.triangles, size.vertices).max(load_memory(size))
 }
 

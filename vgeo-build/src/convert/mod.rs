@@ -1,4 +1,4 @@
-//! From a [`Plan`] to a folder of containers with a report and a scene.
+//! From a [`ConversionPlan`](crate::plan::ConversionPlan) to a folder of containers with a report and a scene.
 //!
 //! ```no_run
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -19,12 +19,8 @@ mod error;
 mod folder;
 mod job;
 mod journal;
-mod loaded;
-mod materials;
-mod merge;
 mod options;
 mod pipeline;
-mod plan;
 mod progress;
 mod report;
 mod scene;
@@ -32,11 +28,18 @@ mod schedule;
 
 pub use choices::{Exclusion, SceneOptions};
 pub use error::ConvertError;
-pub use loaded::Loaded;
-pub use options::{ConvertOptions, Shard, Up, default_memory};
+pub use options::{ConvertOptions, Shard, default_memory};
 pub use pipeline::{Converted, convert};
-pub use plan::{Failure, LoadError, Model, Part, Placement, Plan, Size};
 pub use progress::Progress;
 pub use report::{GeometryReport, InstanceReport, Report};
 pub use scene::{SceneSummary, write_scene};
 pub use vgeo_format::largest_stretch;
+
+pub use crate::{
+    Up,
+    plan::{Failure, Model, Part, Placement},
+};
+
+/// The former name of [`ConversionPlan`](crate::plan::ConversionPlan).
+#[deprecated = "use `vgeo_build::plan::ConversionPlan`"]
+pub type Plan = crate::plan::ConversionPlan;

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BinaryHeap, fmt, str::FromStr};
 use glam::{DAffine3, DMat3, DVec3};
 use serde::{Deserialize, Serialize};
 
-use crate::BuildOptions;
+use crate::{BuildOptions, Up};
 
 /// How to convert.
 #[derive(Clone, Debug)]
@@ -46,27 +46,6 @@ pub fn default_memory() -> u64 {
     });
     // Where the system does not tell, a modest guess.
     total.filter(|&total| total > 0).map_or(4 << 30, |total| total / 2)
-}
-
-/// The axis that points up.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Up {
-    /// As in glTF, and in vgeo.
-    Y,
-    /// As in most CAD and survey data.
-    Z,
-}
-
-impl FromStr for Up {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "y" | "Y" => Ok(Self::Y),
-            "z" | "Z" => Ok(Self::Z),
-            _ => Err("expected y or z"),
-        }
-    }
 }
 
 /// Share K of N, written `K/N`. Job runners count from 0 or from 1, so `0/N` and `N/N` are the same share.

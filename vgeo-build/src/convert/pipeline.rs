@@ -7,8 +7,7 @@ use vgeo_format::{Camera, ContentId, Manifest};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
-    ConvertError, ConvertOptions, Failure, GeometryReport, InstanceReport, Model, Part, Plan, Progress, Report,
-    SceneSummary, Shard, choices,
+    ConvertError, ConvertOptions, GeometryReport, InstanceReport, Progress, Report, SceneSummary, Shard, choices,
     folder::{self, Folder},
     job::{Frame, Made, Stored, Workshop, job_memory, load_memory},
     journal::Journal,
@@ -16,7 +15,10 @@ use super::{
     scene,
     schedule::{Budget, Event},
 };
-use crate::BuildOptions;
+use crate::{
+    BuildOptions,
+    plan::{ConversionPlan, Failure, Model, Part},
+};
 
 /// What a conversion wrote.
 #[derive(Debug)]
@@ -45,7 +47,7 @@ struct Job<'a> {
 /// A part that fails does not stop the others, and one of only degenerate triangles is skipped with a note. The options
 /// that [`write_scene`](super::write_scene) last gave the folder's scene are applied again. An error leaves the folder's report and scene as they were.
 pub fn convert(
-    plan: Plan,
+    plan: ConversionPlan,
     folder: &Path,
     options: &ConvertOptions,
     mut on_progress: impl FnMut(Progress),
@@ -124,7 +126,7 @@ pub fn convert(
 }
 
 /// Finds out now, and not after hours of building, whether a manifest can list the scene.
-fn check_limits(plan: &Plan) -> Result<(), String> {
+fn check_limits(plan: &ConversionPlan) -> Result<(), String> {
     let geometries: usize = plan.models.iter().map(|model| model.parts.len()).sum();
     let instances = plan.models.iter().map(|model| model.parts.len() * model.placements.len()).sum();
     let counts =
@@ -135,7 +137,7 @@ fn check_limits(plan: &Plan) -> Result<(), String> {
     }
 }
 
-fn share(plan: &Plan, shard: Shard) -> Vec<Job<'_>> {
+fn share(plan: &ConversionPlan, shard: Shard) -> Vec<Job<'_>> {
     let parts = plan.models.iter().enumerate().flat_map(|(at, model)| model.parts.iter().map(move |part| (at, part)));
     let weights: Vec<u64> = parts.clone().map(|(_, part)| part.size.triangles.saturating_add(JOB_OVERHEAD)).collect();
     let owned = shard.owns(&weights);
@@ -175,7 +177,7 @@ fn in_object_units(options: &BuildOptions, model: &Model) -> BuildOptions {
     options
 }
 
-fn empty_report(plan: &Plan, options: &ConvertOptions) -> Report {
+fn empty_report(plan: &ConversionPlan, options: &ConvertOptions) -> Report {
     // Paths are left out: shards on different machines may know the sources by different ones.
     let mut hash = Xxh3::new();
     hash.update(format!("{:?} {:?} {}", options.build, options.up, options.scale).as_bytes());

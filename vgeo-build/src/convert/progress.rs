@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use super::Failure;
+use crate::plan::Failure;
 
 /// How far a conversion has come. Triangles are the plan's estimates.
 #[derive(Clone, Copy, Default, Debug)]

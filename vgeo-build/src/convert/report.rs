@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use vgeo_format::{Camera, ContentId, Material};
 
-use super::{ConvertError, Failure, Shard};
-use crate::BuildReport;
+use super::{ConvertError, Shard};
+use crate::{BuildReport, plan::Failure};
 
 /// All that a scene is made from, and the figures of each build.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -13,9 +13,10 @@ use rayon::prelude::*;
 use vgeo_format::{AlphaMode, Geometry, Head, HeadsFile, Instance, MAX_HEAD_BYTES, Manifest};
 
 use super::{
-    ConvertError, Exclusion, Failure, GeometryReport, InstanceReport, LoadError, Report, SceneOptions, Shard, camera,
-    choices, digits, folder::Folder, materials::MaterialTable,
+    ConvertError, Exclusion, GeometryReport, InstanceReport, Report, SceneOptions, Shard, camera, choices, digits,
+    folder::Folder,
 };
+use crate::plan::{Failure, MaterialTable, PartError};
 
 /// What a written scene holds.
 #[derive(Clone, Default, Debug)]
@@ -60,13 +61,13 @@ pub fn write_scene(
 }
 
 /// A scene that is ready to be written.
-pub(super) struct Scene {
+pub(super) struct PreparedScene {
     json: Vec<u8>,
     heads: (HeadsFile, Vec<u8>),
     summary: SceneSummary,
 }
 
-impl Scene {
+impl PreparedScene {
     pub fn write(self, folder: &Folder) -> Result<SceneSummary, ConvertError> {
         super::folder::check_replaceable(&self.summary.path)?;
         let (entry, heads) = &self.heads;
@@ -87,7 +88,11 @@ struct Listed<'a> {
     instances: Vec<&'a InstanceReport>,
 }
 
-pub(super) fn reduce(reports: &[(&Path, &Report)], options: &SceneOptions, path: &Path) -> Result<Scene, ConvertError> {
+pub(super) fn reduce(
+    reports: &[(&Path, &Report)],
+    options: &SceneOptions,
+    path: &Path,
+) -> Result<PreparedScene, ConvertError> {
     check_shards(reports)?;
     let folder = Folder::around(path, "").path;
     let mut summary = SceneSummary { path: path.into(), options: options.clone(), ..SceneSummary::default() };
@@ -139,7 +144,7 @@ pub(super) fn reduce(reports: &[(&Path, &Report)], options: &SceneOptions, path:
     if json.len().max(heads.1.len()) as u64 > Manifest::MAX_BYTES {
         return Err(ConvertError::no_scene(path, "the manifest or its heads would be longer than the limit of 1 GiB"));
     }
-    Ok(Scene { json, heads, summary })
+    Ok(PreparedScene { json, heads, summary })
 }
 
 impl SceneSummary {
@@ -255,7 +260,7 @@ fn probe_all(listed: &[Listed], folder: &Path) -> Result<Vec<(Head, Vec<u8>)>, C
     if faults.is_empty() { Ok(heads) } else { Err(ConvertError::NoScene(faults)) }
 }
 
-fn probe(path: &Path, reported: &GeometryReport) -> Result<(Head, Vec<u8>), LoadError> {
+fn probe(path: &Path, reported: &GeometryReport) -> Result<(Head, Vec<u8>), PartError> {
     if !path.is_file() && path.try_exists().is_ok() {
         return Err("missing; the conversion is unfinished, or was not copied whole".into());
     }

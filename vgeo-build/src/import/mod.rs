@@ -1,4 +1,4 @@
-//! Reads glTF, GLB, OBJ, PLY and STL files into a [`Plan`].
+//! Reads glTF, GLB, OBJ, PLY and STL files into a [`ConversionPlan`].
 //!
 //! Importing only surveys: it learns what a file holds and how large that is. The geometry is read when the
 //! conversion comes to it, a part at a time.
@@ -30,7 +30,7 @@ use self::{
     error::{Result, check_limit},
     gltf::ViewCache,
 };
-use crate::convert::{Failure, Loaded, Model, Part, Placement, Plan, Size};
+use crate::plan::{ConversionPlan, Failure, LoadedPart, MeshSize, Model, Part, Placement};
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -61,8 +61,8 @@ pub fn is_mesh_file(path: &Path) -> bool {
 ///
 /// What cannot be read is among the plan's failures. With `merge`, the primitives of each mesh of one file become one
 /// part; of several files, everything does.
-pub fn import(inputs: &[impl AsRef<Path>], merge: bool) -> Plan {
-    let mut plan = Plan::default();
+pub fn import(inputs: &[impl AsRef<Path>], merge: bool) -> ConversionPlan {
+    let mut plan = ConversionPlan::default();
     let mut files = Vec::new();
     for input in inputs {
         list_files(input.as_ref(), &mut files, &mut plan.failures);
@@ -71,7 +71,7 @@ pub fn import(inputs: &[impl AsRef<Path>], merge: bool) -> Plan {
     files.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
 
     let cache = Arc::new(ViewCache::default());
-    let surveys: Vec<Result<Plan>> = files.par_iter().map(|path| survey(path, &cache)).collect();
+    let surveys: Vec<Result<ConversionPlan>> = files.par_iter().map(|path| survey(path, &cache)).collect();
     for (path, survey) in files.iter().zip(surveys) {
         match survey {
             Ok(mut more) => {
@@ -110,11 +110,11 @@ fn list_files(input: &Path, files: &mut Vec<PathBuf>, failures: &mut Vec<Failure
     }
 }
 
-fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<Plan> {
+fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
     let length = file::length(path)?;
     let format = Format::of(path).ok_or(ImportError::UnknownFormat)?;
     error::require!(length > 0, "the file is empty");
-    let mut plan = Plan::default();
+    let mut plan = ConversionPlan::default();
     let (source, owned) = (path.display().to_string(), path.to_owned());
     let part = match format {
         Format::Gltf => return gltf::survey(path, cache),
@@ -130,7 +130,7 @@ fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<Plan> {
     Ok(plan)
 }
 
-fn part(source: String, size: Size, load: impl Fn() -> Result<Loaded> + Send + Sync + 'static) -> Result<Part> {
+fn part(source: String, size: MeshSize, load: impl Fn() -> Result<LoadedPart> + Send + Sync + 'static) -> Result<Part> {
     check_limit("triangles in one mesh", size.triangles, MAX_MESH_ELEMENTS)?;
     check_limit("vertices in one mesh", size.vertices, MAX_MESH_ELEMENTS)?;
     if size.triangles == 0 {
@@ -141,9 +141,4 @@ fn part(source: String, size: Size, load: impl Fn() -> Result<Loaded> + Send + S
 
 fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into()
-}
-
-/// The triangles of a strip, all wound like the first.
-fn strip_triangles(strip: &[u32]) -> impl Iterator<Item = [u32; 3]> {
-    strip.array_windows().enumerate().map(|(at, &[a, b, c])| if at % 2 == 0 { [a, b, c] } else { [a, c, b] })
 }

@@ -68,3 +68,8 @@ impl Triangulator {
 fn doubled_area(points: &[DVec3], [a, b, c]: [usize; 3]) -> DVec3 {
     (points[b] - points[a]).cross(points[c] - points[a])
 }
+
+/// The triangles of a strip, all wound like the first.
+pub(super) fn strip_triangles(strip: &[u32]) -> impl Iterator<Item = [u32; 3]> {
+    strip.array_windows().enumerate().map(|(at, &[a, b, c])| if at % 2 == 0 { [a, b, c] } else { [a, c, b] })
+}

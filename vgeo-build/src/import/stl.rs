@@ -13,7 +13,7 @@ use super::{
     file,
     text::{self, Lines, Words},
 };
-use crate::convert::{Loaded, Size};
+use crate::plan::{LoadedPart, MeshSize};
 
 const HEADER_BYTES: usize = 84;
 const FACET_BYTES: usize = 50;
@@ -51,7 +51,7 @@ fn starts_with(line: &[u8], keyword: &[u8]) -> bool {
     line.get(..keyword.len()).is_some_and(|start| start.eq_ignore_ascii_case(keyword))
 }
 
-pub(super) fn survey(path: &Path) -> Result<Size> {
+pub(super) fn survey(path: &Path) -> Result<MeshSize> {
     let triangles = match open(path)? {
         Stl::Binary(facets) => facets.len() / FACET_BYTES,
         Stl::Text(text) => {
@@ -59,11 +59,11 @@ pub(super) fn survey(path: &Path) -> Result<Size> {
             text::chunks(&text, 0).into_par_iter().map(vertices).sum::<usize>().div_ceil(3)
         }
     } as u64;
-    Ok(Size { triangles, vertices: 3 * triangles })
+    Ok(MeshSize { triangles, vertices: 3 * triangles })
 }
 
-pub(super) fn load(path: &Path) -> Result<Loaded> {
-    let mut loaded = Loaded::default();
+pub(super) fn load(path: &Path) -> Result<LoadedPart> {
+    let mut loaded = LoadedPart::default();
     match open(path)? {
         Stl::Binary(facets) => {
             let corners = |facet: &[u8]| bytemuck::pod_read_unaligned::<[[f32; 3]; 3]>(&facet[12..48]);

@@ -111,15 +111,15 @@ impl Town {
     /// convert(Town::new(0.01, Town::SEED)?.into_plan(), "town".as_ref(), &Default::default(), |_| ())?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn into_plan(self) -> crate::convert::Plan {
-        use crate::convert::{Model, Placement, Plan};
+    pub fn into_plan(self) -> crate::plan::ConversionPlan {
+        use crate::plan::{ConversionPlan, Model, Placement};
         let model = |mesh: TownMesh| {
             let place = |&world_from_object: &DAffine3| Placement { node: mesh.name.clone(), world_from_object };
             let (placements, materials) = (mesh.instances.iter().map(place).collect(), vec![mesh.material.clone()]);
             Model::generated(mesh.name.clone(), mesh.triangles, materials, placements, move || mesh.generate())
         };
         let models = self.meshes.into_iter().map(model).collect();
-        Plan { models, camera: Some(self.camera), sun: Some(self.sun), ..Plan::default() }
+        ConversionPlan { models, camera: Some(self.camera), sun: Some(self.sun), ..ConversionPlan::default() }
     }
 }
 

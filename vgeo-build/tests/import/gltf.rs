@@ -9,7 +9,7 @@ use std::{
 
 use glam::{DVec3, Vec2};
 use serde_json::{Value, json};
-use vgeo_build::{Mesh, convert::Plan, import::import, samples};
+use vgeo_build::{Mesh, import::import, plan::ConversionPlan, samples};
 use vgeo_format::AlphaMode;
 
 use super::{support::*, writers::*};
@@ -22,7 +22,7 @@ fn triangle() -> Gltf {
 }
 
 /// The plan alone: its parts cannot be loaded, as the file is gone.
-fn survey(gltf: &Gltf) -> Plan {
+fn survey(gltf: &Gltf) -> ConversionPlan {
     import(&[Scratch::new().write("a.glb", gltf.glb())], false)
 }
 

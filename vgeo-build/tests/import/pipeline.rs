@@ -15,9 +15,10 @@ use glam::DVec3;
 use serde_json::json;
 use vgeo_build::{
     BuildOptions, Mesh,
-    convert::{ConvertError, ConvertOptions, Loaded, Model, Part, Plan, Size, Up, convert},
+    convert::{ConvertError, ConvertOptions, Up, convert},
     estimate_build_memory,
     import::import,
+    plan::{ConversionPlan, LoadedPart, MeshSize, Model, Part},
     samples,
 };
 
@@ -25,7 +26,7 @@ use super::{support::*, writers::*};
 
 const SURVEY: DVec3 = DVec3::new(512_345.678, 5_412_345.678, 312.5);
 
-fn tori(count: u32) -> Plan {
+fn tori(count: u32) -> ConversionPlan {
     plan((0..count).map(|at| model(&format!("torus {at}"), samples::torus(20 + at, 12))))
 }
 
@@ -161,10 +162,10 @@ fn merging_files_turns_mirrored_faces_outward_and_fills_missing_attributes() {
 #[test]
 fn a_part_that_fails_or_cannot_fit_costs_only_itself() {
     let (scratch, mut plan) = (Scratch::new(), tori(2));
-    let small = Size { triangles: 1, vertices: 3 };
+    let small = MeshSize { triangles: 1, vertices: 3 };
     plan.models[1].parts.extend([
         Part::new("broken", small, || Err("no good".into())),
-        Part::new("huge", Size { triangles: 1 << 30, vertices: 1 << 29 }, || panic!("it is refused unread")),
+        Part::new("huge", MeshSize { triangles: 1 << 30, vertices: 1 << 29 }, || panic!("it is refused unread")),
         Part::new("faulty", small, || std::panic::resume_unwind(Box::new(()))),
     ]);
     let (mut seen, mut last) = (Vec::new(), (0, 0));
@@ -181,7 +182,7 @@ fn a_part_that_fails_or_cannot_fit_costs_only_itself() {
 
 #[test]
 fn a_scene_past_a_manifests_limits_is_refused_before_any_work() {
-    let parts = (0..3000).map(|_| Part::new("", Size::default(), || panic!("it is refused unread"))).collect();
+    let parts = (0..3000).map(|_| Part::new("", MeshSize::default(), || panic!("it is refused unread"))).collect();
     let model = Model { name: "a".into(), parts, placements: vec![placed("", [0.0; 3]); 3000] };
     let error = convert(plan([model]), &Scratch::new().path(""), &Default::default(), |_| {}).unwrap_err();
     assert!(error.to_string().contains("9000000 instances are more than the limit"), "{error}");
@@ -216,7 +217,8 @@ fn a_part_that_was_underestimated_waits_for_room_or_is_refused() {
     let need = estimate_build_memory(10_000, 5000);
     let understated = || {
         let mesh = mesh.clone();
-        let part = Part::new("a", Size::default(), move || Ok(Loaded { mesh: mesh.clone(), ..Loaded::default() }));
+        let part =
+            Part::new("a", MeshSize::default(), move || Ok(LoadedPart { mesh: mesh.clone(), ..LoadedPart::default() }));
         Model { parts: vec![part], ..model("a", Mesh::default()) }
     };
     let run = |memory| {

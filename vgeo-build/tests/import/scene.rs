@@ -4,14 +4,15 @@ use std::{fs, path::PathBuf};
 
 use glam::{DAffine3, DQuat, DVec3};
 use vgeo_build::{
-    convert::{ConvertOptions, Model, Plan, SceneOptions, write_scene},
+    convert::{ConvertOptions, SceneOptions, write_scene},
+    plan::{ConversionPlan, Model},
     samples,
 };
 use vgeo_format::{AlphaMode, Heads, Material};
 
 use super::support::*;
 
-fn village() -> Plan {
+fn village() -> ConversionPlan {
     let model = |name: &str, rings: u32, material: &str, nodes: &[&str]| {
         let alpha_mode = if material.contains("Fog") { AlphaMode::Blend } else { AlphaMode::Opaque };
         let materials = vec![Material { name: material.into(), alpha_mode, ..Material::default() }];

@@ -9,8 +9,9 @@ use std::{
 use glam::{DAffine3, DVec3};
 use vgeo_build::{
     Mesh,
-    convert::{self, ConvertOptions, Converted, Loaded, Model, Placement, Plan},
+    convert::{self, ConvertOptions, Converted},
     import::import,
+    plan::{ConversionPlan, LoadedPart, Model, Placement},
 };
 use vgeo_format::{Container, Manifest, PlyExport};
 
@@ -34,7 +35,7 @@ impl Scratch {
 }
 
 /// Every part of a file, or the first failure's message.
-pub fn load_all(path: &Path) -> Result<Vec<Loaded>, String> {
+pub fn load_all(path: &Path) -> Result<Vec<LoadedPart>, String> {
     let plan = import(&[path], false);
     if let Some(failure) = plan.failures.first() {
         return Err(failure.to_string());
@@ -45,7 +46,7 @@ pub fn load_all(path: &Path) -> Result<Vec<Loaded>, String> {
 
 /// The one part of a file with this name and these bytes.
 #[track_caller]
-pub fn load(name: &str, bytes: impl AsRef<[u8]>) -> Loaded {
+pub fn load(name: &str, bytes: impl AsRef<[u8]>) -> LoadedPart {
     let [loaded] = load_all(&Scratch::new().write(name, bytes)).unwrap().try_into().unwrap();
     loaded
 }
@@ -58,16 +59,16 @@ pub fn assert_refused(name: &str, bytes: impl AsRef<[u8]>, expected: &str) {
 }
 
 /// Each triangle's corners.
-pub fn soup(loaded: &Loaded) -> Vec<[DVec3; 3]> {
+pub fn soup(loaded: &LoadedPart) -> Vec<[DVec3; 3]> {
     loaded.mesh.triangles.iter().map(|triangle| triangle.map(|vertex| loaded.position(vertex as usize))).collect()
 }
 
 pub fn soup_of(mesh: &Mesh) -> Vec<[DVec3; 3]> {
-    soup(&Loaded { mesh: mesh.clone(), ..Loaded::default() })
+    soup(&LoadedPart { mesh: mesh.clone(), ..LoadedPart::default() })
 }
 
 /// An attribute at each corner of each triangle.
-pub fn at_corners<T: Copy>(loaded: &Loaded, values: &[T]) -> Vec<T> {
+pub fn at_corners<T: Copy>(loaded: &LoadedPart, values: &[T]) -> Vec<T> {
     loaded.mesh.triangles.as_flattened().iter().map(|&vertex| values[vertex as usize]).collect()
 }
 
@@ -112,12 +113,12 @@ pub fn model(name: &str, mesh: Mesh) -> Model {
     Model::generated(name, mesh.triangles.len() as u64, Vec::new(), vec![placed(name, [0.0; 3])], move || mesh.clone())
 }
 
-pub fn plan(models: impl IntoIterator<Item = Model>) -> Plan {
-    Plan { models: models.into_iter().collect(), ..Plan::default() }
+pub fn plan(models: impl IntoIterator<Item = Model>) -> ConversionPlan {
+    ConversionPlan { models: models.into_iter().collect(), ..ConversionPlan::default() }
 }
 
 #[track_caller]
-pub fn convert_into(plan: Plan, folder: &Path, options: &ConvertOptions) -> Converted {
+pub fn convert_into(plan: ConversionPlan, folder: &Path, options: &ConvertOptions) -> Converted {
     convert::convert(plan, folder, options, |_| {}).unwrap()
 }
 

@@ -15,11 +15,11 @@ use vgeo_build::{
     convert::{self, ConvertError, ConvertOptions, Converted, Report, SceneOptions, Shard, Up},
     import,
 };
-use vgeo_tools::{
-    args,
-    cli::{self, counted, message},
-    summary,
+use vgeo_cli::{
+    terminal::{self, message},
+    values,
 };
+use vgeo_tools::summary::{self, counted};
 
 /// Converts glTF, GLB, OBJ, PLY and STL files into one scene of vgeo containers.
 #[derive(Parser)]
@@ -35,7 +35,7 @@ struct Arguments {
     #[arg(long, value_name = "y|z", default_value = "y")]
     up: Up,
     /// Scales the scene, such as by 0.001 from millimetres to metres
-    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = args::positive, allow_negative_numbers = true)]
+    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = values::positive, allow_negative_numbers = true)]
     scale: f64,
     /// Welds the primitives of each glTF mesh, or all of several files, into one container
     #[arg(long)]
@@ -44,16 +44,16 @@ struct Arguments {
     #[arg(long, value_name = "SIZE", value_parser = page_size)]
     page_size: Option<u32>,
     /// Joins vertices on open borders that are this close, in the input's units [default: chosen for each mesh]
-    #[arg(long, value_name = "DISTANCE", value_parser = args::not_negative, allow_negative_numbers = true)]
+    #[arg(long, value_name = "DISTANCE", value_parser = values::not_negative, allow_negative_numbers = true)]
     weld: Option<f64>,
     /// The farthest that a vertex may move, in the input's units [default: chosen for each mesh]
-    #[arg(long, value_name = "DISTANCE", value_parser = args::positive, allow_negative_numbers = true)]
+    #[arg(long, value_name = "DISTANCE", value_parser = values::positive, allow_negative_numbers = true)]
     precision: Option<f64>,
     /// The number of threads [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
     /// The memory to work within, such as 8GiB [default: half of the machine's]
-    #[arg(long, value_name = "SIZE", value_parser = args::size)]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
     memory: Option<u64>,
     /// Does share K of N, counted from 0 or from 1, and writes build.K.json for vgeo-scene to join
     #[arg(long, value_name = "K/N")]
@@ -68,12 +68,12 @@ const EXAMPLES: &str = "Examples:
   vgeo-convert tiles -o site --up z --merge";
 
 fn page_size(text: &str) -> Result<u32, String> {
-    let bytes = u32::try_from(args::size(text)?).ok().filter(|bytes| (256..=1 << 20).contains(bytes));
+    let bytes = u32::try_from(values::size(text)?).ok().filter(|bytes| (256..=1 << 20).contains(bytes));
     bytes.ok_or_else(|| "expected a size from 256B to 1MiB".into())
 }
 
 fn main() -> ExitCode {
-    cli::exit(run(Arguments::parse()))
+    terminal::exit(run(Arguments::parse()))
 }
 
 fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
@@ -151,6 +151,8 @@ fn summarise(converted: &Converted, report_path: &std::path::Path, time: Duratio
         }
     };
     let (built, failed, seconds) = (containers - up_to_date, report.failures.len(), time.as_secs_f64());
-    cli::print(format_args!("{headline}\n{built} built, {up_to_date} up to date, {failed} failed, in {seconds:.2} s"))?;
+    terminal::print(format_args!(
+        "{headline}\n{built} built, {up_to_date} up to date, {failed} failed, in {seconds:.2} s"
+    ))?;
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

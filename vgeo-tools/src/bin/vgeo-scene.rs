@@ -4,12 +4,12 @@ use std::{path::PathBuf, process::ExitCode};
 
 use clap::Parser;
 use vgeo_build::convert::{Exclusion, SceneOptions, write_scene};
-use vgeo_format::{Camera, Manifest};
-use vgeo_tools::{
-    args,
-    cli::{self, message},
-    summary,
+use vgeo_cli::{
+    terminal::{self, message},
+    values,
 };
+use vgeo_format::{Camera, Manifest};
+use vgeo_tools::summary;
 
 /// Writes a scene manifest from vgeo-convert's build reports, checking every container's head.
 #[derive(Parser)]
@@ -19,10 +19,10 @@ struct Arguments {
     #[arg(required = true, value_name = "BUILD_JSON")]
     reports: Vec<PathBuf>,
     /// The first view: eye, target, and vertical field of view in degrees [default: the source's, or on the geometry]
-    #[arg(long, value_name = "ex,ey,ez,tx,ty,tz[,fov]", value_parser = args::camera, allow_hyphen_values = true)]
+    #[arg(long, value_name = "ex,ey,ez,tx,ty,tz[,fov]", value_parser = values::camera, allow_hyphen_values = true)]
     camera: Option<Camera>,
     /// The direction toward the sun [default: the source's]
-    #[arg(long, value_name = "x,y,z", value_parser = args::direction::<[f64; 3]>, allow_hyphen_values = true)]
+    #[arg(long, value_name = "x,y,z", value_parser = values::direction::<[f64; 3]>, allow_hyphen_values = true)]
     sun: Option<[f64; 3]>,
     /// Leaves out instances by the name of their node, mesh or material; may be repeated
     #[arg(long, value_name = "GLOB")]
@@ -37,7 +37,7 @@ const EXAMPLES: &str = "Examples:
   vgeo-scene town/build.json --camera -5,1.7,8,0,1,0 --sun 0.6,0.7,0.36 --exclude '*Fog*'";
 
 fn main() -> ExitCode {
-    cli::exit(run(Arguments::parse()))
+    terminal::exit(run(Arguments::parse()))
 }
 
 fn run(Arguments { reports, camera, sun, exclude, output }: Arguments) -> anyhow::Result<ExitCode> {
@@ -55,6 +55,6 @@ fn run(Arguments { reports, camera, sun, exclude, output }: Arguments) -> anyhow
         ));
     }
     summary::name_blended_materials(&scene);
-    cli::print(summary::headline(&scene))?;
+    terminal::print(summary::headline(&scene))?;
     Ok(ExitCode::SUCCESS)
 }

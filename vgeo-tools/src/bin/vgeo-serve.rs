@@ -3,10 +3,8 @@
 use std::{net::IpAddr, path::PathBuf, process::ExitCode};
 
 use clap::Parser;
-use vgeo_tools::{
-    cli,
-    serve::{AllowedOrigin, ServeOptions, Server},
-};
+use vgeo_cli::terminal;
+use vgeo_tools::serve::{AllowedOrigin, ServeOptions, Server};
 
 /// Serves a folder's scenes by HTTP ranges, and the browser viewer if its files are there.
 ///
@@ -32,14 +30,14 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    cli::exit(run(Arguments::parse()))
+    terminal::exit(run(Arguments::parse()))
 }
 
 fn run(Arguments { dir, port, bind, allow_origin }: Arguments) -> anyhow::Result<ExitCode> {
     let options =
         ServeOptions { address: (bind, port).into(), allowed_origins: allow_origin, ..ServeOptions::new(dir) };
     let server = Server::start(&options)?;
-    cli::print(server.url())?;
+    terminal::print(server.url())?;
     loop {
         std::thread::park();
     }

@@ -75,7 +75,7 @@ fn an_output_appears_whole_and_keeps_links_permissions_and_streams() {
     fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
     symlink("private.ply", &link).unwrap();
     let cut_short = |out: &mut dyn std::io::Write| out.write_all(&[0; 1 << 16]).and(Err(std::io::Error::other("full")));
-    assert!(vgeo_build::cli::output::write(&link, cut_short).is_err());
+    assert!(vgeo_cli::output::write(&link, cut_short).is_err());
     assert_eq!((fs::read(&file).unwrap(), fs::read_dir(shell.path("")).unwrap().count()), (b"old".into(), 4));
 
     shell.run("vgeo-inspect out --export link.ply", 0);

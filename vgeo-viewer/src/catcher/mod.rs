@@ -8,45 +8,18 @@ mod meter;
 use std::collections::VecDeque;
 
 use glam::UVec2;
-use serde::Serialize;
 use vgeo_render::wgpu::{self, TextureUsages};
 
 use self::{judge::Luminance, meter::Meter};
-use crate::{Pose, state::CutReading};
+use crate::{
+    Pose,
+    state::{Caught, CutReading, Logged},
+};
 
 const MAX_CAUGHT: usize = 100;
 const MAX_LOGGED: usize = 20_000;
 /// The farthest, in tiles, that a moving thing is looked for.
 const MAX_REACH: f64 = 16.0;
-
-/// One frame in the log.
-#[derive(Clone, Copy, Default, Debug, Serialize)]
-pub struct Logged {
-    /// Its number.
-    pub frame: u64,
-    /// The share of it that dropped out; `None` without two frames on either side.
-    pub dropped: Option<f64>,
-    /// Its cut.
-    #[serde(flatten)]
-    pub cut: CutReading,
-    /// Pages in VRAM.
-    pub resident_pages: u32,
-    /// Evictions so far.
-    pub evictions: u64,
-}
-
-/// One dropout.
-#[derive(Clone, Debug, Serialize)]
-pub struct Caught {
-    /// The frame's number.
-    pub frame: u64,
-    /// The share of it that dropped out.
-    pub dropped: f64,
-    /// Its camera link.
-    pub link: String,
-    /// It, in the middle of its neighbours.
-    pub frames: [Logged; 5],
-}
 
 /// What is known of a frame as it is drawn.
 #[derive(Clone, Debug)]

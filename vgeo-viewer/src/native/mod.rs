@@ -1,15 +1,14 @@
 //! The program: its command line, and then a window or a windowless run.
 
-pub(crate) mod cache;
 mod outputs;
 mod tour;
-pub(crate) mod window;
+mod window;
 pub(crate) mod windowless;
 
 use std::{env, fmt::Display, process::ExitCode};
 
 use clap::{CommandFactory, Parser, error::ErrorKind};
-use vgeo_build::cli::terminal::{self, printable};
+use vgeo_cli::terminal::{self, printable};
 
 use self::outputs::Outputs;
 use crate::{Options, link::Link};

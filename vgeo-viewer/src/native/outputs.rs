@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use glam::UVec2;
-use vgeo_build::cli::output::{self, OutputError, write};
+use vgeo_cli::output::{self, OutputError, write};
 use vgeo_render::{InstanceCut, format::PlyExport};
 
 /// With any of these there is no window.
@@ -48,18 +48,6 @@ impl Outputs {
 
 pub(super) fn write_text(path: &Path, text: &str) -> Result<(), OutputError> {
     write(path, |out| writeln!(out, "{text}"))
-}
-
-pub(super) fn write_png(path: &Path, size: UVec2, pixels: &[[u8; 4]]) -> Result<(), OutputError> {
-    write(path, |out| {
-        let mut encoder = png::Encoder::new(out, size.x, size.y);
-        encoder.set_color(png::ColorType::Rgb);
-        encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
-        let opaque: Vec<u8> = pixels.iter().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect();
-        let mut writer = encoder.write_header()?;
-        writer.write_image_data(&opaque)?;
-        Ok(writer.finish()?)
-    })
 }
 
 /// A Portable Float Map: little-endian, as its negative scale says, with the bottom row first.

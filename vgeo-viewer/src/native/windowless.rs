@@ -4,7 +4,7 @@ use std::{collections::VecDeque, thread, time::Duration};
 
 use anyhow::{Context, bail};
 use serde::Serialize;
-use vgeo_build::cli::{output, terminal};
+use vgeo_cli::{output, terminal};
 use vgeo_render::{InstanceCut, Profiling, Runtime, format::SceneError, wgpu};
 
 use super::{
@@ -13,8 +13,7 @@ use super::{
 };
 use crate::{
     Opening, Options, Session,
-    catcher::Logged,
-    state::{Reading, State, Status, grouped},
+    state::{Logged, Reading, State, Status, grouped},
     trace::Trace,
 };
 
@@ -216,7 +215,7 @@ impl Run<'_> {
         let state = State { status, reading, ..self.session.state() };
 
         if let Some((path, pixels)) = outputs.screenshot.as_ref().zip(pixels) {
-            outputs::write_png(path, size, &pixels)?;
+            output::write_png(path, size, &pixels)?;
         }
         if let Some((path, cut)) = outputs.export_cut.as_ref().zip(cut) {
             outputs::write_ply(path, cut)?;

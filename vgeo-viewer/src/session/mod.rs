@@ -22,9 +22,9 @@ use web_time::Instant;
 use self::scenes::{Request, Shelved, Shown};
 use crate::{
     Opening, Options, Pose,
-    catcher::{Catcher, Logged, Watched},
+    catcher::{Catcher, Watched},
     options::Mirrored,
-    state::Sample,
+    state::{Logged, Sample},
     survey::Survey,
     trace::Trace,
 };

@@ -6,8 +6,8 @@ use eframe::egui;
 use glam::UVec2;
 use vgeo_render::{View, wgpu};
 
-use super::{App, host, notices, panel, sources};
-use crate::{options::Size, state::State};
+use super::{App, notices, panel, sources};
+use crate::{options::Size, platform, state::State};
 
 /// Frames drawn after the picture is final: TAA's average fills up, and the last counts and picks come back.
 const SPARE_FRAMES: u32 = 16;
@@ -19,7 +19,7 @@ impl App {
         if let Some(scene) = self.session.scene().filter(|_| !matches!(opened, Ok(false))) {
             (self.pilot, self.panel.copied) = Default::default();
             self.page = 2;
-            host::set_title(&self.context, &scene.name);
+            platform::set_title(&self.context, &scene.name);
         }
         self.report(opened.map(drop));
     }
@@ -82,7 +82,7 @@ impl App {
 impl eframe::App for App {
     fn ui(&mut self, ui: &mut egui::Ui, _: &mut eframe::Frame) {
         if let Some(fault) = self.session.device_fault.get() {
-            return host::fail(fault);
+            return platform::fail(fault);
         }
         let rect = ui.max_rect();
         self.fit(rect);

@@ -21,11 +21,7 @@ use eframe::{
 use vgeo_render::{Runtime, wgpu};
 
 use self::pilot::Pilot;
-#[cfg(not(target_arch = "wasm32"))]
-use crate::native::window as host;
-#[cfg(target_arch = "wasm32")]
-use crate::web as host;
-use crate::{Opening, Options, Session, Viewpoint, link::Audience, trace::Trace};
+use crate::{Opening, Options, Session, Viewpoint, link::Audience, platform, trace::Trace};
 
 const TAU_RANGE: std::ops::RangeInclusive<f64> = 0.25..=16.0;
 
@@ -111,9 +107,9 @@ impl App {
             Action::CopyLink => {
                 let link = session.link(Audience::Chosen);
                 self.context.copy_text(link.clone());
-                host::announce(self.panel.copied.insert(link))?;
+                platform::announce(self.panel.copied.insert(link))?;
             }
-            Action::ToggleTrace => toggle_trace(session, host::save_trace)?,
+            Action::ToggleTrace => toggle_trace(session, platform::save_trace)?,
             Action::ToggleFrozenCut => session.is_cut_frozen ^= true,
             Action::Choose(index) => session.choose(index),
             Action::Open(text) => {

@@ -6,10 +6,7 @@ use super::{
     Action,
     theme::{AMBER, MARGIN, RED, card},
 };
-use crate::{
-    catcher::{Caught, Logged},
-    state::{State, Status, grouped},
-};
+use crate::state::{Caught, Logged, State, Status, grouped};
 
 const WIDTH: f32 = 480.0;
 const HINT: &str =

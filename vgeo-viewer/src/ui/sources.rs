@@ -5,10 +5,10 @@ use std::path::Path;
 use eframe::egui;
 use vgeo_render::format::Manifest;
 
-use super::host;
 use crate::{
     Opening, Options, Session,
     link::{Audience, Link},
+    platform,
 };
 
 /// Opens a camera link, a URL or a path. A link to the scene that is shown only moves the camera and sets the options.
@@ -17,7 +17,7 @@ pub(super) fn open_text(session: &mut Session, text: &str) -> anyhow::Result<()>
         None => session.options_for(text.trim().into()),
         Some(link) => {
             let options = Options { size: session.options.size, ..link.options()? };
-            if options.source.as_deref().is_none_or(|source| !host::can_open(source)) {
+            if options.source.as_deref().is_none_or(|source| !platform::can_open(source)) {
                 return session.adopt(options);
             }
             if is_shown(session, &options) {
@@ -36,7 +36,7 @@ fn is_shown(session: &Session, Options { source, up, .. }: &Options) -> bool {
     // A link has its source in one of two forms, and neither need be the one that was opened.
     let names_it =
         |audience| Link::parse(&session.link(audience)).is_ok_and(|own| own.is_some_and(|own| own.source == *source));
-    let is_turned = *up != session.options.up && source.as_deref().is_some_and(host::converts);
+    let is_turned = *up != session.options.up && source.as_deref().is_some_and(platform::converts);
     session.scene().is_some()
         && session.check().is_ok()
         && !is_turned
@@ -48,7 +48,7 @@ pub(super) fn open_dropped(session: &mut Session, context: &egui::Context) -> an
     let files = context.input_mut(|input| std::mem::take(&mut input.raw.dropped_files));
     if let Some(file) = files.iter().min_by_key(|file| rank(file.path())) {
         let options = session.options_for(file.path().display().to_string());
-        session.open(options.clone(), host::open_dropped(&**file, &options)?);
+        session.open(options.clone(), platform::open_dropped(&**file, &options)?);
     }
     Ok(())
 }

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use vgeo_render::wgpu::{self, util::DeviceExt};
 use vgeo_viewer::{
     Pose,
-    catcher::{Catcher, Logged, Watched},
-    state::CutReading,
+    catcher::{Catcher, Watched},
+    state::{CutReading, Logged},
 };
 
 use crate::support::{Folder, number, pixels};

@@ -166,5 +166,5 @@ fn main() -> ExitCode {
         }
         None => run(&options),
     };
-    vgeo_tools::cli::exit(outcome.map(|()| ExitCode::SUCCESS))
+    vgeo_cli::terminal::exit(outcome.map(|()| ExitCode::SUCCESS))
 }

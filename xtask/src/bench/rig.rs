@@ -2,7 +2,6 @@
 
 use std::{
     collections::VecDeque,
-    fs::File,
     path::Path,
     sync::OnceLock,
     time::{Duration, Instant},
@@ -99,9 +98,6 @@ impl Rig {
 
     pub fn save_picture(&self, path: &Path) -> anyhow::Result<()> {
         let size = self.target.view().context("nothing was drawn")?.size;
-        let mut encoder =
-            png::Encoder::new(File::create(path).with_context(|| path.display().to_string())?, size.x, size.y);
-        encoder.set_color(png::ColorType::Rgba);
-        Ok(encoder.write_header()?.write_image_data(self.target.read_picture(&self.runtime)?.as_flattened())?)
+        Ok(vgeo_cli::output::write_png(path, size, &self.target.read_picture(&self.runtime)?)?)
     }
 }

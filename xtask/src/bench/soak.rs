@@ -10,7 +10,8 @@ use anyhow::ensure;
 use vgeo_render::{Budgets, GeometryId, format::Scene, glam::dvec3, wgpu};
 use vgeo_viewer::{
     Pose,
-    catcher::{Catcher, Logged, Watched},
+    catcher::{Catcher, Watched},
+    state::Logged,
 };
 
 use crate::{

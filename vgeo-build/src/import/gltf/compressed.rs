@@ -70,7 +70,7 @@ type Slot = Arc<OnceLock<std::result::Result<Bytes, String>>>;
 /// Decoded views, for all the files of a plan. It has room for the largest dozen, more than gltfpack makes; when it
 /// is full it starts afresh.
 #[derive(Default)]
-pub(in crate::import) struct ViewCache(Mutex<Cached>);
+pub(crate) struct ViewCache(Mutex<Cached>);
 
 #[derive(Default)]
 struct Cached {

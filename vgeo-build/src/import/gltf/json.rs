@@ -46,7 +46,7 @@ objects! {
         extensions_required: Vec<String>,
         extensions: DocumentExtensions,
         scene: Whole,
-        scenes: Vec<Scene>,
+        scenes: Vec<SceneNodes>,
         nodes: Vec<Node>,
         meshes: Vec<Mesh>,
         accessors: Vec<Accessor>,
@@ -64,7 +64,7 @@ objects! {
     Light { #[serde(rename = "type")] kind: String, }
     Camera { #[serde(rename = "type")] kind: String, perspective: Perspective, }
     Perspective { yfov: Option<f64>, }
-    Scene { nodes: Vec<Whole>, }
+    SceneNodes { nodes: Vec<Whole>, }
 
     Node {
         name: Option<String>,

@@ -5,7 +5,7 @@ mod accessor;
 mod buffers;
 mod compressed;
 mod json;
-mod look;
+mod material;
 mod nodes;
 mod parse;
 mod primitive;
@@ -18,27 +18,27 @@ use self::{
     accessor::Accessor,
     buffers::{Buffer, Buffers},
     json::{Document, Whole},
-    look::Look,
+    material::GltfMaterial,
 };
 use super::error::{ImportError, Result, check_limit};
-use crate::convert::{Failure, Model, Plan};
+use crate::plan::{ConversionPlan, Failure, Model};
 
 /// What loading a primitive needs of its file.
 struct Gltf {
     meshes: Vec<json::Mesh>,
     accessors: Vec<json::Accessor>,
     buffers: Buffers,
-    looks: Vec<Look>,
+    materials: Vec<GltfMaterial>,
 }
 
-pub(super) fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<Plan> {
+pub(super) fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
     let (mut document, binary_chunk) = parse::parse(path)?;
     let gltf = Arc::new(Gltf::new(path, &mut document, binary_chunk, cache));
     let scene = nodes::flatten(&document, &gltf)?;
     let placed = gltf.meshes.iter().zip(&scene.placements).filter(|(_, placements)| !placements.is_empty());
     let primitives = placed.map(|(mesh, _)| mesh.primitives.len() as u64).sum();
     check_limit("primitives", primitives, vgeo_format::Manifest::MAX_GEOMETRIES as u64)?;
-    let mut plan = Plan { camera: scene.camera, sun: scene.sun, ..Plan::default() };
+    let mut plan = ConversionPlan { camera: scene.camera, sun: scene.sun, ..ConversionPlan::default() };
     let (mut skipped, mut morphed) = (0, 0);
 
     for (mesh, placements) in scene.placements.into_iter().enumerate().filter(|(_, placed)| !placed.is_empty()) {
@@ -75,7 +75,8 @@ pub(super) fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<Plan> {
 impl Gltf {
     fn new(path: &Path, document: &mut Document, binary_chunk: Option<Range<u64>>, cache: &Arc<ViewCache>) -> Self {
         let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-        let looks = (0..document.materials.len()).map(|index| Look::new(document, index, &file_name)).collect();
+        let materials =
+            (0..document.materials.len()).map(|index| GltfMaterial::new(document, index, &file_name)).collect();
         let open = |(index, buffer): (usize, json::Buffer)| match (buffer.uri, &binary_chunk) {
             (Some(uri), _) => Buffer::open(path, &uri),
             (None, Some(chunk)) if index == 0 => Buffer::File(path.into(), chunk.clone()),
@@ -85,7 +86,7 @@ impl Gltf {
         let buffers =
             Buffers { buffers, views: take(&mut document.buffer_views), cache_keys: Vec::new(), cache: cache.clone() };
         let mut gltf =
-            Self { meshes: take(&mut document.meshes), accessors: take(&mut document.accessors), buffers, looks };
+            Self { meshes: take(&mut document.meshes), accessors: take(&mut document.accessors), buffers, materials };
         gltf.buffers.cache_keys = gltf.register_shared_views(document);
         gltf
     }

@@ -9,8 +9,8 @@ use super::{
     json::{Document, Instancing, Node, Whole},
 };
 use crate::{
-    convert::Placement,
     import::error::{MAX_INSTANCES, Result, check_limit, require},
+    plan::Placement,
 };
 
 #[derive(Default)]

@@ -9,12 +9,12 @@ use super::{
 };
 use crate::{
     Mesh,
-    convert::{Loaded, Size},
     import::{
         color,
         error::{Result, malformed, require},
-        strip_triangles,
+        polygon::strip_triangles,
     },
+    plan::{LoadedPart, MeshSize},
 };
 
 const TRIANGLES: u64 = 4;
@@ -100,7 +100,7 @@ impl Gltf {
     }
 
     /// The size of a primitive that [is a surface](Primitive::is_surface).
-    pub(super) fn size(&self, primitive: &Primitive) -> Result<Size> {
+    pub(super) fn size(&self, primitive: &Primitive) -> Result<MeshSize> {
         let (vertices, corners) = self.counts(primitive)?;
         let triangles = match primitive.mode() {
             TRIANGLES => {
@@ -110,10 +110,10 @@ impl Gltf {
             STRIP | FAN => corners.saturating_sub(2),
             other => return Err(malformed!("{other} is not a primitive mode")),
         };
-        Ok(Size { triangles, vertices: vertices.min(corners) })
+        Ok(MeshSize { triangles, vertices: vertices.min(corners) })
     }
 
-    pub(super) fn load(&self, primitive: &Primitive) -> Result<Loaded> {
+    pub(super) fn load(&self, primitive: &Primitive) -> Result<LoadedPart> {
         let (count, _) = self.counts(primitive)?;
         let mut attributes = Attributes { gltf: self, primitive, draco: None, chosen: None, count };
         let decoded;
@@ -134,21 +134,21 @@ impl Gltf {
             }
         };
 
-        let look = primitive.material.map(|index| index.of(&self.looks, "material")).transpose()?;
-        let mut uvs = attributes.read(&format!("TEXCOORD_{}", look.map_or(0, |look| look.uv_set)))?;
-        if let Some(look) = look.filter(|look| look.uv_transform != Affine2::IDENTITY) {
-            uvs.iter_mut().for_each(|uv| *uv = look.uv_transform.transform_point2(Vec2::from(*uv)).into());
+        let material = primitive.material.map(|index| index.of(&self.materials, "material")).transpose()?;
+        let mut uvs = attributes.read(&format!("TEXCOORD_{}", material.map_or(0, |material| material.uv_set)))?;
+        if let Some(material) = material.filter(|material| material.uv_transform != Affine2::IDENTITY) {
+            uvs.iter_mut().for_each(|uv| *uv = material.uv_transform.transform_point2(Vec2::from(*uv)).into());
         }
         let (positions, normals) = (attributes.read("POSITION")?, attributes.read("NORMAL")?);
         let mesh = Mesh { positions, normals, uvs, colors: attributes.colors()?, triangles, slots: Vec::new() };
-        Ok(Loaded {
+        Ok(LoadedPart {
             mesh,
-            materials: look.map(|look| look.material.clone()).into_iter().collect(),
-            ..Loaded::default()
+            materials: material.map(|material| material.material.clone()).into_iter().collect(),
+            ..LoadedPart::default()
         })
     }
 
-    fn decode_draco(&self, draco: &Draco, declared: Size) -> Result<draco_core::Mesh> {
+    fn decode_draco(&self, draco: &Draco, declared: MeshSize) -> Result<draco_core::Mesh> {
         let stored = self.buffers.read(draco.buffer_view, 0..self.buffers.view(draco.buffer_view)?.byte_length.0)?;
         // Exporters' counts are a little off at times. Far more than declared would break the memory budget.
         let faces = 3 * declared.triangles + 1024;

@@ -25,7 +25,7 @@ use super::{
     polygon::Triangulator,
     text::{self, Lines, Words},
 };
-use crate::convert::{Loaded, Size};
+use crate::plan::{LoadedPart, MeshSize};
 
 /// The three lists that a corner indexes, in the order of `v/vt/vn`.
 const LISTS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
@@ -159,12 +159,12 @@ impl Obj {
         Ok(Self { path: path.into(), text_bytes: text.len(), chunks, entries, runs, materials, paint })
     }
 
-    pub fn size(&self) -> Size {
+    pub fn size(&self) -> MeshSize {
         let triangles = self.chunks.iter().map(|chunk| chunk.triangles as u64).sum();
-        Size { triangles, vertices: self.entries.into_iter().max().unwrap_or(0) as u64 }
+        MeshSize { triangles, vertices: self.entries.into_iter().max().unwrap_or(0) as u64 }
     }
 
-    pub fn load(&self) -> Result<Loaded> {
+    pub fn load(&self) -> Result<LoadedPart> {
         let text = text::without_bom(file::read(&self.path)?);
         require!(text.len() == self.text_bytes, "the file changed while it was being read");
         let mut lists = Lists::default();
@@ -322,8 +322,8 @@ fn read_corner(words: &mut Words, so_far: &[usize; 3], lengths: &[usize; 3]) -> 
     if words.at_word_end() { Ok(corner) } else { Err(unreadable()) }
 }
 
-fn assemble(mut lists: Lists, colors: Vec<[u8; 4]>, faces: Vec<Faces>) -> Loaded {
-    let mut loaded = Loaded::default();
+fn assemble(mut lists: Lists, colors: Vec<[u8; 4]>, faces: Vec<Faces>) -> LoadedPart {
+    let mut loaded = LoadedPart::default();
     let mesh = &mut loaded.mesh;
     if !colors.is_empty() {
         mesh.colors = colors;

@@ -14,23 +14,23 @@ use super::{
     corners::VertexSplitter,
     error::{ImportError, Result},
     file,
-    polygon::Triangulator,
+    polygon::{Triangulator, strip_triangles},
     text,
 };
-use crate::convert::{Loaded, Size};
+use crate::plan::{LoadedPart, MeshSize};
 
 /// The size by the header alone, which takes every face for a triangle.
-pub(super) fn survey(path: &Path) -> Result<Size> {
+pub(super) fn survey(path: &Path) -> Result<MeshSize> {
     let header = Header::parse(&text::without_bom(file::read(path)?))?;
     let vertices = header.count(Kind::Vertex);
     let triangles = header.count(Kind::Face) + if header.count(Kind::Strips) > 0 { 2 * vertices } else { 0 };
     if triangles == 0 {
         return Err(ImportError::NoTriangles(Some(format!("only {vertices} points"))));
     }
-    Ok(Size { triangles, vertices })
+    Ok(MeshSize { triangles, vertices })
 }
 
-pub(super) fn load(path: &Path) -> Result<Loaded> {
+pub(super) fn load(path: &Path) -> Result<LoadedPart> {
     let file = text::without_bom(file::read(path)?);
     let header = Header::parse(&file)?;
     let (mut vertices, mut faces) = (Vertices::default(), Vec::new());
@@ -65,7 +65,7 @@ struct Triangles {
 }
 
 fn triangulate(faces: Faces, positions: &[[f64; 3]]) -> Result<Triangles> {
-    let from_strips = faces.strips.split(|&index| index == RESTART).flat_map(super::strip_triangles).collect();
+    let from_strips = faces.strips.split(|&index| index == RESTART).flat_map(strip_triangles).collect();
     let mut triangles = Triangles { from_strips, ..Triangles::default() };
     triangles.corners.reserve_exact(faces.corners.len().saturating_sub(2 * faces.sizes.len()));
     let uvs = faces.corner_uvs.as_chunks().0;
@@ -85,8 +85,8 @@ fn triangulate(faces: Faces, positions: &[[f64; 3]]) -> Result<Triangles> {
     Ok(triangles)
 }
 
-fn assemble(vertices: Vertices, mut triangles: Triangles) -> Loaded {
-    let mut loaded = Loaded { precise_positions: vertices.positions, ..Loaded::default() };
+fn assemble(vertices: Vertices, mut triangles: Triangles) -> LoadedPart {
+    let mut loaded = LoadedPart { precise_positions: vertices.positions, ..LoadedPart::default() };
     let mesh = &mut loaded.mesh;
     (mesh.normals, mesh.uvs, mesh.colors) =
         (vertices.normals, vertices.uvs, color::from_unknown_range(&vertices.colors));

@@ -4,10 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use bytesize::ByteSize;
-use vgeo_build::{
-    cli::output,
-    convert::{default_memory, largest_stretch},
-};
+use vgeo_build::convert::{default_memory, largest_stretch};
+use vgeo_cli::output;
 use vgeo_format::{Cluster, Container, Head, PlyExport, Scene};
 
 use crate::read;

@@ -5,8 +5,8 @@ use std::fmt;
 use bytesize::ByteSize;
 use indicatif::HumanCount;
 use serde::Serialize;
+use vgeo_cli::terminal::printable;
 use vgeo_format::{Camera, ContentId, Head, Material, Scene};
-use vgeo_tools::cli::printable;
 
 #[derive(Serialize)]
 pub struct Facts<'a> {

@@ -7,9 +7,8 @@ mod read;
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
 use clap::Parser;
-use vgeo_build::cli::output;
+use vgeo_cli::{output, terminal, values};
 use vgeo_format::{Location, Scene, source::Storage};
-use vgeo_tools::{args, cli};
 
 /// Describes a vgeo container or scene, and on request verifies it or exports its surface.
 #[derive(Parser)]
@@ -27,7 +26,7 @@ struct Arguments {
     #[arg(long, value_name = "OUT.ply")]
     export: Option<PathBuf>,
     /// Exports the coarsest cut that is within this distance of the source, in world units [default: 0, full detail]
-    #[arg(long, value_name = "DISTANCE", requires = "export", value_parser = args::not_negative, allow_negative_numbers = true)]
+    #[arg(long, value_name = "DISTANCE", requires = "export", value_parser = values::not_negative, allow_negative_numbers = true)]
     error: Option<f64>,
 }
 
@@ -36,7 +35,7 @@ const EXAMPLES: &str = "Examples:
   vgeo-inspect http://localhost:8080/scene.json --export coarse.ply --error 0.01";
 
 fn main() -> ExitCode {
-    cli::exit(run(Arguments::parse()))
+    terminal::exit(run(Arguments::parse()))
 }
 
 fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
@@ -53,6 +52,6 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     if let Some(path) = export {
         facts.exported_triangles = Some(export::export(&scene, &heads, arguments.error.unwrap_or(0.0), path)?);
     }
-    cli::print(if arguments.json { serde_json::to_string_pretty(&facts)? } else { facts.to_string() })?;
+    terminal::print(if arguments.json { serde_json::to_string_pretty(&facts)? } else { facts.to_string() })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -2,14 +2,14 @@
 //! appears whole or not at all.
 
 use std::{
-    fs::{self, File},
+    collections::HashSet,
+    fs::File,
     io::{self, BufWriter, Read, Write},
     path::{Path, PathBuf},
 };
 
+use vgeo_build::{atomic_file, convert::Report, import::is_mesh_file};
 use vgeo_format::{HeadsFile, MAGIC, Manifest, Scene};
-
-use crate::{convert::Report, import::is_mesh_file};
 
 /// These stand for what the caller has opened, even where that is a regular file.
 const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"];
@@ -50,15 +50,18 @@ pub fn check(outputs: &[&Path], inputs: &[&Path]) -> Result<(), OutputError> {
 
 /// Refuses outputs that `scene` has its containers in. Those may have any name, and lie anywhere in their files.
 pub fn check_against(outputs: &[&Path], scene: &Scene) -> Result<(), OutputError> {
-    for (path, real) in outputs.iter().filter_map(|path| Some((path, path.canonicalize().ok()?))) {
-        let geometries = scene.manifest.geometries.iter();
-        let mut files =
-            geometries.flat_map(|geometry| Path::new(&scene.name).with_file_name(&geometry.file).canonicalize());
-        if files.any(|file| file == real) {
-            return Err(refusal(path, PART_OF_A_SCENE));
-        }
+    let existing: Vec<_> = outputs.iter().filter_map(|path| Some((path, path.canonicalize().ok()?))).collect();
+    if existing.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    // Many containers may share one file.
+    let names: HashSet<&String> = scene.manifest.geometries.iter().map(|geometry| &geometry.file).collect();
+    let files: HashSet<PathBuf> =
+        names.into_iter().flat_map(|name| Path::new(&scene.name).with_file_name(name).canonicalize()).collect();
+    match existing.iter().find(|(_, real)| files.contains(real)) {
+        Some((path, _)) => Err(refusal(path, PART_OF_A_SCENE)),
+        None => Ok(()),
+    }
 }
 
 const PART_OF_A_SCENE: &str = "this is part of a scene; write elsewhere";
@@ -79,19 +82,31 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
             return fill(&File::options().append(true).create(true).open(path)?);
         }
         let real = resolved(path)?;
-        // `tempfile`'s own files are private to their owner.
-        let create = |path: &Path| File::create_new(path);
-        let partial = tempfile::Builder::new().prefix(".vgeo-partial-").make_in(folder_of(&real), create)?;
-        if real.exists() {
-            // A rename asks only the folder, and would replace a file that is protected.
-            let old = File::options().write(true).open(&real)?.metadata()?;
-            // Some file systems have no permissions to set.
-            let _ = fs::set_permissions(partial.path(), old.permissions());
-        }
-        fill(partial.as_file())?;
-        partial.persist(real).map(drop).map_err(|error| error.error)
+        atomic_file::write(&real, ".vgeo-partial-", |temporary| {
+            if real.exists() {
+                // A rename needs only the folder's permission, so check that the file itself is writable.
+                let old = File::options().write(true).open(&real)?.metadata()?;
+                // Some file systems have no permissions to set.
+                let _ = temporary.set_permissions(old.permissions());
+            }
+            fill(temporary)
+        })
     };
     write().map_err(|cause| OutputError { path: path.into(), cause })
+}
+
+/// Writes sRGB pixels, top row first, as a PNG without alpha.
+#[cfg(feature = "png")]
+pub fn write_png(path: &Path, size: glam::UVec2, pixels: &[[u8; 4]]) -> Result<(), OutputError> {
+    write(path, |out| {
+        let mut encoder = png::Encoder::new(out, size.x, size.y);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
+        let opaque: Vec<u8> = pixels.iter().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect();
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(&opaque)?;
+        Ok(writer.finish()?)
+    })
 }
 
 fn is_stream(path: &Path) -> bool {

@@ -1,5 +1,8 @@
 //! From a source's name to a scene, in the background. It needs no GPU, so it runs while a device is being made.
 
+#[cfg(not(target_arch = "wasm32"))]
+mod mesh_cache;
+
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 
 use anyhow::{Context, anyhow};
@@ -9,7 +12,7 @@ use crate::{Options, link::SAMPLE, sample};
 
 /// What a job tells its [`Opening`].
 #[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "a page converts no meshes"))]
-pub(crate) enum News {
+enum News {
     /// What it is doing, and the share that is done if that is known.
     Progress(String, Option<f32>),
     Note(String),
@@ -68,7 +71,7 @@ impl Opening {
         #[cfg(not(target_arch = "wasm32"))]
         if let Some(path) = mesh_file(&location) {
             let up = options.up;
-            return Self::spawn(source, activity, move |news| crate::native::cache::open_mesh(&path, up, news));
+            return Self::spawn(source, activity, move |news| mesh_cache::open_mesh(&path, up, news));
         }
         Self::new(Some(source), activity, Work::Loading(SceneLoader::start(&Storage::default(), location)))
     }

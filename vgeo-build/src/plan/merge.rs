@@ -7,9 +7,11 @@ use std::sync::Arc;
 use glam::{DAffine3, Vec3};
 use vgeo_format::Material;
 
-use super::{Failure, LoadError, Loaded, Model, Part, Placement, Plan, Size, materials::MaterialTable};
+use super::{
+    ConversionPlan, Failure, LoadedPart, MeshSize, Model, Part, PartError, Placement, materials::MaterialTable,
+};
 
-impl Plan {
+impl ConversionPlan {
     /// Makes the parts of each model one part.
     pub fn merge_parts(&mut self) {
         for model in self.models.iter_mut().filter(|model| model.parts.len() > 1) {
@@ -34,13 +36,13 @@ impl Plan {
 }
 
 fn joined(source: String, pieces: Vec<(Part, Arc<[DAffine3]>)>) -> Part {
-    let total = |count: fn(Size) -> u64| {
+    let total = |count: fn(MeshSize) -> u64| {
         let counts = pieces.iter().map(|(part, transforms)| count(part.size).saturating_mul(transforms.len() as u64));
         counts.fold(0, u64::saturating_add)
     };
-    let size = Size { triangles: total(|size| size.triangles), vertices: total(|size| size.vertices) };
+    let size = MeshSize { triangles: total(|size| size.triangles), vertices: total(|size| size.vertices) };
     Part::new(source, size, move || {
-        let (mut whole, mut table) = (Loaded::default(), MaterialTable::default());
+        let (mut whole, mut table) = (LoadedPart::default(), MaterialTable::default());
         for (part, transforms) in &pieces {
             match part.load() {
                 Ok(piece) => {
@@ -63,13 +65,13 @@ fn joined(source: String, pieces: Vec<(Part, Arc<[DAffine3]>)>) -> Part {
 }
 
 /// The slot in the whole of each of a piece's slots.
-fn renumbered_slots(piece: &Loaded, table: &mut MaterialTable) -> Result<Vec<u16>, LoadError> {
+fn renumbered_slots(piece: &LoadedPart, table: &mut MaterialTable) -> Result<Vec<u16>, PartError> {
     let (last, default) = (piece.mesh.slots.iter().copied().max().unwrap_or(0), Material::default());
     let slot = |slot: u16| u16::try_from(table.index_of(piece.materials.get(usize::from(slot)).unwrap_or(&default)));
     Ok((0..=last).map(slot).collect::<Result<_, _>>().map_err(|_| "more than 65536 materials in one mesh")?)
 }
 
-fn append(whole: &mut Loaded, piece: &Loaded, slots: &[u16], transform: &DAffine3) -> Result<(), LoadError> {
+fn append(whole: &mut LoadedPart, piece: &LoadedPart, slots: &[u16], transform: &DAffine3) -> Result<(), PartError> {
     let (before, added) = (whole.vertex_count(), piece.vertex_count());
     u32::try_from(before + added).map_err(|_| "too many vertices for one mesh")?;
     let place = |vertex| transform.transform_point3(piece.position(vertex)).to_array();

@@ -18,12 +18,13 @@ use vgeo_build::{
 };
 use vgeo_render::format::{Opened, Scene, source::Storage};
 
-use crate::{opening::News, options::Up, state::grouped};
+use super::News;
+use crate::{options::Up, state::grouped};
 
 /// Of failures, and again of notes.
 const MOST_NOTES: usize = 10;
 
-pub(crate) fn open_mesh(path: &Path, up: Up, news: &Sender<News>) -> anyhow::Result<Opened> {
+pub(super) fn open_mesh(path: &Path, up: Up, news: &Sender<News>) -> anyhow::Result<Opened> {
     // Nobody listens once another scene has been asked for.
     let tell = |item| drop(news.send(item));
     let folder = folder_for(path, up)?;
@@ -36,7 +37,6 @@ pub(crate) fn open_mesh(path: &Path, up: Up, news: &Sender<News>) -> anyhow::Res
     let _lock = lock
         .and_then(|file| file.lock().map(|()| file))
         .with_context(|| format!("{}: the cache cannot be written (VGEO_CACHE names another)", folder.display()))?;
-    let up = if up == Up::Z { convert::Up::Z } else { convert::Up::Y };
     let on_progress = |Progress { triangles, triangles_done, .. }: Progress| {
         let share = (triangles_done > 0).then(|| triangles_done as f32 / triangles as f32);
         tell(News::Progress(format!("Converting {name}: about {} triangles", grouped(triangles)), share));

@@ -11,7 +11,7 @@ use super::{
 use crate::import::color;
 
 /// A material, and the texture coordinates that go with it.
-pub(super) struct Look {
+pub(super) struct GltfMaterial {
     pub material: Material,
     pub uv_set: u64,
     /// A container has one set of UVs, so the first texture's transform is applied to them. Quantised files need it
@@ -19,7 +19,7 @@ pub(super) struct Look {
     pub uv_transform: Affine2,
 }
 
-impl Look {
+impl GltfMaterial {
     pub fn new(document: &Document, index: usize, file_name: &str) -> Self {
         let json: &json::Material = &document.materials[index];
         let pbr = json.extensions.specular_glossiness.as_ref().unwrap_or(&json.pbr_metallic_roughness);

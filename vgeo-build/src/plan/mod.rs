@@ -1,18 +1,27 @@
 //! What a conversion is asked to do. A plan is small: it knows how large each geometry is and how to get it, but
 //! holds none of them.
 
+mod bounds;
+mod failure;
+mod loaded;
+mod materials;
+mod merge;
+
 use std::fmt;
 
 use glam::DAffine3;
-use serde::{Deserialize, Serialize};
 use vgeo_format::{Camera, Material};
 
-use super::Loaded;
+pub(crate) use self::{bounds::Bounds, materials::MaterialTable};
+pub use self::{
+    failure::Failure,
+    loaded::{LoadedPart, MeshSize},
+};
 use crate::Mesh;
 
 /// A scene to convert, from importers or from a generator.
 #[derive(Default, Debug)]
-pub struct Plan {
+pub struct ConversionPlan {
     /// The things to build.
     pub models: Vec<Model>,
     /// The authored view.
@@ -47,25 +56,16 @@ pub struct Placement {
     pub world_from_object: DAffine3,
 }
 
-/// How large a geometry is.
-#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
-pub struct Size {
-    /// Its triangles.
-    pub triangles: u64,
-    /// Its vertices, before welding.
-    pub vertices: u64,
-}
-
 /// Why a part could not be loaded.
-pub type LoadError = Box<dyn std::error::Error + Send + Sync>;
+pub type PartError = Box<dyn std::error::Error + Send + Sync>;
 
 /// One geometry, not yet in memory.
 pub struct Part {
     /// Where it comes from, for messages.
     pub source: String,
     /// An estimate, which orders the work and reserves its memory.
-    pub size: Size,
-    loader: Box<dyn Fn() -> Result<Loaded, LoadError> + Send + Sync>,
+    pub size: MeshSize,
+    loader: Box<dyn Fn() -> Result<LoadedPart, PartError> + Send + Sync>,
 }
 
 impl Part {
@@ -73,14 +73,14 @@ impl Part {
     /// the same each time.
     pub fn new(
         source: impl Into<String>,
-        size: Size,
-        load: impl Fn() -> Result<Loaded, LoadError> + Send + Sync + 'static,
+        size: MeshSize,
+        load: impl Fn() -> Result<LoadedPart, PartError> + Send + Sync + 'static,
     ) -> Self {
         Self { source: source.into(), size, loader: Box::new(load) }
     }
 
     /// Loads the geometry, checks its indices and numbers, and drops the vertices that no triangle uses.
-    pub fn load(&self) -> Result<Loaded, LoadError> {
+    pub fn load(&self) -> Result<LoadedPart, PartError> {
         let mut loaded = (self.loader)()?;
         loaded.check_and_trim()?;
         Ok(loaded)
@@ -103,42 +103,20 @@ impl Model {
         generate: impl Fn() -> Mesh + Send + Sync + 'static,
     ) -> Self {
         let name = name.into();
-        let load = move || Ok(Loaded { mesh: generate(), materials: materials.clone(), ..Loaded::default() });
-        let part = Part::new(&name, Size { triangles, vertices: triangles / 2 }, load);
+        let load = move || Ok(LoadedPart { mesh: generate(), materials: materials.clone(), ..LoadedPart::default() });
+        let part = Part::new(&name, MeshSize { triangles, vertices: triangles / 2 }, load);
         Self { name, parts: vec![part], placements }
     }
 }
 
-impl Plan {
+impl ConversionPlan {
     /// Adds another plan's scene to this one. The first camera and the first sun stay.
-    pub fn extend(&mut self, other: Plan) {
+    pub fn extend(&mut self, other: ConversionPlan) {
         self.models.extend(other.models);
         self.camera = self.camera.or(other.camera);
         self.sun = self.sun.or(other.sun);
         self.notes.extend(other.notes);
         self.failures.extend(other.failures);
         self.shared_bytes += other.shared_bytes;
-    }
-}
-
-/// A file or a part that is missing from the scene, and why.
-#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
-pub struct Failure {
-    /// The file, and the place in it.
-    pub source: String,
-    /// What is wrong.
-    pub cause: String,
-}
-
-impl Failure {
-    /// A failure of `source`.
-    pub fn new(source: impl fmt::Display, cause: impl fmt::Display) -> Self {
-        Self { source: source.to_string(), cause: cause.to_string() }
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.source, self.cause)
     }
 }

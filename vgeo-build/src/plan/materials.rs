@@ -8,7 +8,7 @@ use vgeo_format::Material;
 type Key = (String, [u32; 5], bool, u8, BTreeMap<String, String>);
 
 #[derive(Default)]
-pub(super) struct MaterialTable {
+pub(crate) struct MaterialTable {
     materials: Vec<Material>,
     indices: HashMap<Key, u32>,
 }

@@ -4,12 +4,21 @@ use glam::{DVec3, Vec3};
 use vgeo_format::Material;
 use vgeo_format::manifest::MAX_MAGNITUDE;
 
-use super::{Failure, Size};
+use super::{bounds::Bounds, failure::Failure};
 use crate::Mesh;
+
+/// How large a geometry is.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+pub struct MeshSize {
+    /// Its triangles.
+    pub triangles: u64,
+    /// Its vertices, before welding.
+    pub vertices: u64,
+}
 
 /// What loading a [`Part`](super::Part) gives.
 #[derive(Clone, Default, PartialEq, Debug)]
-pub struct Loaded {
+pub struct LoadedPart {
     /// The mesh.
     pub mesh: Mesh,
     /// Unless empty, these stand for the mesh's positions. They are rounded to `f32` only once recentred.
@@ -20,7 +29,7 @@ pub struct Loaded {
     pub failures: Vec<Failure>,
 }
 
-impl Loaded {
+impl LoadedPart {
     /// How many vertices there are.
     pub fn vertex_count(&self) -> usize {
         if self.precise_positions.is_empty() { self.mesh.positions.len() } else { self.precise_positions.len() }
@@ -35,12 +44,12 @@ impl Loaded {
         }
     }
 
-    pub(super) fn size(&self) -> Size {
-        Size { triangles: self.mesh.triangles.len() as u64, vertices: self.vertex_count() as u64 }
+    pub(crate) fn size(&self) -> MeshSize {
+        MeshSize { triangles: self.mesh.triangles.len() as u64, vertices: self.vertex_count() as u64 }
     }
 
     /// Scanners mark missing samples with NaN, so only the vertices that triangles use must be sound.
-    pub(super) fn check_and_trim(&mut self) -> Result<(), String> {
+    pub(crate) fn check_and_trim(&mut self) -> Result<(), String> {
         let (count, mesh) = (self.vertex_count(), &self.mesh);
         if mesh.triangles.is_empty() {
             return Err("no triangle geometry".into());
@@ -97,55 +106,24 @@ impl Loaded {
     }
 
     /// Whether every triangle has two corners in one place.
-    pub(super) fn is_degenerate(&self) -> bool {
+    pub(crate) fn is_degenerate(&self) -> bool {
         self.mesh.triangles.iter().all(|triangle| {
             let [a, b, c] = triangle.map(|vertex| self.position(vertex as usize));
             a == b || b == c || c == a
         })
     }
 
-    pub(super) fn bounds(&self) -> Bounds {
+    pub(crate) fn bounds(&self) -> Bounds {
         let points = (0..self.vertex_count()).map(|vertex| self.position(vertex));
         points.fold(Bounds::EMPTY, |bounds, point| bounds.union(Bounds { min: point, max: point }))
     }
 
     /// Leaves the mesh with positions relative to `origin`.
-    pub(super) fn recentre(&mut self, origin: DVec3) {
+    pub(crate) fn recentre(&mut self, origin: DVec3) {
         if origin != DVec3::ZERO || !self.precise_positions.is_empty() {
             let moved = |vertex| (self.position(vertex) - origin).as_vec3().to_array();
             self.mesh.positions = (0..self.vertex_count()).map(moved).collect();
             self.precise_positions = Vec::new();
         }
-    }
-}
-
-/// A box.
-#[derive(Clone, Copy)]
-pub(super) struct Bounds {
-    pub min: DVec3,
-    pub max: DVec3,
-}
-
-impl Bounds {
-    pub const EMPTY: Self = Self { min: DVec3::INFINITY, max: DVec3::NEG_INFINITY };
-
-    pub fn union(self, other: Self) -> Self {
-        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
-    }
-
-    pub fn center(self) -> DVec3 {
-        (self.min + self.max) * 0.5
-    }
-
-    /// The origin that geometry in this box is stored about: its own, unless that is far away. The other is a round
-    /// number in binary, so `f32` sources move without rounding, and the grids of neighbouring tiles line up.
-    pub fn origin(self) -> DVec3 {
-        let extent = (self.max - self.min).max_element();
-        if self.center().abs().max_element() <= 2.0 * extent || extent < f64::from(f32::MIN_POSITIVE) {
-            return DVec3::ZERO;
-        }
-        let step = 2f64.powi(extent.log2().floor() as i32);
-        let center = self.center();
-        DVec3::select(center.abs().cmpgt(DVec3::splat(2.0 * extent)), (center / step).round() * step, DVec3::ZERO)
     }
 }
