@@ -1,5 +1,5 @@
-//! Files that a user names as a command's outputs. They never replace an input or any part of a scene, and each
-//! appears whole or not at all.
+//! Files that a user names as a command's outputs. They never replace an input or any part of a scene, and each is
+//! written atomically.
 
 use std::{
     collections::HashSet,
@@ -11,7 +11,7 @@ use std::{
 use vgeo_build::{atomic_file, convert::Report, import::is_mesh_file};
 use vgeo_format::{HeadsFile, MAGIC, Manifest, Scene};
 
-/// These stand for what the caller has opened, even where that is a regular file.
+/// Paths that name an open file descriptor. They are written in place, even if it refers to a regular file.
 const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"];
 
 /// Why an output was not written.
@@ -22,7 +22,8 @@ pub struct OutputError {
     cause: io::Error,
 }
 
-/// Refuses outputs that have no place, or that would replace one another, one of `inputs` or a part of any scene.
+/// Refuses an output whose folder does not exist, or that would overwrite another output, one of `inputs` or a file of
+/// any scene.
 pub fn check(outputs: &[&Path], inputs: &[&Path]) -> Result<(), OutputError> {
     let mut taken: Vec<PathBuf> = inputs.iter().flat_map(|input| input.canonicalize()).collect();
     let reads_a_mesh = inputs.iter().any(|input| is_mesh_file(input));
@@ -48,7 +49,8 @@ pub fn check(outputs: &[&Path], inputs: &[&Path]) -> Result<(), OutputError> {
     Ok(())
 }
 
-/// Refuses outputs that `scene` has its containers in. Those may have any name, and lie anywhere in their files.
+/// Refuses an output that holds one of `scene`'s containers. [`check`] cannot recognise all such files: they may have
+/// any name, and a container may start at any offset.
 pub fn check_against(outputs: &[&Path], scene: &Scene) -> Result<(), OutputError> {
     let existing: Vec<_> = outputs.iter().filter_map(|path| Some((path, path.canonicalize().ok()?))).collect();
     if existing.is_empty() {
@@ -70,8 +72,8 @@ fn refusal(path: &Path, cause: &str) -> OutputError {
     OutputError { path: path.into(), cause: io::Error::other(cause) }
 }
 
-/// Writes a file beside the one at `path`, and renames it. Links stay links, and permissions stay as they were. A pipe
-/// or a device is simply written to.
+/// Writes a file atomically, following symbolic links and keeping the old file's permissions. A pipe or a device is
+/// written in place.
 pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), OutputError> {
     let fill = |file: &File| {
         let mut out = BufWriter::new(file);
@@ -117,7 +119,7 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref())
 }
 
-/// The path without links, of a file that need not exist.
+/// The canonical path of a file that may not exist yet.
 fn resolved(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize().or_else(|error| Ok(folder_of(path).canonicalize()?.join(path.file_name().ok_or(error)?)))
 }
@@ -126,10 +128,10 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }
 
-/// A container, a file of heads, a manifest, a build report, or what a conversion keeps for its reruns.
+/// Whether `file` is a container, a heads file, a manifest, a build report, or one of a conversion's hidden files.
 fn is_part_of_a_scene(file: &Path) -> bool {
     let mut start = Vec::new();
-    // What cannot be read is known by its name alone.
+    // An unreadable file is judged by its name alone.
     let _ = File::open(file).and_then(|file| file.take(64).read_to_end(&mut start));
     let is_json = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start).trim_ascii_start().starts_with(b"{");
     has_extension(file, &["vgeo", HeadsFile::EXTENSION])

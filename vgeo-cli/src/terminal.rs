@@ -1,5 +1,5 @@
-//! How every command speaks and ends: results on standard output, messages on standard error, and never a panic
-//! because either is closed.
+//! Terminal output and exit codes. Results go to standard output and messages to standard error. Nothing here panics if
+//! either is closed.
 
 use std::{
     fmt::Display,
@@ -7,7 +7,7 @@ use std::{
     process::ExitCode,
 };
 
-/// The exit status for an outcome. An error is printed, and gives 1; clap gives 2 for a wrong call.
+/// The exit status for an outcome. An error is printed, and gives 1; clap gives 2 for a usage error.
 pub fn exit(outcome: Result<ExitCode, impl Display>) -> ExitCode {
     outcome.unwrap_or_else(|error| {
         format!("{error:#}").lines().for_each(|line| message(format_args!("error: {line}")));
@@ -21,12 +21,12 @@ pub fn message(line: impl Display) {
     writeln!(io::stderr(), "{}", printable(&line.to_string())).ok();
 }
 
-/// `text` with its control characters escaped, so that a terminal shows it and does not obey it.
+/// `text` with its control characters escaped, so that it cannot inject terminal escape sequences.
 pub fn printable(text: &str) -> String {
     text.chars().map(|char| if char.is_control() { char.escape_default().to_string() } else { char.into() }).collect()
 }
 
-/// Writes a result to standard output. A reader that has gone, as `head` does, is no error.
+/// Writes a result to standard output. A broken pipe, as with `| head`, is not an error.
 pub fn print(result: impl Display) -> io::Result<()> {
     match writeln!(io::stdout(), "{result}") {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

@@ -1,4 +1,4 @@
-//! Parsers of argument values, for clap's `value_parser`. A value that they refuse is a wrong call.
+//! Parsers of argument values, for clap's `value_parser`. A rejected value is a usage error.
 
 use bytesize::ByteSize;
 use glam::DVec3;
@@ -16,7 +16,7 @@ pub fn number(text: &str) -> Result<f64, String> {
     number.ok_or_else(|| format!("{:?} is not a number within ±{MAX_MAGNITUDE:e}", text.trim()))
 }
 
-/// Numbers with commas between them.
+/// Comma-separated numbers.
 pub fn numbers(text: &str) -> Result<Vec<f64>, String> {
     text.split(',').map(number).collect()
 }
@@ -26,13 +26,13 @@ pub fn point<Vector: From<[f64; 3]>>(text: &str) -> Result<Vector, String> {
     <[f64; 3]>::try_from(numbers(text)?).map(Vector::from).map_err(|_| "expected three numbers, as x,y,z".into())
 }
 
-/// `x,y,z`, of some length.
+/// A non-zero vector, as `x,y,z`.
 pub fn direction<Vector: From<[f64; 3]>>(text: &str) -> Result<Vector, String> {
     let vector = Some(point::<DVec3>(text)?).filter(|vector| vector.try_normalize().is_some());
     vector.map(|vector| vector.to_array().into()).ok_or_else(|| "that is no direction".into())
 }
 
-/// `degrees`, if a manifest's camera may have that field of view.
+/// Checks that a field of view is valid for a manifest's camera.
 pub fn checked_fov(degrees: f64) -> Result<f64, &'static str> {
     if degrees > 0.0 && degrees < 180.0 {
         Ok(degrees)

@@ -1,9 +1,10 @@
-//! Keeps the process's size near what it uses, which is what `--memory` budgets.
+//! Tunes the allocator so that the process's resident memory stays close to the `--memory` budget.
 
-/// Has freed blocks go back to the system unless they are small beside a thread's share of `memory`.
+/// Makes the allocator return freed blocks to the system, unless they are small compared with a thread's share of
+/// `memory`.
 ///
-/// Left alone, glibc keeps blocks of up to 32 MiB in a heap for each thread, and a conversion can outgrow its budget
-/// by half. Returning them all costs a tenth more time. On other systems this does nothing.
+/// By default, glibc keeps blocks of up to 32 MiB in a heap for each thread, and a conversion can outgrow its budget by
+/// half. Returning them all costs a tenth more time. On other systems this does nothing.
 pub fn keep_within(memory: u64) {
     let largest_kept = (memory / rayon::current_num_threads() as u64 / 128).clamp(128 << 10, 16 << 20) as i32;
     return_blocks_from(largest_kept);

@@ -1,4 +1,4 @@
-//! What `vgeo-convert` and `vgeo-scene` say of a scene that they wrote.
+//! The summary that `vgeo-convert` and `vgeo-scene` print for a scene that they wrote.
 
 use bytesize::ByteSize;
 use vgeo_build::convert::SceneSummary;
@@ -17,8 +17,8 @@ pub fn headline(scene: &SceneSummary) -> String {
     )
 }
 
-/// Names the blended materials, if there are any.
-pub fn name_blended_materials(scene: &SceneSummary) {
+/// Prints a note that lists the blended materials, if there are any.
+pub fn note_blended_materials(scene: &SceneSummary) {
     let names: Vec<_> = scene.blended_materials.iter().map(|name| format!("{name:?}")).collect();
     if !names.is_empty() {
         message(format_args!(
@@ -28,7 +28,7 @@ pub fn name_blended_materials(scene: &SceneSummary) {
     }
 }
 
-/// Such as `1 container` or `17,424 instances`.
+/// A count with its noun, such as `1 container` or `17,424 instances`.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
 }

@@ -1,9 +1,10 @@
-//! C++'s `new` and `delete`, which meshopt calls while the sample is built, and which a page has no library for.
+//! C++'s `new` and `delete` for wasm, which has no C++ runtime. meshopt calls them while the sample is built.
 #![expect(unsafe_code, reason = "C++ calls these by their linker names, with raw pointers")]
 
 use std::alloc::{self, Layout};
 
-/// What C++ aligns every block to. `delete` is not told the size, so this much before each block holds its layout.
+/// The alignment that C++ expects. `delete` is not given the size, so a header of this size before each block holds its
+/// layout.
 const HEADER_BYTES: usize = 16;
 
 #[unsafe(export_name = "_Znwm")]

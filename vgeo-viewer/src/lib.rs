@@ -1,7 +1,7 @@
-//! The viewer of vgeo scenes: in a window, in a browser, or with neither.
+//! The viewer of vgeo scenes: in a window, in a browser, or headless.
 //!
-//! All three read the same [`Options`] and drive the same session, whose [`State`](state::State) the panel shows.
-//! This library exists for the program and its tests; an engine wants `vgeo-render`.
+//! All three read the same [`Options`] and drive the same session, whose [`State`](state::State) the panel shows. This
+//! library exists for the program and its tests; an engine should use `vgeo-render`.
 
 pub mod catcher;
 pub mod link;
@@ -9,12 +9,12 @@ pub mod link;
 pub mod native;
 mod opening;
 pub mod options;
+mod overview;
 mod platform;
 mod pose;
 mod sample;
 mod session;
 pub mod state;
-mod survey;
 mod trace;
 mod ui;
 #[cfg(target_arch = "wasm32")]
@@ -22,6 +22,6 @@ pub mod web;
 
 use opening::Opening;
 pub use options::Options;
+use overview::Viewpoint;
 pub use pose::Pose;
 use session::Session;
-use survey::Viewpoint;

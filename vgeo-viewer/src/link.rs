@@ -1,7 +1,8 @@
 //! The camera link: [`Options`] as a URL's query.
 //!
-//! Before the `?` stands the address of a viewer's page, or `vgeo:` where none is known. The source is `scene`, and
-//! every other parameter is the flag of that name. Unknown parameters are passed over, as mail and chat add their own.
+//! The part before the `?` is the address of a browser viewer, or `vgeo:` if none is known. The `scene` parameter is
+//! the source, and every other parameter is the flag of that name. Unknown parameters are ignored, because mail and
+//! chat programs add their own.
 
 use anyhow::{anyhow, bail, ensure};
 use serde_json::Value;
@@ -15,7 +16,7 @@ const SCHEME: &str = "vgeo";
 const SOURCE_KEY: &str = "scene";
 const MAX_BYTES: usize = 64 << 10;
 
-/// A link taken apart, with its values not yet checked.
+/// A parsed link, whose values are not validated yet.
 #[derive(Clone, Debug)]
 pub struct Link {
     /// The source, resolved against the page's address.
@@ -25,7 +26,8 @@ pub struct Link {
 }
 
 impl Link {
-    /// The link that `text` is, if it is one. A URL whose query has no parameter of ours names a file instead.
+    /// Parses `text` as a link. Returns `None` for a path, or a URL with none of `scene`, `eye`, `at` and `tau`: those
+    /// name a file.
     pub fn parse(text: &str) -> anyhow::Result<Option<Self>> {
         let Ok(url) = Url::parse(text.trim()) else { return Ok(None) };
         let is_ours = |key: &str| [SOURCE_KEY, "eye", "at", "tau"].contains(&key);
@@ -34,7 +36,7 @@ impl Link {
         }
         let mut link = Self::of_page(&url)?;
         if link.source.is_none() && is_http(&url) {
-            // The address is a scene's own, or that of the page beside it.
+            // Without `scene`, the URL is that of the scene itself, or of a viewer page in the scene's folder.
             let mut source = if url.path().ends_with(".html") { url.join(".")? } else { without_query(url.clone()) };
             source.set_query(foreign_parameters(&url).as_deref());
             link.source = Some(source.into());
@@ -42,7 +44,7 @@ impl Link {
         Ok(Some(link))
     }
 
-    /// What the query of a page's address says.
+    /// Parses the query of a page's URL.
     pub fn of_page(page: &Url) -> anyhow::Result<Self> {
         ensure!(page.as_str().len() <= MAX_BYTES, "the camera link is longer than {MAX_BYTES} bytes");
         let command = Options::command();
@@ -63,7 +65,7 @@ impl Link {
         Ok(link)
     }
 
-    /// The options that it stands for.
+    /// Validates the flags and converts them to options.
     pub fn options(&self) -> anyhow::Result<Options> {
         let options = Options::from_flags(&self.flags).map_err(|error| {
             let text = error.to_string();
@@ -76,7 +78,7 @@ impl Link {
     }
 }
 
-/// The parameters that are no options, such as a signature's, spelled as they were.
+/// The query parameters that are not viewer options, such as a URL signature, with their encoding unchanged.
 fn foreign_parameters(url: &Url) -> Option<String> {
     let command = Options::command();
     let is_ours = |key: &str| key == SOURCE_KEY || command.get_arguments().any(|flag| flag.get_long() == Some(key));
@@ -88,7 +90,8 @@ fn is_http(url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https")
 }
 
-/// A page's link can name only what a page can open: never a path on this machine.
+/// Resolves `source` against the page's URL. An HTTP link may name only an HTTP source or the sample, never a local
+/// path.
 fn resolve(page: &Url, source: &str) -> anyhow::Result<String> {
     if !is_http(page) || source == SAMPLE {
         return Ok(source.into());
@@ -105,22 +108,22 @@ fn without_query(mut url: Url) -> Url {
 }
 
 fn without_login(mut url: Url) -> Url {
-    // These fail only for URLs that cannot have one.
+    // These fail only for URLs that cannot have credentials.
     let _ = (url.set_username(""), url.set_password(None));
     url
 }
 
-/// Who a link is for. A source's password goes into none.
+/// Who will see a link. No link ever includes a source's password.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Audience {
-    /// Whoever the user hands it to. It keeps the source's query, without which a signed URL does not open.
+    /// Someone the user sends it to. The link keeps the source's query, which a signed URL needs.
     Chosen,
-    /// Whoever comes across a report. It leaves the query out.
+    /// Anyone who reads a report or a trace. The link omits the source's query.
     Anyone,
 }
 
-/// The link to `options`, leaving out what is at its default. Without a `page`, that of a source on a server leads to
-/// the source's folder, where a page may be hosted beside it.
+/// Formats `options` as a link, omitting defaults. Without a `page`, a link to an HTTP source points at the source's
+/// folder, where a browser viewer may be hosted.
 pub fn write(options: &Options, page: Option<&Url>, audience: Audience) -> String {
     let url = options.source.as_deref().and_then(|source| Url::parse(source).ok()).filter(is_http).map(without_login);
     let url = url.map(|url| if audience == Audience::Chosen { url } else { without_query(url) });
@@ -136,7 +139,7 @@ pub fn write(options: &Options, page: Option<&Url>, audience: Audience) -> Strin
             number_or_vector => query.append_pair(key, number_or_vector.to_string().trim_matches(['[', ']'])),
         };
     }
-    // A query may hold these as they are, and reads better so.
+    // These characters are legal in a query, and easier to read unescaped.
     let query = query.finish().replace("%2C", ",").replace("%2F", "/").replace("%3A", ":");
     format!("{}?{query}", base.map_or(format!("{SCHEME}:"), String::from))
 }

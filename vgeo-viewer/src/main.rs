@@ -1,4 +1,4 @@
-//! `vgeo-viewer`, as a program and as a page's module.
+//! The entry point of `vgeo-viewer`, native and wasm.
 
 #[cfg(target_arch = "wasm32")]
 mod cpp_heap;

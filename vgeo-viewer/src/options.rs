@@ -13,7 +13,7 @@ use vgeo_render::{Colors, Culling, Profiling, Raster, Side, View};
 
 const TAUS: RangeInclusive<f64> = 0.001..=1e6;
 
-/// All that a camera link can say. None of it names a file to write.
+/// Every option that a camera link can carry. None names a file to write.
 #[derive(Clone, PartialEq, Debug, clap::Args, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[command(about = None, long_about = None)]
@@ -107,7 +107,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// Reads `--name=value` flags. The last of a name counts.
+    /// Reads `--name=value` flags. If a flag is repeated, the last one wins.
     pub(crate) fn from_flags(flags: &[String]) -> Result<Self, clap::Error> {
         clap::FromArgMatches::from_arg_matches(&Self::command().try_get_matches_from(flags)?)
     }
@@ -117,7 +117,7 @@ impl Options {
         <Self as clap::Args>::augment_args(command)
     }
 
-    /// These options, but for those that have changed from `before` to `now`.
+    /// Returns these options, with every field that differs between `before` and `now` taken from `now`.
     pub(crate) fn with_changes(self, before: &Self, now: &Self) -> Self {
         macro_rules! merged {
             ($($field:ident)*) => {
@@ -200,9 +200,9 @@ pub enum Mirrored {
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Switch {
-    /// It is.
+    /// Drawn.
     On,
-    /// It is not.
+    /// Not drawn.
     Off,
 }
 
@@ -247,7 +247,7 @@ fn checked(number: f64, range: &RangeInclusive<f64>) -> Result<f64, String> {
     Some(number).filter(|number| range.contains(number)).ok_or_else(fault)
 }
 
-/// `tau`, if `--tau` would take it.
+/// Checks `tau` against the range of `--tau`.
 pub(crate) fn checked_tau(tau: f64) -> anyhow::Result<f64> {
     checked(tau, &TAUS).map_err(|cause| anyhow::anyhow!("tau: {cause}"))
 }

@@ -1,4 +1,4 @@
-//! Where the camera is, and the ways in which it moves.
+//! The camera's pose, and its movements: look, orbit, pan, dolly and interpolation.
 
 use std::f64::consts::FRAC_PI_2;
 
@@ -9,7 +9,7 @@ use vgeo_cli::values::checked_fov;
 use vgeo_render::format::manifest::MAX_MAGNITUDE;
 use vgeo_render::{View, format::Camera};
 
-/// Just short of straight up, where Y would no longer say which way is right.
+/// Just short of vertical, where the Y-up camera's right vector is undefined.
 const MAX_PITCH: f64 = FRAC_PI_2 - 0.002;
 
 /// A camera with Y up.
@@ -30,7 +30,7 @@ impl From<Camera> for Pose {
 }
 
 impl Pose {
-    /// The pose, unless it cannot be drawn from.
+    /// Checks that the pose is in range and has a view direction.
     pub fn checked(self) -> anyhow::Result<Self> {
         let is_near = |point: DVec3| point.abs().cmple(DVec3::splat(MAX_MAGNITUDE)).all();
         ensure!(is_near(self.eye) && is_near(self.at), "the camera's coordinates must be within ±1e18");
@@ -44,7 +44,7 @@ impl Pose {
         View::look_at(self.eye, self.at, self.fov, size)
     }
 
-    /// From the eye to what it looks at.
+    /// The distance from the eye to the target.
     pub fn distance(&self) -> f64 {
         self.eye.distance(self.at)
     }
@@ -58,7 +58,7 @@ impl Pose {
         self.view(UVec2::ONE).rotation
     }
 
-    /// The way that it would look after turning right and down by these radians.
+    /// The forward direction after yawing right and pitching down by these angles, in radians.
     fn turned(&self, by: DVec2) -> DVec3 {
         let right = self.rotation() * DVec3::X;
         let yaw = (-right.z).atan2(right.x) - by.x;
@@ -66,47 +66,47 @@ impl Pose {
         DQuat::from_rotation_y(yaw) * DQuat::from_rotation_x(pitch) * DVec3::NEG_Z
     }
 
-    /// Turned right and down about the eye.
+    /// Rotates right and down about the eye.
     pub fn looked(self, radians: DVec2) -> Self {
         Self { at: self.eye + self.turned(radians) * self.distance(), ..self }
     }
 
-    /// Turned right and down about what it looks at.
+    /// Rotates right and down about the target.
     pub fn orbited(self, radians: DVec2) -> Self {
         Self { eye: self.at - self.turned(radians) * self.distance(), ..self }
     }
 
-    /// Moved along its own right, up and back.
+    /// Translates in camera space: right, up and back.
     pub fn moved(self, local: DVec3) -> Self {
         self.shifted(self.rotation() * local)
     }
 
-    /// Moved in the world.
+    /// Translates in world space.
     pub fn shifted(self, by: DVec3) -> Self {
         Self { eye: self.eye + by, at: self.at + by, ..self }
     }
 
-    /// With the eye at this distance from what it looks at.
-    pub fn backed_to(self, distance: f64) -> Self {
+    /// Moves the eye along the view axis, to this distance from the target.
+    pub fn dollied_to(self, distance: f64) -> Self {
         Self { eye: self.at - self.forward() * distance, ..self }
     }
 
-    /// Looking the same way, at a point at this distance.
+    /// Moves the target along the view axis, to this distance from the eye.
     pub fn focused_at(self, distance: f64) -> Self {
         Self { at: self.eye + self.forward() * distance, ..self }
     }
 
-    /// A share of the way to `to`. The distance changes by equal factors, so a flight from a carving to a whole
-    /// landscape spends as long at each scale.
-    pub fn toward(self, to: Self, share: f64) -> Self {
-        if share >= 1.0 {
+    /// Interpolates toward `to`. The distance to the target changes exponentially, so a flight from a carving to a
+    /// whole landscape spends equal time at each scale.
+    pub fn interpolated(self, to: Self, fraction: f64) -> Self {
+        if fraction >= 1.0 {
             return to;
         }
         let (start, end) = (self.distance(), to.distance());
-        let distance = start * (end / start).powf(share);
-        let way = if (end / start - 1.0).abs() < 1e-6 { share } else { (distance - start) / (end - start) };
+        let distance = start * (end / start).powf(fraction);
+        let way = if (end / start - 1.0).abs() < 1e-6 { fraction } else { (distance - start) / (end - start) };
         let eye = self.eye.lerp(to.eye, way);
-        let forward = self.rotation().slerp(to.rotation(), share) * DVec3::NEG_Z;
-        Self { eye, at: eye + forward * distance, fov: self.fov + (to.fov - self.fov) * share }
+        let forward = self.rotation().slerp(to.rotation(), fraction) * DVec3::NEG_Z;
+        Self { eye, at: eye + forward * distance, fov: self.fov + (to.fov - self.fov) * fraction }
     }
 }

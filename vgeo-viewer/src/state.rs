@@ -24,17 +24,17 @@ pub struct State {
     pub choices: Vec<String>,
     /// The GPU's name.
     pub adapter: String,
-    /// The numbers.
+    /// The statistics.
     #[serde(flatten)]
     pub reading: Reading,
     /// The settings, under their flags' names.
     pub options: Options,
     /// The latest frames' times, oldest first.
-    pub history: Vec<Sample>,
+    pub history: Vec<FrameSample>,
     /// How many dropouts were caught.
     pub caught_count: u64,
-    /// The first of them.
-    pub caught: Vec<Caught>,
+    /// The first 100 dropouts.
+    pub caught: Vec<Dropout>,
     /// Whether a trace runs.
     #[serde(rename = "capturing")]
     pub is_tracing: bool,
@@ -58,22 +58,22 @@ pub enum Status {
     Stopped,
 }
 
-/// The numbers of one moment.
+/// The statistics at one moment.
 #[derive(Clone, Debug, Serialize)]
 pub struct Reading {
-    /// What is placed.
+    /// The scene's counts.
     pub scene: SceneReading,
-    /// What was selected.
+    /// The cut's counters.
     pub cut: CutReading,
-    /// What is held.
+    /// Memory use and streaming counters.
     pub residency: ResidencyReading,
-    /// What it cost.
+    /// The frame's times.
     pub frame: FrameReading,
-    /// From where.
+    /// The camera.
     pub camera: CameraReading,
 }
 
-/// What is placed.
+/// The scene's counts.
 #[derive(Clone, Default, Debug, Serialize)]
 pub struct SceneReading {
     /// Its path or URL, without secrets.
@@ -82,7 +82,7 @@ pub struct SceneReading {
     pub containers: u32,
     /// Those that could not be opened.
     pub failed: u32,
-    /// Why the first of them could not.
+    /// The errors of the first few that failed.
     pub failures: Vec<String>,
     /// Instances.
     pub instances: u32,
@@ -94,7 +94,7 @@ pub struct SceneReading {
     pub instanced_triangles: u64,
 }
 
-/// What was selected. See [`CutStats`].
+/// The cut's counters. See [`CutStats`].
 #[derive(Clone, Copy, PartialEq, Default, Debug, Serialize)]
 pub struct CutReading {
     /// The error allowed, in pixels.
@@ -103,15 +103,15 @@ pub struct CutReading {
     pub clusters_drawn: u32,
     /// Their triangles.
     pub triangles_drawn: u32,
-    /// Clusters judged.
+    /// Clusters tested.
     pub clusters_tested: u32,
-    /// Instances, pieces and groups judged.
+    /// Instances, pieces and groups tested.
     pub nodes_visited: u32,
     /// Clusters drawn coarser than τ asks.
     pub clamped: u32,
     /// Pushes that found a queue full.
     pub overflowed: u32,
-    /// Whether it is held while the camera moves.
+    /// Whether the cut is frozen while the camera moves.
     pub frozen: bool,
 }
 
@@ -123,38 +123,38 @@ impl CutReading {
     }
 }
 
-/// What is held. See [`ResidencyStats`](vgeo_render::ResidencyStats).
+/// Memory use and streaming counters. See [`ResidencyStats`](vgeo_render::ResidencyStats).
 #[derive(Clone, Debug, Serialize)]
 pub struct ResidencyReading {
-    /// Held in RAM.
+    /// Bytes in use in RAM.
     pub ram_bytes: u64,
-    /// The most that may be.
+    /// The RAM budget.
     pub ram_budget: u64,
-    /// Held in VRAM.
+    /// Bytes in use in VRAM.
     pub vram_bytes: u64,
-    /// The most that may be.
+    /// The VRAM budget.
     pub vram_budget: u64,
     /// GPU buffers and textures outside the budget.
     pub working_bytes: u64,
     /// Pages in VRAM.
     pub resident_pages: u32,
-    /// Read so far.
+    /// Total bytes read.
     pub bytes_read: u64,
-    /// Reads so far.
+    /// Total read requests.
     pub requests: u64,
     /// Evictions so far.
     pub evictions: u64,
-    /// Wanted, and on their way.
+    /// Requested pages that are still loading.
     pub pending: u32,
-    /// Wanted, and turned down by a budget.
+    /// Requested pages that do not fit a budget.
     pub refused: u32,
-    /// Wanted, and not loadable.
+    /// Requested pages that failed to load.
     pub failed_pages: u32,
-    /// Why, while there are any.
+    /// The latest error, while any page has failed.
     pub page_error: Option<String>,
 }
 
-/// What a frame cost.
+/// A frame's times and settings.
 #[derive(Clone, Debug, Serialize)]
 pub struct FrameReading {
     /// How many frames were drawn.
@@ -165,7 +165,7 @@ pub struct FrameReading {
     pub height: u32,
     /// The GPU's time, where the device measures it.
     pub gpu_ms: Option<f64>,
-    /// Streaming, recording and submitting.
+    /// CPU time for streaming, recording and submitting.
     pub cpu_ms: f64,
     /// Whether streaming has ended and TAA has converged.
     pub settled: bool,
@@ -179,7 +179,7 @@ pub struct FrameReading {
     pub passes: Vec<PassTime>,
 }
 
-/// All the spans of one name in a frame.
+/// The total of a frame's GPU timing spans that have the same name.
 #[derive(Clone, Debug, Serialize)]
 pub struct PassTime {
     /// `geometry`, `shadows` or `shading`.
@@ -215,7 +215,7 @@ pub struct CameraReading {
 
 /// One frame in the graph.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Sample {
+pub struct FrameSample {
     /// Its number.
     pub frame: u64,
     /// Its time on the CPU.
@@ -224,12 +224,12 @@ pub struct Sample {
     pub gpu_ms: Option<f64>,
 }
 
-/// One frame in the log.
+/// One frame in the dropout catcher's log.
 #[derive(Clone, Copy, Default, Debug, Serialize)]
-pub struct Logged {
+pub struct FrameRecord {
     /// Its number.
     pub frame: u64,
-    /// The share of it that dropped out; `None` without two frames on either side.
+    /// The fraction of the picture that dropped out, or `None` without two frames on each side.
     pub dropped: Option<f64>,
     /// Its cut.
     #[serde(flatten)]
@@ -242,18 +242,18 @@ pub struct Logged {
 
 /// One dropout.
 #[derive(Clone, Debug, Serialize)]
-pub struct Caught {
+pub struct Dropout {
     /// The frame's number.
     pub frame: u64,
-    /// The share of it that dropped out.
+    /// The fraction of the picture that dropped out.
     pub dropped: f64,
     /// Its camera link.
     pub link: String,
-    /// It, in the middle of its neighbours.
-    pub frames: [Logged; 5],
+    /// That frame, with the two before it and the two after.
+    pub frames: [FrameRecord; 5],
 }
 
-/// Such as `17,424`.
+/// Formats a count with thousands separators, such as `17,424`.
 pub(crate) fn grouped(count: u64) -> String {
     if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
 }

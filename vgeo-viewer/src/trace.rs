@@ -7,7 +7,7 @@ use web_time::Instant;
 
 use crate::state::{CutReading, State};
 
-/// A trace keeps its first frames up to this many: minutes of a window's.
+/// A trace stops recording after this many frames, which is several minutes in a window.
 const MAX_FRAMES: usize = 20_000;
 const CPU_TRACK: u32 = 1;
 const GPU_TRACK: u32 = 2;
@@ -38,7 +38,7 @@ impl Trace {
         }
     }
 
-    /// Takes what has come back from the GPU about an earlier frame.
+    /// Adds the GPU times and counters that were read back for an earlier frame.
     pub fn add_times(&mut self, times: &FrameTimes, cut: CutReading) {
         if let Ok(index) = self.frames.binary_search_by_key(&times.frame, |frame| frame.number) {
             let frame = &mut self.frames[index];
@@ -60,7 +60,8 @@ impl Trace {
             named("thread_name", GPU_TRACK, "GPU"),
             json!({ "ph": "i", "s": "p", "name": "trace", "pid": 1, "tid": CPU_TRACK, "ts": 0, "args": about }),
         ];
-        // The GPU has a clock of its own. This is the least shift that starts no frame there before it did here.
+        // The GPU has its own clock. Shift it by the smallest offset at which no frame starts on the GPU before it does
+        // on the CPU.
         let lags = self.frames.iter().filter_map(|frame| Some(frame.start_ms - frame.gpu.as_ref()?.clock_ms));
         let shift_ms = lags.fold(f64::MIN, f64::max);
         for Frame { number, start_ms, cpu_ms, size, cut, gpu } in &self.frames {

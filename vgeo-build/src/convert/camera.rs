@@ -1,33 +1,33 @@
-//! The first view of a scene that has no camera of its own.
+//! Chooses a default camera for a scene that has none.
 //!
-//! A box around everything is decided by a sky dome or by distant terrain. Detail is where the triangles are, so this
-//! looks at their median, from far enough to see most of them.
+//! The bounding box is a poor guide, because a sky dome or distant terrain dominates it. So the camera looks at the
+//! triangle-weighted median of the instances, from far enough to see most triangles.
 
 use glam::DVec3;
 use vgeo_format::{Camera, Manifest};
 
 use crate::plan::Bounds;
 
-/// The share of all triangles that must be in view.
-const SHARE_IN_VIEW: f64 = 0.7;
-/// Everything is shown, if that takes at most this many times the distance.
-const WORTH_SHOWING_ALL: f64 = 4.0;
+/// The fraction of all triangles that must be in view.
+const FRACTION_IN_VIEW: f64 = 0.7;
+/// Frame the whole scene if that needs at most this many times the distance.
+const MAX_WHOLE_SCENE_DISTANCE: f64 = 4.0;
 
 /// `triangles` has a count for each geometry. There must be an instance.
-pub(super) fn looking_at_the_geometry(manifest: &Manifest, triangles: &[u64]) -> Camera {
+pub(super) fn default_camera(manifest: &Manifest, triangles: &[u64]) -> Camera {
     let placed = manifest.instances.iter().map(|instance| {
         let [min, max] = instance.world_bounds(&manifest.geometries[instance.geometry as usize]);
         (Bounds { min, max }, triangles[instance.geometry as usize] as f64)
     });
     let placed: Vec<(Bounds, f64)> = placed.collect();
     let radius = |bounds: Bounds| bounds.min.distance(bounds.max) * 0.5;
-    let quantile = |share: f64, measure: &dyn Fn(Bounds) -> f64| {
-        weighted_quantile(placed.iter().map(|&(bounds, weight)| (measure(bounds), weight)).collect(), share)
+    let quantile = |fraction: f64, measure: &dyn Fn(Bounds) -> f64| {
+        weighted_quantile(placed.iter().map(|&(bounds, weight)| (measure(bounds), weight)).collect(), fraction)
     };
 
     let median = DVec3::from([0, 1, 2].map(|axis| quantile(0.5, &|bounds| bounds.center()[axis])));
     let reach = |bounds: Bounds| bounds.center().distance(median) + radius(bounds);
-    let enough = quantile(SHARE_IN_VIEW, &reach);
+    let enough = quantile(FRACTION_IN_VIEW, &reach);
     let around = |most: f64| {
         placed
             .iter()
@@ -36,7 +36,7 @@ pub(super) fn looking_at_the_geometry(manifest: &Manifest, triangles: &[u64]) ->
             .fold(Bounds::EMPTY, Bounds::union)
     };
     let (dense, all) = (around(enough), around(f64::INFINITY));
-    let shown = if radius(all) <= WORTH_SHOWING_ALL * radius(dense) { all } else { dense };
+    let shown = if radius(all) <= MAX_WHOLE_SCENE_DISTANCE * radius(dense) { all } else { dense };
 
     let (at, fov) = (shown.center(), Camera::default_fov());
     // A scene that is a single point still needs an eye apart from it.
@@ -44,10 +44,10 @@ pub(super) fn looking_at_the_geometry(manifest: &Manifest, triangles: &[u64]) ->
     Camera { eye: (at + DVec3::new(0.5, 0.45, 1.0).normalize() * distance).into(), at: at.into(), fov }
 }
 
-/// The least value such that those up to it have `share` of the weight.
-fn weighted_quantile(mut values: Vec<(f64, f64)>, share: f64) -> f64 {
+/// The smallest value at which the cumulative weight reaches `fraction` of the total.
+fn weighted_quantile(mut values: Vec<(f64, f64)>, fraction: f64) -> f64 {
     values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let mut missing = share * values.iter().map(|&(_, weight)| weight).sum::<f64>();
+    let mut missing = fraction * values.iter().map(|&(_, weight)| weight).sum::<f64>();
     let reached = values.iter().find(|&&(_, weight)| {
         missing -= weight;
         missing <= 0.0

@@ -1,4 +1,4 @@
-//! What stops a whole conversion. What stops only a part of it is a [`Failure`].
+//! Errors that abort a conversion. An error that loses only one part is a [`Failure`].
 
 use std::{
     io,
@@ -13,12 +13,12 @@ pub enum ConvertError {
     /// A file or folder could not be read or written.
     #[error("{}: {cause}", path.display())]
     Io {
-        /// Which.
+        /// The file or folder.
         path: PathBuf,
-        /// What the system said.
+        /// The operating system's error.
         cause: io::Error,
     },
-    /// A file that vgeo did not write, or that was edited since, is in the way.
+    /// Writing would overwrite a file that vgeo did not write, or that has been edited since.
     #[error("{}: vgeo will not replace this file, as it is something else or was edited; move it, or write elsewhere", .0.display())]
     InTheWay(PathBuf),
     /// Another process is doing the same work in this folder.

@@ -1,8 +1,8 @@
-//! Writing into a folder that may hold a live scene and other people's files.
+//! Writes into an output folder that may hold a scene in use, and unrelated files.
 //!
-//! A file appears whole or not at all, by a rename. Most are named by their content, so they never replace another.
-//! The JSON files have fixed names; each ends in a *seal*, the hash of the rest, and only a file whose seal holds is
-//! replaced.
+//! Every file is written atomically. Most have a content hash in their name, so they never overwrite a different file.
+//! The JSON files have fixed names. Each ends in a *seal*, a checksum of the rest, and is overwritten only if its seal
+//! is valid, which shows that vgeo wrote it and nobody edited it.
 
 use std::{
     fs::{self, File},
@@ -18,7 +18,7 @@ use crate::atomic_file;
 
 pub(super) struct Folder {
     pub path: PathBuf,
-    /// What this writer's unfinished files begin with. Shards that share a folder each have their own.
+    /// The prefix of this writer's temporary files. Shards that share a folder each have their own.
     partial_prefix: String,
 }
 
@@ -29,7 +29,7 @@ impl Folder {
     }
 
     /// The folder that holds `file`.
-    pub fn around(file: &Path, writer: &str) -> Self {
+    pub fn containing(file: &Path, writer: &str) -> Self {
         Self::new(file.parent().unwrap_or(file), writer)
     }
 
@@ -40,20 +40,21 @@ impl Folder {
         Ok(named.map(|entry| entry.path()).filter(|path| path.is_file()).collect())
     }
 
-    /// Removes what a killed run of this writer left unfinished. The caller makes sure that none is running.
+    /// Removes the temporary files that a killed run of this writer left. The caller ensures that no such run is
+    /// active.
     pub fn remove_partial_files(&self) -> Result<(), ConvertError> {
         let files = self.files_named(&self.partial_prefix)?;
         files.iter().try_for_each(|path| fs::remove_file(path).map_err(ConvertError::io(path)))
     }
 
-    /// Writes a file that is named by its content, unless it is there. Other bytes under that name are replaced only
-    /// if `is_ours` takes them for a damaged copy.
+    /// Writes a content-addressed file, unless it already exists. A file of that name with other contents is
+    /// overwritten only if it is a truncated copy, or `is_ours` recognises it as a damaged one.
     pub fn store(&self, name: &str, bytes: &[u8], is_ours: impl Fn(&[u8]) -> bool) -> Result<(), ConvertError> {
         let path = self.path.join(name);
         match existing(&path)? {
             Some(found) if found == bytes => Ok(()),
             Some(found) if !is_ours(&found) && !bytes.starts_with(&found) => Err(ConvertError::InTheWay(path)),
-            // Not flushed: a rerun checks these files' bytes, and there may be tens of thousands.
+            // No `fsync`: there may be tens of thousands of these files, and a rerun verifies their contents.
             _ => self.write(&path, |file| file.write_all(bytes)),
         }
     }
@@ -62,7 +63,7 @@ impl Folder {
     pub fn write_sealed(&self, path: &Path, json: &[u8]) -> Result<(), ConvertError> {
         // The first key tells a report from a manifest.
         let format = json.split_inclusive(|&byte| byte == b',').next().unwrap_or_default();
-        if sealed(path)?.is_some_and(|found| !found.starts_with(format)) {
+        if read_sealed(path)?.is_some_and(|found| !found.starts_with(format)) {
             return Err(ConvertError::InTheWay(path.into()));
         }
         let open = json.trim_ascii_end().strip_suffix(b"}").unwrap_or(json);
@@ -78,7 +79,7 @@ impl Folder {
     }
 }
 
-/// The text of the file at `path`, before its seal.
+/// Serialises `value`, without a seal. `path` is for the error message.
 pub(super) fn json(path: &Path, value: &impl serde::Serialize) -> Result<Vec<u8>, ConvertError> {
     serde_json::to_vec(value).map_err(|error| ConvertError::io(path)(error.into()))
 }
@@ -87,20 +88,20 @@ fn seal(open_json: &[u8]) -> String {
     format!(r#","seal":"{:016x}"}}"#, xxh3_64(open_json))
 }
 
-/// Passes if nothing is at `path`, or a sealed file as it was written.
+/// Succeeds if there is no file at `path`, or one with a valid seal.
 pub(super) fn check_replaceable(path: &Path) -> Result<(), ConvertError> {
-    sealed(path).map(drop)
+    read_sealed(path).map(drop)
 }
 
-/// The sealed file at `path`, if there is one. Anything else there is in the way.
-pub(super) fn sealed(path: &Path) -> Result<Option<Vec<u8>>, ConvertError> {
+/// Reads the file at `path`, if there is one. It is an error if its seal is missing or wrong.
+pub(super) fn read_sealed(path: &Path) -> Result<Option<Vec<u8>>, ConvertError> {
     let Some(found) = existing(path)? else { return Ok(None) };
     let json = found.trim_ascii_end();
     let (open, end) = json.split_at(json.len().saturating_sub(seal(b"").len()));
     if end == seal(open).as_bytes() { Ok(Some(found)) } else { Err(ConvertError::InTheWay(path.into())) }
 }
 
-/// The bytes of the regular file at `path`. vgeo writes no links and no folders, so those are in the way.
+/// Reads the regular file at `path`, if there is one. A link or a folder is an error, as vgeo never writes those.
 fn existing(path: &Path) -> Result<Option<Vec<u8>>, ConvertError> {
     match fs::symlink_metadata(path) {
         Ok(metadata) if metadata.is_file() => fs::read(path).map(Some).map_err(ConvertError::io(path)),
@@ -110,8 +111,8 @@ fn existing(path: &Path) -> Result<Option<Vec<u8>>, ConvertError> {
     }
 }
 
-/// A container's file name: lower-case letters, digits and hyphens, safe on any system and in a URL. With the id
-/// joined on by a hyphen, no name can be one of Windows' devices.
+/// A container's file name: lower-case letters, digits and hyphens, safe on any system and in a URL. The id suffix
+/// rules out Windows' reserved names, such as `con`.
 pub(super) fn container_name(mesh: &str, content_id: ContentId) -> String {
     let words = mesh.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let stem: String = words.flat_map(|word| word.chars().chain(['-'])).take(32).collect();

@@ -1,4 +1,4 @@
-//! One part's way to its container: load, recentre, build unless that is done already, store.
+//! Converts one part to a container: load, recentre, build unless it is up to date, and store.
 
 use glam::DVec3;
 use vgeo_format::{ContentId, FORMAT_VERSION, Head, Material};
@@ -8,7 +8,7 @@ use super::{
     ConvertError,
     folder::{Folder, container_name},
     journal::Journal,
-    schedule::{Reservation, Stop},
+    schedule::{JobError, Reservation},
 };
 use crate::{
     BuildError, BuildOptions, BuildReport, Mesh, build, build_with_progress, default_precision, estimate_build_memory,
@@ -16,26 +16,28 @@ use crate::{
     samples,
 };
 
-/// The most that loading takes: every attribute with `f64` positions, twice over while lists are joined.
+/// Peak memory for loading: every attribute, with `f64` positions, held twice while lists are concatenated.
 pub(super) fn load_memory(size: MeshSize) -> u64 {
     size.vertices.saturating_mul(64).saturating_add(size.triangles.saturating_mul(64))
 }
 
-/// The most that loading and then building take.
+/// Peak memory for loading and then building.
 pub(super) fn job_memory(size: MeshSize) -> u64 {
     estimate_build_memory(size.triangles, size.vertices).max(load_memory(size))
 }
 
-/// What the parts of a model must agree on, so that a vertex that they share decodes alike in all.
+/// The bounds and precision that fix one origin and grid for all parts of a model, so that a shared vertex decodes to
+/// the same position in each.
 #[derive(Clone, Copy)]
-pub(super) struct Frame {
+pub(super) struct SharedGrid {
     bounds: Bounds,
     precision: f64,
 }
 
-impl Frame {
-    /// What `part` would choose alone. A degenerate part has no say: it would ask for the finest grid there is.
-    pub fn of(part: &Part) -> Result<Option<Self>, Stop> {
+impl SharedGrid {
+    /// The grid that `part` would get on its own. `None` for a degenerate part, which would force the finest possible
+    /// grid on the others.
+    pub fn of(part: &Part) -> Result<Option<Self>, JobError> {
         let mut loaded = part.load()?;
         if loaded.is_degenerate() {
             return Ok(None);
@@ -49,7 +51,7 @@ impl Frame {
         Self { bounds: self.bounds.union(other.bounds), precision: self.precision.min(other.precision) }
     }
 
-    /// The finest of the parts' precisions, but none so fine that the grid would not reach the farthest part.
+    /// The finest of the parts' precisions, limited so that the grid still reaches the farthest part.
     fn precision(self) -> f64 {
         let origin = self.bounds.origin();
         let reach = (self.bounds.min - origin).abs().max((self.bounds.max - origin).abs()).max_element();
@@ -57,20 +59,20 @@ impl Frame {
     }
 }
 
-/// What became of a sound part.
-pub(super) enum Made {
+/// The result of converting a part that loaded without error.
+pub(super) enum Outcome {
     Stored(Box<Stored>),
-    /// It has nothing to draw, for this reason.
+    /// It has only degenerate triangles. Holds the message.
     Degenerate(String),
     /// The folder cannot be written, which ends the conversion.
-    Unstorable(ConvertError),
+    WriteFailed(ConvertError),
 }
 
-/// A container in the folder.
+/// A container that is in the output folder.
 pub(super) struct Stored {
     pub file: String,
     pub content_id: ContentId,
-    /// Where its own origin lies in the model.
+    /// The container's origin, in model space.
     pub origin: DVec3,
     pub materials: Vec<Material>,
     pub report: BuildReport,
@@ -79,46 +81,49 @@ pub(super) struct Stored {
     pub failures: Vec<Failure>,
 }
 
-pub(super) struct Workshop<'a> {
+pub(super) struct PartConverter<'a> {
     folder: &'a Folder,
     journal: Journal,
-    /// Has hashed what tells this builder from others.
+    /// A hasher seeded with the builder's version. Every journal key starts from it.
     builder: Xxh3,
 }
 
-impl<'a> Workshop<'a> {
+impl<'a> PartConverter<'a> {
     pub fn new(folder: &'a Folder, journal: Journal) -> Self {
         let mut builder = Xxh3::new();
         builder.update(format!("{} {FORMAT_VERSION}", env!("CARGO_PKG_VERSION")).as_bytes());
-        // Between releases the version stands still while the builder changes; what it makes of a sample does not.
+        // The version number misses changes between releases, so also hash the builder's output for a small sample.
         builder.update(
             &build(samples::torus(24, 12), &BuildOptions::default()).map(|built| built.bytes).unwrap_or_default(),
         );
         Self { folder, journal, builder }
     }
 
-    /// An error costs only this part.
-    pub fn make(
+    /// Converts one part. An error fails only this part.
+    pub fn convert(
         &self,
         model: &Model,
         part: &Part,
-        frame: Option<Frame>,
+        grid: Option<SharedGrid>,
         options: &BuildOptions,
         reservation: &mut Reservation,
         on_progress: &(dyn Fn(u64) + Sync),
-    ) -> Result<Made, Stop> {
+    ) -> Result<Outcome, JobError> {
         let mut loaded = part.load()?;
-        // What is left of a merge that lost pieces is not skipped quietly.
+        // If some parts of a merge failed and the rest is degenerate, report a failure instead of skipping it.
         let lost = loaded.failures.first().map(|lost| format!("the rest is degenerate, and this failed: {lost}"));
-        let degenerate = |cause: String| lost.map_or(Ok(Made::Degenerate(cause)), |lost| Err(Stop::Failed(lost)));
+        let degenerate = |cause: String| match lost {
+            Some(lost) => Err(JobError::Failed(lost)),
+            None => Ok(Outcome::Degenerate(cause)),
+        };
         if loaded.is_degenerate() {
             return degenerate("every triangle is degenerate".into());
         }
         reservation.grow_to(job_memory(loaded.size()))?;
-        let origin = frame.map_or_else(|| loaded.bounds(), |frame| frame.bounds).origin();
+        let origin = grid.map_or_else(|| loaded.bounds(), |grid| grid.bounds).origin();
         loaded.recentre(origin);
         let mut options = *options;
-        options.precision = options.precision.or(frame.map(Frame::precision));
+        options.precision = options.precision.or(grid.map(SharedGrid::precision));
 
         let key = self.key(&loaded.mesh, &options);
         let (bytes, report, found_in) = match self.journal.find(key) {
@@ -140,9 +145,9 @@ impl<'a> Workshop<'a> {
             if found_in.is_none() || !known { self.journal.record(key, &file, &bytes, &report) } else { Ok(()) }
         };
         if let Err(error) = store() {
-            return Ok(Made::Unstorable(error));
+            return Ok(Outcome::WriteFailed(error));
         }
-        Ok(Made::Stored(Box::new(Stored {
+        Ok(Outcome::Stored(Box::new(Stored {
             file,
             content_id,
             origin,

@@ -1,8 +1,8 @@
-//! What earlier runs built, so that a rerun skips it.
+//! The build cache's index: it records what earlier runs built, so that a rerun can skip it.
 //!
-//! After a container is in place, a line is appended that maps a hash of all that went into it, the mesh included, to
-//! the file and a hash of its bytes. So neither clocks nor paths matter, an edit to one mesh of a large file rebuilds
-//! that mesh alone, and a damaged container is rebuilt. A line that a kill cut short is ignored.
+//! Once a container is stored, a line is appended that maps a hash of all its inputs, the mesh included, to the file's
+//! name and hash. So timestamps and paths do not matter, editing one mesh of a large file rebuilds only that mesh, and
+//! a damaged container is rebuilt. A line truncated by a crash is ignored.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -49,7 +49,7 @@ struct State {
 }
 
 impl Journal {
-    /// Takes this writer's journal, and reads those of all writers.
+    /// Opens and locks this writer's journal, and reads the entries of all writers.
     pub fn open(folder: &Folder, writer: &str) -> Result<Self, ConvertError> {
         let path = folder.path.join(format!("{PREFIX}{writer}"));
         if path.is_symlink() {
@@ -57,7 +57,7 @@ impl Journal {
         }
         let mut file =
             File::options().read(true).append(true).create(true).open(&path).map_err(ConvertError::io(&path))?;
-        // Some network file systems have no locks. That is no reason to stop.
+        // Some network file systems have no locks, so ignore every error but contention.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Err(ConvertError::Busy(folder.path.clone()));
         }

@@ -13,8 +13,6 @@
 //! ```
 
 mod camera;
-mod choices;
-mod digits;
 mod error;
 mod folder;
 mod job;
@@ -23,16 +21,18 @@ mod options;
 mod pipeline;
 mod progress;
 mod report;
+mod rounding;
 mod scene;
+mod scene_options;
 mod schedule;
 
-pub use choices::{Exclusion, SceneOptions};
 pub use error::ConvertError;
 pub use options::{ConvertOptions, Shard, default_memory};
 pub use pipeline::{Converted, convert};
 pub use progress::Progress;
 pub use report::{GeometryReport, InstanceReport, Report};
 pub use scene::{SceneSummary, write_scene};
+pub use scene_options::{Exclusion, SceneOptions};
 pub use vgeo_format::largest_stretch;
 
 pub use crate::{

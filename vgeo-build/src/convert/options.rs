@@ -1,4 +1,4 @@
-//! The choices of a conversion.
+//! The options of a conversion.
 
 use std::{cmp::Reverse, collections::BinaryHeap, fmt, str::FromStr};
 
@@ -14,11 +14,11 @@ pub struct ConvertOptions {
     pub build: BuildOptions,
     /// The source's upward axis.
     pub up: Up,
-    /// What the whole scene is scaled by.
+    /// A uniform scale for the whole scene.
     pub scale: f64,
-    /// The bytes that the geometries in flight may take together.
+    /// The memory budget for all running jobs together, in bytes.
     pub memory: u64,
-    /// The share of the work to do, if not all. A shard writes no scene.
+    /// The shard to convert, or `None` for everything. A shard writes no scene.
     pub shard: Option<Shard>,
 }
 
@@ -30,11 +30,11 @@ impl Default for ConvertOptions {
 
 impl ConvertOptions {
     pub(super) fn world_from_source(&self) -> DAffine3 {
-        let turn = match self.up {
+        let rotation = match self.up {
             Up::Y => DMat3::IDENTITY,
             Up::Z => DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y),
         };
-        DAffine3::from_mat3(turn * self.scale)
+        DAffine3::from_mat3(rotation * self.scale)
     }
 }
 
@@ -44,11 +44,11 @@ pub fn default_memory() -> u64 {
         system.refresh_memory();
         system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
     });
-    // Where the system does not tell, a modest guess.
+    // Assume 4 GiB if the system does not report its memory.
     total.filter(|&total| total > 0).map_or(4 << 30, |total| total / 2)
 }
 
-/// Share K of N, written `K/N`. Job runners count from 0 or from 1, so `0/N` and `N/N` are the same share.
+/// Shard K of N, written `K/N`. Job runners count from 0 or from 1, so `0/N` and `N/N` are the same shard.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Shard {
@@ -70,22 +70,23 @@ impl Shard {
         self.count
     }
 
-    /// Which share this is, from 1 to N.
-    pub(super) fn share(self) -> u32 {
+    /// K, normalised to the range 1 to N.
+    pub(super) fn index(self) -> u32 {
         if self.number == 0 { self.count } else { self.number }
     }
 
-    /// Whether each job is this shard's. Every shard deals them alike: the heaviest first, to whoever has the least.
+    /// Whether each job belongs to this shard. Every shard computes the same assignment: heaviest job first, each to
+    /// the least loaded shard.
     pub(super) fn owns(self, weights: &[u64]) -> Vec<bool> {
         let mut order: Vec<usize> = (0..weights.len()).collect();
         order.sort_by_key(|&job| Reverse(weights[job]));
-        let mut loads: BinaryHeap<_> = (1..=self.count).map(|share| Reverse((0u64, share))).collect();
+        let mut loads: BinaryHeap<_> = (1..=self.count).map(|index| Reverse((0u64, index))).collect();
         let mut owned = vec![false; weights.len()];
         for job in order {
             if let Some(mut least) = loads.peek_mut() {
-                let Reverse((load, share)) = &mut *least;
+                let Reverse((load, index)) = &mut *least;
                 *load = load.saturating_add(weights[job]);
-                owned[job] = *share == self.share();
+                owned[job] = *index == self.index();
             }
         }
         owned

@@ -1,4 +1,4 @@
-//! The conversion: take a share of the plan, agree on each model's frame, build, and write the report and the scene.
+//! The conversion: select this shard's parts, choose each model's grid, build, and write the report and the scene.
 
 use std::{collections::BTreeMap, convert::Infallible, fs, path::Path};
 
@@ -7,12 +7,12 @@ use vgeo_format::{Camera, ContentId, Manifest};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
-    ConvertError, ConvertOptions, GeometryReport, InstanceReport, Progress, Report, SceneSummary, Shard, choices,
+    ConvertError, ConvertOptions, GeometryReport, InstanceReport, Progress, Report, SceneSummary, Shard,
     folder::{self, Folder},
-    job::{Frame, Made, Stored, Workshop, job_memory, load_memory},
+    job::{Outcome, PartConverter, SharedGrid, Stored, job_memory, load_memory},
     journal::Journal,
-    progress::Meter,
-    scene,
+    progress::ProgressCounter,
+    scene, scene_options,
     schedule::{Budget, Event},
 };
 use crate::{
@@ -31,10 +31,10 @@ pub struct Converted {
     pub scene: Option<SceneSummary>,
 }
 
-/// What starting a geometry costs, in triangles.
+/// The fixed cost of a job, in triangles, for balancing shards.
 const JOB_OVERHEAD: u64 = 500;
 
-/// A part, with its model's index and its own among all parts.
+/// One part to convert. `index` counts over all parts of the plan, and `model` indexes its models.
 struct Job<'a> {
     index: usize,
     model: usize,
@@ -45,16 +45,17 @@ struct Job<'a> {
 /// part ends and several times a second meanwhile.
 ///
 /// A part that fails does not stop the others, and one of only degenerate triangles is skipped with a note. The options
-/// that [`write_scene`](super::write_scene) last gave the folder's scene are applied again. An error leaves the folder's report and scene as they were.
+/// that [`write_scene`](super::write_scene) last gave the folder's scene are applied again. An error leaves the
+/// folder's report and scene as they were.
 pub fn convert(
     plan: ConversionPlan,
     folder: &Path,
     options: &ConvertOptions,
     mut on_progress: impl FnMut(Progress),
 ) -> Result<Converted, ConvertError> {
-    let jobs = share(&plan, options.shard.unwrap_or(Shard::WHOLE));
-    let meter = Meter::new(jobs.iter().map(|job| job.part.size.triangles));
-    on_progress(meter.read(&plan.failures));
+    let jobs = jobs_of_shard(&plan, options.shard.unwrap_or(Shard::WHOLE));
+    let counter = ProgressCounter::new(jobs.iter().map(|job| job.part.size.triangles));
+    on_progress(counter.read(&plan.failures));
     if plan.models.is_empty() {
         return Err(ConvertError::NothingConverted(plan.failures));
     }
@@ -66,12 +67,12 @@ pub fn convert(
     let scene_path = options.shard.is_none().then(|| folder.path.join(Manifest::FILE_NAME));
     fs::create_dir_all(&folder.path).map_err(ConvertError::io(&folder.path))?;
     scene_path.iter().chain([&report_path]).try_for_each(|path| folder::check_replaceable(path))?;
-    let chosen = choices::recall(&folder)?;
-    let workshop = Workshop::new(&folder, Journal::open(&folder, &writer)?);
+    let saved_options = scene_options::load(&folder)?;
+    let converter = PartConverter::new(&folder, Journal::open(&folder, &writer)?);
     folder.remove_partial_files()?;
 
     let budget = Budget { memory: options.memory, shared: plan.shared_bytes };
-    let frames = agree_on_frames(&plan.models, &jobs, budget);
+    let grids = choose_shared_grids(&plan.models, &jobs, budget);
     let build_options: Vec<_> = plan.models.iter().map(|model| in_object_units(&options.build, model)).collect();
     let mut report = empty_report(&plan, options);
     let (mut failures, mut degenerate, mut up_to_date) = (Vec::new(), BTreeMap::new(), 0);
@@ -79,30 +80,30 @@ pub fn convert(
         jobs.iter().map(|job| job_memory(job.part.size)).zip(0..),
         |job, reservation| {
             let Job { model, part, .. } = jobs[job];
-            let advance = |triangles| meter.advance(job, triangles);
-            workshop.make(&plan.models[model], part, frames[model], &build_options[model], reservation, &advance)
+            let advance = |triangles| counter.advance(job, triangles);
+            converter.convert(&plan.models[model], part, grids[model], &build_options[model], reservation, &advance)
         },
         |event| {
             let mut failed = Vec::new();
             if let Event::Finished(number, result) = event {
                 let job = &jobs[number];
                 match result {
-                    Ok(Made::Stored(mut stored)) => {
+                    Ok(Outcome::Stored(mut stored)) => {
                         up_to_date += usize::from(stored.up_to_date);
                         failed = std::mem::take(&mut stored.failures);
                         let model = &plan.models[job.model];
                         report.geometries.push(describe(job, model, *stored, options.world_from_source()));
                     }
-                    Ok(Made::Degenerate(cause)) => {
+                    Ok(Outcome::Degenerate(cause)) => {
                         degenerate.insert(job.index, Failure::new(&job.part.source, cause));
                     }
-                    Ok(Made::Unstorable(error)) => return Err(error),
+                    Ok(Outcome::WriteFailed(error)) => return Err(error),
                     Err(cause) => failed.push(Failure::new(&job.part.source, cause)),
                 }
-                meter.finish(number);
+                counter.finish(number);
                 failures.extend(failed.iter().map(|failure| (job.index, failure.clone())));
             }
-            on_progress(meter.read(&failed));
+            on_progress(counter.read(&failed));
             Ok(())
         },
     )?;
@@ -113,19 +114,19 @@ pub fn convert(
 
     if report.geometries.is_empty() && options.shard.is_none() {
         let degenerate: Vec<_> = degenerate.into_values().collect();
-        on_progress(meter.read(&degenerate));
+        on_progress(counter.read(&degenerate));
         return Err(ConvertError::NothingConverted([report.failures, degenerate].concat()));
     }
     report.notes.extend(degenerate.values().next().map(|Failure { source, .. }| {
         format!("geometries of only degenerate triangles skipped: {}; the first is {source}", degenerate.len())
     }));
-    let scene = scene_path.map(|path| scene::reduce(&[(&report_path, &report)], &chosen, &path)).transpose()?;
+    let scene = scene_path.map(|path| scene::prepare(&[(&report_path, &report)], &saved_options, &path)).transpose()?;
     folder.write_sealed(&report_path, &folder::json(&report_path, &report)?)?;
     let scene = scene.map(|scene| scene.write(&folder)).transpose()?;
     Ok(Converted { report, up_to_date, scene })
 }
 
-/// Finds out now, and not after hours of building, whether a manifest can list the scene.
+/// Checks that the scene fits a manifest's limits, before hours are spent on building it.
 fn check_limits(plan: &ConversionPlan) -> Result<(), String> {
     let geometries: usize = plan.models.iter().map(|model| model.parts.len()).sum();
     let instances = plan.models.iter().map(|model| model.parts.len() * model.placements.len()).sum();
@@ -137,36 +138,36 @@ fn check_limits(plan: &ConversionPlan) -> Result<(), String> {
     }
 }
 
-fn share(plan: &ConversionPlan, shard: Shard) -> Vec<Job<'_>> {
+fn jobs_of_shard(plan: &ConversionPlan, shard: Shard) -> Vec<Job<'_>> {
     let parts = plan.models.iter().enumerate().flat_map(|(at, model)| model.parts.iter().map(move |part| (at, part)));
     let weights: Vec<u64> = parts.clone().map(|(_, part)| part.size.triangles.saturating_add(JOB_OVERHEAD)).collect();
     let owned = shard.owns(&weights);
     parts.enumerate().map(|(index, (model, part))| Job { index, model, part }).filter(|job| owned[job.index]).collect()
 }
 
-/// The frame of each model that has several parts, and one of them among `jobs`. All its parts are loaded for this,
-/// and dropped again: reading is cheap beside building, and they may not fit in memory together. A part that fails
-/// here fails again when it is built, and is reported then.
-fn agree_on_frames(models: &[Model], jobs: &[Job], budget: Budget) -> Vec<Option<Frame>> {
+/// Chooses a shared grid for each model that has several parts, at least one of them in `jobs`. This loads all the
+/// model's parts and drops them again: loading is cheap compared with building, and they may not fit in memory
+/// together. A part that fails here fails again when it is built, and is reported then.
+fn choose_shared_grids(models: &[Model], jobs: &[Job], budget: Budget) -> Vec<Option<SharedGrid>> {
     let mut wanted: Vec<usize> = jobs.iter().map(|job| job.model).filter(|&at| models[at].parts.len() > 1).collect();
     wanted.dedup();
     let parts: Vec<_> = wanted.iter().flat_map(|&at| models[at].parts.iter().map(move |part| (at, part))).collect();
-    let mut frames: Vec<Option<Frame>> = vec![None; models.len()];
+    let mut grids: Vec<Option<SharedGrid>> = vec![None; models.len()];
     let Ok(()) = budget.run(
         parts.iter().map(|(_, part)| load_memory(part.size)).zip(0..),
-        |job, _| Frame::of(parts[job].1),
+        |job, _| SharedGrid::of(parts[job].1),
         |event| {
-            if let Event::Finished(job, Ok(Some(frame))) = event {
-                let all = &mut frames[parts[job].0];
-                *all = Some(all.map_or(frame, |all| all.union(frame)));
+            if let Event::Finished(job, Ok(Some(grid))) = event {
+                let all = &mut grids[parts[job].0];
+                *all = Some(all.map_or(grid, |all| all.union(grid)));
             }
             Ok::<_, Infallible>(())
         },
     );
-    frames
+    grids
 }
 
-/// The options with their distances shrunk by the most that any placement stretches the model.
+/// Converts the options' distances to object units, dividing by the largest scale of any placement.
 fn in_object_units(options: &BuildOptions, model: &Model) -> BuildOptions {
     let stretches = model.placements.iter().map(|placement| vgeo_format::largest_stretch(&placement.world_from_object));
     let stretch = stretches.filter(|stretch| stretch.is_normal()).reduce(f64::max).unwrap_or(1.0);
@@ -178,7 +179,7 @@ fn in_object_units(options: &BuildOptions, model: &Model) -> BuildOptions {
 }
 
 fn empty_report(plan: &ConversionPlan, options: &ConvertOptions) -> Report {
-    // Paths are left out: shards on different machines may know the sources by different ones.
+    // Do not hash paths: they may differ between the machines that run the shards.
     let mut hash = Xxh3::new();
     hash.update(format!("{:?} {:?} {}", options.build, options.up, options.scale).as_bytes());
     for model in &plan.models {

@@ -1,25 +1,25 @@
-//! How far a conversion has come, counted by the threads that build and told by the one that waits.
+//! Progress of a conversion. Worker threads update the counters, and the calling thread reports them.
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use crate::plan::Failure;
 
-/// How far a conversion has come. Triangles are the plan's estimates.
+/// A snapshot of a conversion's progress. Triangle counts are the plan's estimates.
 #[derive(Clone, Copy, Default, Debug)]
 pub struct Progress<'a> {
     /// The geometries to convert.
     pub geometries: usize,
     /// Those that are built, were up to date, or failed.
     pub geometries_done: usize,
-    /// Their triangles.
+    /// The triangles of all geometries to convert.
     pub triangles: u64,
-    /// The triangles of those that are done, and a share of those being built.
+    /// The triangles of finished geometries, plus the finished fraction of those being built.
     pub triangles_done: u64,
     /// What has failed since the last call.
     pub failures: &'a [Failure],
 }
 
-pub(super) struct Meter {
+pub(super) struct ProgressCounter {
     triangles: u64,
     /// For each job, the triangles that are not yet counted as done.
     left: Vec<AtomicU64>,
@@ -27,8 +27,8 @@ pub(super) struct Meter {
     jobs_done: AtomicUsize,
 }
 
-impl Meter {
-    /// For jobs of that many triangles each.
+impl ProgressCounter {
+    /// `jobs` gives each job's triangle count.
     pub fn new(jobs: impl Iterator<Item = u64> + Clone) -> Self {
         Self {
             triangles: jobs.clone().fold(0, u64::saturating_add),
@@ -38,7 +38,7 @@ impl Meter {
         }
     }
 
-    /// Counts more of a job as done, but never more than it has.
+    /// Counts `triangles` more of a job as done, up to the job's total.
     pub fn advance(&self, job: usize, triangles: u64) {
         let left = self.left[job].update(Relaxed, Relaxed, |left| left.saturating_sub(triangles));
         self.triangles_done.update(Relaxed, Relaxed, |done| done.saturating_add(left.min(triangles)));

@@ -8,7 +8,7 @@ use vgeo_format::{Camera, ContentId, Material};
 use super::{ConvertError, Shard};
 use crate::{BuildReport, plan::Failure};
 
-/// All that a scene is made from, and the figures of each build.
+/// Everything needed to write a scene, and the statistics of each build.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
     /// [`Report::FORMAT`].
@@ -17,7 +17,7 @@ pub struct Report {
     pub version: u32,
     /// A hash of the plan and the options, which the shards of one conversion share.
     pub conversion: ContentId,
-    /// Which share of the conversion this is, if not all.
+    /// Which shard this is, or `None` for a whole conversion.
     pub shard: Option<Shard>,
     /// The source's first perspective camera.
     pub camera: Option<Camera>,
@@ -34,7 +34,7 @@ pub struct Report {
 /// One container and its instances.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GeometryReport {
-    /// Its place among the geometries of all shards.
+    /// Its index among the geometries of all shards.
     pub index: usize,
     /// The source mesh's name.
     pub name: String,
@@ -46,12 +46,12 @@ pub struct GeometryReport {
     pub content_id: ContentId,
     /// What was subtracted from the source's coordinates. The instances' matrices add it again.
     pub origin: [f64; 3],
-    /// The builder's figures, in object units.
+    /// The builder's statistics, in object units.
     #[serde(flatten)]
     pub build: BuildReport,
     /// A material for each slot.
     pub materials: Vec<Material>,
-    /// Where it stands.
+    /// Its instances.
     pub instances: Vec<InstanceReport>,
 }
 
@@ -65,7 +65,7 @@ pub struct InstanceReport {
 }
 
 impl Report {
-    /// What tells a report from other JSON.
+    /// The value of `format`, which distinguishes a report from other JSON.
     pub const FORMAT: &str = "vgeo-build";
     /// The version that is written, and the newest that is read.
     pub const VERSION: u32 = 1;

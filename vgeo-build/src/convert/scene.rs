@@ -1,6 +1,6 @@
-//! Reduces build reports to a manifest and its file of heads.
+//! Combines build reports into a manifest and its heads file.
 //!
-//! A report says what was built, not what is there now, so each container's head is read from its file.
+//! A container may have changed since its report was written, so each head is read from the container's file.
 
 use std::{
     collections::{BTreeMap, BTreeSet, btree_map::Entry},
@@ -13,8 +13,8 @@ use rayon::prelude::*;
 use vgeo_format::{AlphaMode, Geometry, Head, HeadsFile, Instance, MAX_HEAD_BYTES, Manifest};
 
 use super::{
-    ConvertError, Exclusion, GeometryReport, InstanceReport, Report, SceneOptions, Shard, camera, choices, digits,
-    folder::Folder,
+    ConvertError, Exclusion, GeometryReport, InstanceReport, Report, SceneOptions, Shard, camera, folder::Folder,
+    rounding, scene_options,
 };
 use crate::plan::{Failure, MaterialTable, PartError};
 
@@ -23,7 +23,7 @@ use crate::plan::{Failure, MaterialTable, PartError};
 pub struct SceneSummary {
     /// The manifest.
     pub path: PathBuf,
-    /// What was chosen for it.
+    /// The options that it was written with.
     pub options: SceneOptions,
     /// Its geometries.
     pub containers: usize,
@@ -33,15 +33,15 @@ pub struct SceneSummary {
     pub source_triangles: u64,
     /// Its instances.
     pub instances: usize,
-    /// The instances left out.
+    /// How many instances were excluded.
     pub excluded: usize,
-    /// The exclusions that left nothing out.
-    pub idle_exclusions: Vec<String>,
+    /// The exclusion globs that matched nothing.
+    pub unmatched_exclusions: Vec<String>,
     /// The names of the blended materials, which are drawn opaque.
     pub blended_materials: Vec<String>,
     /// Whether any material has images or is not opaque.
     pub has_textures_or_transparency: bool,
-    /// What the reports say that the conversion could not build.
+    /// The failures listed in the reports.
     pub failures: Vec<Failure>,
 }
 
@@ -57,7 +57,7 @@ pub fn write_scene(
     let read: Vec<_> = reports.par_iter().map(|path| Report::read(path.as_ref())).collect();
     let read = read.into_iter().collect::<Result<Vec<_>, _>>()?;
     let reports: Vec<_> = reports.iter().map(AsRef::as_ref).zip(&read).collect();
-    reduce(&reports, options, path)?.write(&Folder::around(path, "scene"))
+    prepare(&reports, options, path)?.write(&Folder::containing(path, "scene"))
 }
 
 /// A scene that is ready to be written.
@@ -73,7 +73,7 @@ impl PreparedScene {
         let (entry, heads) = &self.heads;
         folder.store(&entry.file, heads, |found| found.get(..8) == heads.get(..8))?;
         if self.summary.path.ends_with(Manifest::FILE_NAME) {
-            choices::remember(folder, &self.summary.options)?;
+            scene_options::save(folder, &self.summary.options)?;
         }
         folder.write_sealed(&self.summary.path, &self.json)?;
         Ok(self.summary)
@@ -83,18 +83,18 @@ impl PreparedScene {
 /// A geometry that goes into the scene.
 struct Listed<'a> {
     geometry: &'a GeometryReport,
-    /// From the manifest's folder.
+    /// The container's path, relative to the manifest's folder.
     file: String,
     instances: Vec<&'a InstanceReport>,
 }
 
-pub(super) fn reduce(
+pub(super) fn prepare(
     reports: &[(&Path, &Report)],
     options: &SceneOptions,
     path: &Path,
 ) -> Result<PreparedScene, ConvertError> {
     check_shards(reports)?;
-    let folder = Folder::around(path, "").path;
+    let folder = Folder::containing(path, "").path;
     let mut summary = SceneSummary { path: path.into(), options: options.clone(), ..SceneSummary::default() };
     let mut listed = list_geometries(reports, &folder)?;
     exclude(&mut listed, &options.exclude, &mut summary);
@@ -106,7 +106,7 @@ pub(super) fn reduce(
         };
         return Err(ConvertError::no_scene(path, cause));
     }
-    let heads = probe_all(&listed, &folder)?;
+    let heads = read_heads(&listed, &folder)?;
 
     let (mut manifest, mut materials) = (Manifest::default(), MaterialTable::default());
     for (Listed { geometry, file, instances }, (head, _)) in listed.into_iter().zip(&heads) {
@@ -127,14 +127,14 @@ pub(super) fn reduce(
             materials: geometry.materials.iter().map(|material| materials.index_of(material)).collect(),
         });
     }
-    digits::shorten(
+    rounding::round_matrices(
         &mut manifest.instances,
         &Vec::from_iter(heads.iter().map(|(head, _)| head.layout.position_step())),
     );
     manifest.materials = materials.into_materials();
     let triangles: Vec<u64> = heads.iter().map(|(head, _)| head.source_triangles).collect();
     let authored = options.camera.or_else(|| reports.iter().find_map(|(_, report)| report.camera));
-    manifest.camera = Some(authored.unwrap_or_else(|| camera::looking_at_the_geometry(&manifest, &triangles)));
+    manifest.camera = Some(authored.unwrap_or_else(|| camera::default_camera(&manifest, &triangles)));
     manifest.sun = options.sun.or_else(|| reports.iter().find_map(|(_, report)| report.sun));
     let heads = HeadsFile::pack(heads.iter().map(|(_, bytes)| bytes));
     manifest.heads = Some(heads.0.clone());
@@ -157,7 +157,7 @@ impl SceneSummary {
         self.blended_materials = Vec::from_iter(BTreeSet::from_iter(blended.map(|material| material.name.clone())));
         self.has_textures_or_transparency =
             materials.iter().any(|material| !material.images.is_empty() || material.alpha_mode != AlphaMode::Opaque);
-        // Every shard reports the files that could not be planned.
+        // Every shard reports the files that could not be imported, so remove duplicates.
         let mut seen = BTreeSet::new();
         let failures = reports.iter().flat_map(|(_, report)| &report.failures);
         self.failures = failures.filter(|failure| seen.insert((&failure.source, &failure.cause))).cloned().collect();
@@ -172,12 +172,12 @@ fn check_shards(reports: &[(&Path, &Report)]) -> Result<(), ConvertError> {
             .entry((report.conversion, shard.count()))
             .or_insert((path, BTreeSet::new()))
             .1
-            .insert(shard.share());
+            .insert(shard.index());
     }
     let others = if conversions.len() > 1 { " (the other reports are of other sources or options)" } else { "" };
     let incomplete = conversions.iter().filter_map(|(&(_, count), (path, given))| {
         let missing: Vec<_> =
-            (1..=count).filter(|share| !given.contains(share)).map(|k| format!("{k}/{count}")).collect();
+            (1..=count).filter(|index| !given.contains(index)).map(|k| format!("{k}/{count}")).collect();
         let cause =
             format!("this conversion has {count} shards, and no report is given for {}{others}", missing.join(", "));
         (!missing.is_empty()).then(|| Failure::new(path.display(), cause))
@@ -186,13 +186,13 @@ fn check_shards(reports: &[(&Path, &Report)]) -> Result<(), ConvertError> {
     if incomplete.is_empty() { Ok(()) } else { Err(ConvertError::NoScene(incomplete)) }
 }
 
-/// Each geometry once, in the order that one run would have given.
+/// Lists each geometry once, in the order that an unsharded run would give.
 fn list_geometries<'a>(reports: &[(&Path, &'a Report)], folder: &Path) -> Result<Vec<Listed<'a>>, ConvertError> {
     let canonical = |folder: &Path| fs::canonicalize(folder).map_err(ConvertError::io(folder));
     let root = canonical(folder)?;
     let (mut listed, mut ranks) = (BTreeMap::new(), BTreeMap::new());
     for &(path, report) in reports {
-        let own = canonical(&Folder::around(path, "").path)?;
+        let own = canonical(&Folder::containing(path, "").path)?;
         let below = own.strip_prefix(&root).map_err(|_| {
             let cause = format!("its containers are not in or below {}, where the scene would be", folder.display());
             ConvertError::no_scene(path, cause)
@@ -226,7 +226,7 @@ fn exclude(listed: &mut Vec<Listed>, exclusions: &[Exclusion], summary: &mut Sce
     let matching = |name: &str| Vec::from_iter((0..exclusions.len()).filter(|&at| exclusions[at].matches(name)));
     let mut used = BTreeSet::new();
     listed.retain_mut(|Listed { geometry, instances, .. }| {
-        // An instance cannot lose only some of its slots.
+        // Single slots cannot be removed, so exclude by material only if all materials match.
         let by_material: Vec<_> = geometry.materials.iter().map(|material| matching(&material.name)).collect();
         let mut whole = matching(&geometry.name);
         if by_material.iter().all(|matches| !matches.is_empty()) {
@@ -242,25 +242,25 @@ fn exclude(listed: &mut Vec<Listed>, exclusions: &[Exclusion], summary: &mut Sce
         used.extend(whole);
         !instances.is_empty()
     });
-    let idle = exclusions.iter().enumerate().filter(|(at, _)| !used.contains(at));
-    summary.idle_exclusions = idle.map(|(_, exclusion)| exclusion.clone().into()).collect();
+    let unmatched = exclusions.iter().enumerate().filter(|(at, _)| !used.contains(at));
+    summary.unmatched_exclusions = unmatched.map(|(_, exclusion)| exclusion.clone().into()).collect();
 }
 
-/// Each container's head, parsed and as bytes.
-fn probe_all(listed: &[Listed], folder: &Path) -> Result<Vec<(Head, Vec<u8>)>, ConvertError> {
-    let probed = listed.par_iter().map(|Listed { geometry, file, .. }| {
+/// Reads each container's head, and returns it both parsed and as bytes.
+fn read_heads(listed: &[Listed], folder: &Path) -> Result<Vec<(Head, Vec<u8>)>, ConvertError> {
+    let results = listed.par_iter().map(|Listed { geometry, file, .. }| {
         let path = folder.join(file);
-        probe(&path, geometry)
+        read_head(&path, geometry)
             .map_err(|cause| Failure::new(format_args!("{} (mesh {:?})", path.display(), geometry.name), cause))
     });
-    let (heads, faults): (Vec<_>, Vec<_>) = probed.partition_map(|probed| match probed {
+    let (heads, faults): (Vec<_>, Vec<_>) = results.partition_map(|results| match results {
         Ok(head) => rayon::iter::Either::Left(head),
         Err(fault) => rayon::iter::Either::Right(fault),
     });
     if faults.is_empty() { Ok(heads) } else { Err(ConvertError::NoScene(faults)) }
 }
 
-fn probe(path: &Path, reported: &GeometryReport) -> Result<(Head, Vec<u8>), PartError> {
+fn read_head(path: &Path, reported: &GeometryReport) -> Result<(Head, Vec<u8>), PartError> {
     if !path.is_file() && path.try_exists().is_ok() {
         return Err("missing; the conversion is unfinished, or was not copied whole".into());
     }

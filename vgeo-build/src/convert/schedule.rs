@@ -1,7 +1,8 @@
 //! Runs jobs on the thread pool, largest first, within a budget of memory.
 //!
-//! Only the calling thread waits for memory, and it starts a job only once the job's share is set aside. Had the jobs
-//! waited instead, a pool thread could steal one while it is in the midst of another whose memory that one waits for.
+//! Only the calling thread waits for memory, and it spawns a job only after reserving the job's memory. Waiting inside
+//! jobs could deadlock: in the middle of one job, a pool thread may steal another that waits for the first one's
+//! memory.
 
 use std::{
     collections::BTreeSet,
@@ -15,24 +16,24 @@ use std::{
 
 use bytesize::ByteSize;
 
-/// Why a job gave nothing.
-pub(super) enum Stop {
+/// Why a job returned no result.
+pub(super) enum JobError {
     /// It needs this many bytes, which are not free now.
-    Needs(u64),
+    NeedsMemory(u64),
     Failed(String),
 }
 
-impl<E: std::fmt::Display> From<E> for Stop {
+impl<E: std::fmt::Display> From<E> for JobError {
     fn from(error: E) -> Self {
         Self::Failed(error.to_string())
     }
 }
 
-/// What the calling thread hears.
+/// What the scheduler reports on the calling thread.
 pub(super) enum Event<T> {
     /// A job's number and its result.
     Finished(usize, Result<T, String>),
-    /// None has finished for a [`TICK`].
+    /// No job has finished for a [`TICK`].
     Tick,
 }
 
@@ -47,9 +48,11 @@ pub(super) struct Reservation<'a> {
 impl Reservation<'_> {
     /// Raises the reservation to `bytes`. If that fails, the job should return the error, and will be run again when
     /// there is room.
-    pub fn grow_to(&mut self, bytes: u64) -> Result<(), Stop> {
+    pub fn grow_to(&mut self, bytes: u64) -> Result<(), JobError> {
         let more = bytes.saturating_sub(self.held);
-        self.free.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(more)).map_err(|_| Stop::Needs(bytes))?;
+        self.free
+            .fetch_update(Relaxed, Relaxed, |free| free.checked_sub(more))
+            .map_err(|_| JobError::NeedsMemory(bytes))?;
         self.held += more;
         Ok(())
     }
@@ -64,13 +67,13 @@ impl Drop for Reservation<'_> {
 #[derive(Clone, Copy)]
 pub(super) struct Budget {
     pub memory: u64,
-    /// The part of it that is taken throughout.
+    /// The part of `memory` that shared caches hold for the whole run.
     pub shared: u64,
 }
 
 impl Budget {
-    /// Passes if a job of that many bytes can ever run.
-    pub fn admit(self, bytes: u64) -> Result<(), String> {
+    /// Succeeds if a job of this size fits the budget when it runs alone.
+    pub fn check_fits(self, bytes: u64) -> Result<(), String> {
         let need = bytes.saturating_add(self.shared);
         if need <= self.memory {
             return Ok(());
@@ -79,30 +82,30 @@ impl Budget {
         Err(format!("it needs {need} MiB of memory and the budget is {memory}; allow it with --memory {need}MiB"))
     }
 
-    /// Runs `work` for each job, given as the bytes that it needs and a number. `hear` gets the results on this
-    /// thread, and stops the run by returning an error. A job that can never fit, or that panics, has a message as its
-    /// result.
+    /// Runs `work` for each job, given as its memory in bytes and its number. `on_event` gets the results on this
+    /// thread, and aborts the run by returning an error. A job that exceeds the budget or panics has an error message
+    /// as its result.
     pub fn run<T: Send, E>(
         self,
         jobs: impl IntoIterator<Item = (u64, usize)>,
-        work: impl Fn(usize, &mut Reservation) -> Result<T, Stop> + Sync,
-        mut hear: impl FnMut(Event<T>) -> Result<(), E>,
+        work: impl Fn(usize, &mut Reservation) -> Result<T, JobError> + Sync,
+        mut on_event: impl FnMut(Event<T>) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut waiting = BTreeSet::new();
         for (bytes, job) in jobs {
-            match self.admit(bytes) {
+            match self.check_fits(bytes) {
                 Ok(()) => drop(waiting.insert((bytes, job))),
-                Err(cause) => hear(Event::Finished(job, Err(cause)))?,
+                Err(cause) => on_event(Event::Finished(job, Err(cause)))?,
             }
         }
         let free = AtomicU64::new(self.memory.saturating_sub(self.shared));
         let (sender, receiver) = mpsc::channel();
         // One more than there are threads, so that none idles while this thread is waking up.
-        let most_running = rayon::current_num_threads() + 1;
+        let max_running = rayon::current_num_threads() + 1;
         rayon::in_place_scope(|scope| {
             let mut running = 0;
             loop {
-                while running < most_running
+                while running < max_running
                     && let Some(&(bytes, job)) = waiting.range(..=(free.load(Relaxed), usize::MAX)).next_back()
                     && let mut reservation = (Reservation { free: &free, held: 0 })
                     && reservation.grow_to(bytes).is_ok()
@@ -121,16 +124,16 @@ impl Budget {
                     return Ok(());
                 }
                 let Some((job, result)) = receive(&receiver) else {
-                    hear(Event::Tick)?;
+                    on_event(Event::Tick)?;
                     continue;
                 };
                 running -= 1;
                 match result {
-                    Ok(value) => hear(Event::Finished(job, Ok(value)))?,
-                    Err(Stop::Failed(cause)) => hear(Event::Finished(job, Err(cause)))?,
-                    Err(Stop::Needs(bytes)) => match self.admit(bytes) {
+                    Ok(value) => on_event(Event::Finished(job, Ok(value)))?,
+                    Err(JobError::Failed(cause)) => on_event(Event::Finished(job, Err(cause)))?,
+                    Err(JobError::NeedsMemory(bytes)) => match self.check_fits(bytes) {
                         Ok(()) => drop(waiting.insert((bytes, job))),
-                        Err(cause) => hear(Event::Finished(job, Err(cause)))?,
+                        Err(cause) => on_event(Event::Finished(job, Err(cause)))?,
                     },
                 }
             }
@@ -138,17 +141,17 @@ impl Budget {
     }
 }
 
-/// Waits a [`TICK`] for a message. A caller that is itself one of the pool's threads works meanwhile: it may be
-/// the only one.
+/// Waits up to a [`TICK`] for a message. If the caller is itself a pool thread it runs jobs meanwhile, because it may
+/// be the only one.
 fn receive<T>(receiver: &mpsc::Receiver<T>) -> Option<T> {
     let start = Instant::now();
     while start.elapsed() < TICK {
-        let patience = match rayon::yield_now() {
+        let timeout = match rayon::yield_now() {
             Some(rayon::Yield::Executed) => Duration::ZERO,
             Some(rayon::Yield::Idle) => Duration::from_micros(200),
             None => TICK,
         };
-        if let Ok(message) = receiver.recv_timeout(patience) {
+        if let Ok(message) = receiver.recv_timeout(timeout) {
             return Some(message);
         }
     }

@@ -1,4 +1,4 @@
-//! Vertex colours as a [`Mesh`](crate::Mesh) holds them.
+//! Converts vertex colours to the sRGB bytes of a [`Mesh`](crate::Mesh).
 
 use std::sync::LazyLock;
 
@@ -22,8 +22,8 @@ pub(super) fn from_linear([red, green, blue, alpha]: [f32; 4]) -> [u8; 4] {
     [encode(red), encode(green), encode(blue), to_byte(alpha)]
 }
 
-/// sRGB colours from a file that does not say whether they run to 1 or to 255. The brightest decides, for all
-/// together; for alpha apart, since files mix the two.
+/// Converts sRGB colours whose range may be 0 to 1 or 0 to 255. The largest value in the list decides. Alpha is judged
+/// separately from RGB, since files mix the two ranges.
 pub(super) fn from_unknown_range(colors: &[[f32; 4]]) -> Vec<[u8; 4]> {
     let scale = |channels: std::ops::Range<usize>| {
         let in_bytes = colors.iter().any(|color| color[channels.clone()].iter().any(|&channel| channel >= 2.0));
@@ -35,7 +35,7 @@ pub(super) fn from_unknown_range(colors: &[[f32; 4]]) -> Vec<[u8; 4]> {
     colors.iter().map(|&[r, g, b, a]| [r * rgb, g * rgb, b * rgb, a * alpha].map(byte)).collect()
 }
 
-/// A material's channel, which a file may give out of range.
+/// Clamps a material's colour channel, which a file may give out of range.
 pub(super) fn clamped(channel: f32) -> f32 {
     channel.clamp(0.0, 1.0)
 }

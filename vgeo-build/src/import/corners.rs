@@ -1,4 +1,4 @@
-//! Attributes that a file keeps for each corner of a face, turned into attributes of vertices.
+//! Converts per-corner attributes to per-vertex ones, by splitting vertices at seams.
 
 use std::hash::Hash;
 
@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 /// Gives each distinct pair of a position and attributes a vertex. The first pair seen at a position keeps the
 /// position's index, so only seams cost a hash look-up.
 pub(super) struct VertexSplitter<A> {
-    /// For each vertex; `None` at a position that no corner has used.
+    /// Each vertex's attributes, or `None` for a position that no corner uses.
     attributes: Vec<Option<A>>,
     extra: FxHashMap<(u32, A), u32>,
-    /// For each vertex past the positions, the one that it copies.
+    /// For each vertex added by a split, the position that it copies.
     copied: Vec<u32>,
 }
 
@@ -31,7 +31,7 @@ impl<A: Copy + Eq + Hash> VertexSplitter<A> {
         })
     }
 
-    /// Turns values for each position, if there are any, into values for each vertex.
+    /// Extends per-position values, if there are any, to cover the vertices added by splits.
     pub fn extend<T: Copy>(&self, values: &mut Vec<T>) {
         if !values.is_empty() {
             values.reserve_exact(self.copied.len());

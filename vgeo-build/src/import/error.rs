@@ -1,4 +1,4 @@
-//! Why a source cannot be read, and the limits on what is.
+//! Import errors, and the limits on input files.
 
 use std::{fmt::Display, io};
 
@@ -16,22 +16,22 @@ pub const MAX_NAME_BYTES: u64 = 4096;
 /// Why a file, or a part of it, cannot be read. Whoever reports it adds the file's name.
 #[derive(Debug, thiserror::Error)]
 pub enum ImportError {
-    /// The system would not read it.
+    /// The operating system could not read it.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// Its name does not tell a format.
+    /// Its extension is not that of a supported format.
     #[error("not a glTF, GLB, OBJ, PLY or STL file, going by its name")]
     UnknownFormat,
-    /// It is sound but holds nothing to draw.
+    /// It is valid but has no triangles.
     #[error("no triangle geometry{}", .0.as_ref().map(|found| format!(" ({found})")).unwrap_or_default())]
     NoTriangles(Option<String>),
     /// It breaks the rules of its format.
     #[error("{0}")]
     Malformed(String),
-    /// It needs something that vgeo does not do.
+    /// It uses a feature that vgeo does not support.
     #[error("{0}")]
     Unsupported(String),
-    /// It is past one of the stated limits.
+    /// It exceeds one of the documented limits.
     #[error("{count} {what} are more than the limit of {limit}")]
     PastLimit {
         /// What was counted.

@@ -1,4 +1,4 @@
-//! The bytes of source files. No file stays open, so a scene may have any number of them.
+//! Reads or maps source files. No file stays open, so a scene may have any number of them.
 
 use std::{
     fs::{self, File},
@@ -12,7 +12,7 @@ use bytes::Bytes;
 use super::error::{ImportError, Result, require};
 
 /// Below this, copying costs less than mapping.
-const LEAST_MAPPED_BYTES: usize = 256 << 10;
+const MIN_MAPPED_BYTES: usize = 256 << 10;
 
 /// The length of a regular file. Pipes and devices are refused, since opening or reading one may never end.
 pub(super) fn length(path: &Path) -> Result<u64> {
@@ -29,7 +29,7 @@ pub(super) fn read_range(path: &Path, range: Range<u64>) -> Result<Bytes> {
     let mut file = File::open(path)?;
     require!(range.end <= file.metadata()?.len(), "the file changed while it was being read");
     let length = usize::try_from(range.end - range.start).map_err(io::Error::other)?;
-    if length >= LEAST_MAPPED_BYTES {
+    if length >= MIN_MAPPED_BYTES {
         #[expect(unsafe_code)]
         // SAFETY: the map is read-only and lies within the file. That nobody rewrites a source while it is being
         // converted is a stated condition; mapping is what lets a source be larger than memory.
@@ -42,9 +42,9 @@ pub(super) fn read_range(path: &Path, range: Range<u64>) -> Result<Bytes> {
     Ok(bytes.into())
 }
 
-/// The file that `source` calls `reference`. A source may come from anywhere, so it may not name a network share or
-/// an absolute path, and above its own folder only a file with one of the `extensions` expected of it.
-pub(super) fn beside(source: &Path, reference: &str, extensions: &[&str]) -> Result<PathBuf> {
+/// Resolves a path that is written in the file `source`. Sources are untrusted, so network shares and absolute paths
+/// are refused, and a path with `..` must have one of the expected `extensions`.
+pub(super) fn resolve_relative(source: &Path, reference: &str, extensions: &[&str]) -> Result<PathBuf> {
     let reference = reference.replace('\\', "/");
     let steps: Vec<&str> = reference.split('/').collect();
     if steps[0].is_empty() || steps[0].contains(':') {

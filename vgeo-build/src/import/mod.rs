@@ -1,7 +1,7 @@
 //! Reads glTF, GLB, OBJ, PLY and STL files into a [`ConversionPlan`].
 //!
-//! Importing only surveys: it learns what a file holds and how large that is. The geometry is read when the
-//! conversion comes to it, a part at a time.
+//! Importing only probes each file for its contents and their sizes. The geometry is loaded later, a part at a time,
+//! during the conversion.
 
 mod color;
 mod corners;
@@ -52,15 +52,15 @@ impl Format {
     }
 }
 
-/// Whether `path` is named as a file that [`import`] reads.
+/// Whether `path` has the extension of a format that [`import`] reads.
 pub fn is_mesh_file(path: &Path) -> bool {
     Format::of(path).is_some()
 }
 
 /// Plans one scene from files, and from the mesh files in and below folders, on the current thread pool.
 ///
-/// What cannot be read is among the plan's failures. With `merge`, the primitives of each mesh of one file become one
-/// part; of several files, everything does.
+/// Whatever cannot be read is listed in the plan's failures. With `merge` and one file, the primitives of each mesh
+/// become one part. With `merge` and several files, the whole scene becomes one part.
 pub fn import(inputs: &[impl AsRef<Path>], merge: bool) -> ConversionPlan {
     let mut plan = ConversionPlan::default();
     let mut files = Vec::new();
@@ -71,9 +71,9 @@ pub fn import(inputs: &[impl AsRef<Path>], merge: bool) -> ConversionPlan {
     files.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
 
     let cache = Arc::new(ViewCache::default());
-    let surveys: Vec<Result<ConversionPlan>> = files.par_iter().map(|path| survey(path, &cache)).collect();
-    for (path, survey) in files.iter().zip(surveys) {
-        match survey {
+    let probes: Vec<Result<ConversionPlan>> = files.par_iter().map(|path| probe(path, &cache)).collect();
+    for (path, probe) in files.iter().zip(probes) {
+        match probe {
             Ok(mut more) => {
                 more.notes.iter_mut().for_each(|note| *note = format!("{}: {note}", path.display()));
                 plan.extend(more);
@@ -95,7 +95,7 @@ fn list_files(input: &Path, files: &mut Vec<PathBuf>, failures: &mut Vec<Failure
         return files.push(input.into());
     }
     let before = files.len() + failures.len();
-    // Hidden files are not meshes, whatever they are called: macOS leaves a `._x.obj` beside each `x.obj`.
+    // Skip hidden files: macOS leaves a `._x.obj` beside each `x.obj`.
     let shown =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     for entry in walkdir::WalkDir::new(input).sort_by_file_name().into_iter().filter_entry(shown) {
@@ -110,20 +110,20 @@ fn list_files(input: &Path, files: &mut Vec<PathBuf>, failures: &mut Vec<Failure
     }
 }
 
-fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
+fn probe(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
     let length = file::length(path)?;
     let format = Format::of(path).ok_or(ImportError::UnknownFormat)?;
     error::require!(length > 0, "the file is empty");
     let mut plan = ConversionPlan::default();
     let (source, owned) = (path.display().to_string(), path.to_owned());
     let part = match format {
-        Format::Gltf => return gltf::survey(path, cache),
+        Format::Gltf => return gltf::probe(path, cache),
         Format::Obj => {
-            let obj = obj::Obj::survey(path, &mut plan.notes)?;
+            let obj = obj::Obj::probe(path, &mut plan.notes)?;
             part(source, obj.size(), move || obj.load())
         }
-        Format::Ply => part(source, ply::survey(path)?, move || ply::load(&owned)),
-        Format::Stl => part(source, stl::survey(path)?, move || stl::load(&owned)),
+        Format::Ply => part(source, ply::probe(path)?, move || ply::load(&owned)),
+        Format::Stl => part(source, stl::probe(path)?, move || stl::load(&owned)),
     }?;
     let placement = Placement { node: stem(path), world_from_object: DAffine3::IDENTITY };
     plan.models.push(Model { name: stem(path), parts: vec![part], placements: vec![placement] });

@@ -41,7 +41,7 @@ impl Triangulator {
 
     fn clip_ears(&mut self, normal: DVec3) {
         let Self { points, triangles } = self;
-        // Dropping an axis, unlike turning the polygon, keeps corners in line that were in line.
+        // Project to 2D by dropping an axis. Unlike a rotation, that keeps collinear corners exactly collinear.
         let dropped = normal.abs().max_position();
         let flat = points.iter().map(|&point| point - points[0]).map(|p| [p[(dropped + 1) % 3], p[(dropped + 2) % 3]]);
         let mut indices: Vec<usize> = Vec::new();
@@ -51,8 +51,8 @@ impl Triangulator {
             triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
         }
 
-        // Ear clipping passes over corners on a straight edge, which the neighbouring polygon may use. Slivers join
-        // them in again.
+        // Ear clipping skips collinear corners, which a neighbouring polygon may use. Add slivers for them, to avoid
+        // T-junctions.
         let count = points.len();
         indices.sort_unstable();
         indices.dedup();

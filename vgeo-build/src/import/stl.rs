@@ -19,7 +19,7 @@ const HEADER_BYTES: usize = 84;
 const FACET_BYTES: usize = 50;
 
 enum Stl {
-    /// The facets alone.
+    /// The facet records, without the header.
     Binary(Bytes),
     Text(Bytes),
 }
@@ -51,7 +51,7 @@ fn starts_with(line: &[u8], keyword: &[u8]) -> bool {
     line.get(..keyword.len()).is_some_and(|start| start.eq_ignore_ascii_case(keyword))
 }
 
-pub(super) fn survey(path: &Path) -> Result<MeshSize> {
+pub(super) fn probe(path: &Path) -> Result<MeshSize> {
     let triangles = match open(path)? {
         Stl::Binary(facets) => facets.len() / FACET_BYTES,
         Stl::Text(text) => {
@@ -81,7 +81,7 @@ pub(super) fn load(path: &Path) -> Result<LoadedPart> {
 }
 
 fn read_text(text: &[u8]) -> Result<Vec<[f64; 3]>> {
-    // Each chunk moves on to just after a facet, so that it holds whole ones.
+    // Move each chunk boundary to the end of a facet, so that chunks hold whole facets.
     let after_facet = |from: usize| {
         let mut lines = Lines::new(&text[from..]);
         lines.find(|line| starts_with(line, b"endfacet")).map(|_| from + lines.position())

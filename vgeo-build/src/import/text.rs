@@ -1,7 +1,7 @@
-//! Lines, words and numbers of the text formats, read in place and in chunks that threads share.
+//! A zero-copy tokeniser for the text formats, with chunking for parallel parsing.
 //!
-//! Text is taken as bytes: all that matters in it is ASCII, and names may be in any code page. Lines are not counted
-//! while parsing; an error finds its line number afterwards.
+//! Text is handled as bytes: the syntax is ASCII, and names may be in any code page. Lines are not counted while
+//! parsing; an error computes its line number afterwards.
 
 use std::{
     ops::Range,
@@ -39,8 +39,8 @@ pub(super) fn chunks(text: &[u8], mut start: usize) -> Vec<Range<usize>> {
     chunks
 }
 
-/// Maps `items` in parallel. Of several errors it returns the first in order, whatever the threads did. It passes over
-/// items after a known error, since each error counts the lines before it, and a file may have one in every chunk.
+/// Maps `items` in parallel, and returns the earliest item's error regardless of scheduling. It skips items after a
+/// known error, because each error scans the text for its line number, and every chunk may have one.
 pub(super) fn try_map<T: Send, U: Send>(
     items: impl IntoIterator<Item = T>,
     map: impl Fn(T) -> Result<U> + Sync,
@@ -61,7 +61,7 @@ pub(super) fn is_continued(line: &[u8]) -> bool {
     line.iter().rfind(|&&byte| !matches!(byte, b' ' | b'\t')) == Some(&b'\\')
 }
 
-/// The lines of a text that are not blank, from their first word on. LF, CRLF and CR all end a line.
+/// An iterator over non-blank lines, without their leading whitespace. LF, CRLF and CR all end a line.
 #[derive(Clone)]
 pub(super) struct Lines<'a> {
     text: &'a [u8],
@@ -78,7 +78,7 @@ impl<'a> Lines<'a> {
         self.at
     }
 
-    /// `line`, the last one returned, with those that trailing backslashes join to it.
+    /// Extends `line`, which must be the last one returned, over the lines that trailing backslashes join to it.
     pub fn with_continuations(&mut self, line: &'a [u8]) -> &'a [u8] {
         let start = self.at - line.len();
         while is_continued(&self.text[start..self.at]) && self.next().is_some() {}
@@ -113,12 +113,12 @@ pub(super) fn on_line(text: &[u8], line: &[u8], error: ImportError) -> ImportErr
     error.at(format_args!("line {}", ends(b'\n').max(ends(b'\r')) + 1))
 }
 
-/// The start of a word, fit for a message.
+/// Quotes up to 40 bytes of a word, for an error message.
 pub(super) fn quoted(word: &[u8]) -> String {
     format!("{:?}", String::from_utf8_lossy(&word[..word.len().min(40)]))
 }
 
-/// What is left of a line, as words. A `#` ends them.
+/// An iterator over the remaining words of a line. A `#` starts a comment.
 #[derive(Clone, Copy)]
 pub(super) struct Words<'a>(pub &'a [u8]);
 
@@ -148,7 +148,9 @@ impl Words<'_> {
     /// Takes `byte` if it comes next.
     #[inline]
     pub fn take_byte(&mut self, byte: u8) -> bool {
-        self.0.strip_prefix(&[byte]).map(|rest| self.0 = rest).is_some()
+        let Some(rest) = self.0.strip_prefix(&[byte]) else { return false };
+        self.0 = rest;
+        true
     }
 
     /// Takes a sign and at most 18 digits, if they come next.
@@ -173,7 +175,7 @@ impl Words<'_> {
         self.has_more();
         if let Ok((value, length)) = fast_float2::parse_partial(self.0) {
             let rest = Words(&self.0[length..]);
-            // `-1.#IND` is not -1 and a comment.
+            // Do not parse MSVC's `-1.#IND` as -1 followed by a comment.
             if rest.at_word_end() && !rest.0.starts_with(b"#IN") && !rest.0.starts_with(b"#QNAN") {
                 *self = rest;
                 return Ok(value);

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-/// A box.
+/// An axis-aligned bounding box.
 #[derive(Clone, Copy)]
 pub(crate) struct Bounds {
     pub min: DVec3,
@@ -20,8 +20,9 @@ impl Bounds {
         (self.min + self.max) * 0.5
     }
 
-    /// The origin that geometry in this box is stored about: its own, unless that is far away. The other is a round
-    /// number in binary, so `f32` sources move without rounding, and the grids of neighbouring tiles line up.
+    /// The origin to recentre geometry in this box on. It is zero on each axis where the box is within twice its size
+    /// of zero. Otherwise it is the box's centre, rounded to a multiple of a power of two, so that `f32` positions move
+    /// without rounding error and the grids of neighbouring tiles line up.
     pub fn origin(self) -> DVec3 {
         let extent = (self.max - self.min).max_element();
         if self.center().abs().max_element() <= 2.0 * extent || extent < f64::from(f32::MIN_POSITIVE) {

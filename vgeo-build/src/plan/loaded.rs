@@ -1,4 +1,5 @@
-//! A geometry in memory, between its source and the builder: checked, trimmed, and brought near its origin.
+//! A loaded geometry, and the steps that prepare it for the builder: validation, removal of unused vertices and
+//! recentring.
 
 use glam::{DVec3, Vec3};
 use vgeo_format::Material;
@@ -21,11 +22,11 @@ pub struct MeshSize {
 pub struct LoadedPart {
     /// The mesh.
     pub mesh: Mesh,
-    /// Unless empty, these stand for the mesh's positions. They are rounded to `f32` only once recentred.
+    /// If not empty, these replace the mesh's positions. They are rounded to `f32` only after recentring.
     pub precise_positions: Vec<[f64; 3]>,
-    /// A material for each slot; those past the end are the default.
+    /// A material for each slot. Slots past the end use the default material.
     pub materials: Vec<Material>,
-    /// Pieces that are missing from a geometry that is joined from many.
+    /// For a merged part, the source parts that failed to load.
     pub failures: Vec<Failure>,
 }
 
@@ -48,7 +49,8 @@ impl LoadedPart {
         MeshSize { triangles: self.mesh.triangles.len() as u64, vertices: self.vertex_count() as u64 }
     }
 
-    /// Scanners mark missing samples with NaN, so only the vertices that triangles use must be sound.
+    /// Validates the mesh and removes unused vertices. Only used vertices must be finite, because scanners mark missing
+    /// samples with NaN.
     pub(crate) fn check_and_trim(&mut self) -> Result<(), String> {
         let (count, mesh) = (self.vertex_count(), &self.mesh);
         if mesh.triangles.is_empty() {
@@ -62,10 +64,10 @@ impl LoadedPart {
         }
         let mut used = vec![false; count];
         for (corner, &vertex) in mesh.triangles.as_flattened().iter().enumerate() {
-            *used
-                .get_mut(vertex as usize)
-                .ok_or_else(|| format!("triangle {} uses vertex {vertex}, but there are only {count}", corner / 3))? =
-                true;
+            if vertex as usize >= count {
+                return Err(format!("triangle {} uses vertex {vertex}, but there are only {count}", corner / 3));
+            }
+            used[vertex as usize] = true;
         }
         for vertex in (0..count).filter(|&vertex| used[vertex]) {
             let position = self.position(vertex);
@@ -79,7 +81,7 @@ impl LoadedPart {
                 return Err(format!("vertex {vertex} has the texture coordinates {u}, {v}, which are not finite"));
             }
         }
-        // Exporters give NaN for the normal of a sliver. Zero has the builder compute it.
+        // Exporters give NaN for the normal of a sliver. The builder recomputes zero normals.
         for normal in self.mesh.normals.iter_mut().filter(|normal| !Vec3::from(**normal).is_finite()) {
             *normal = [0.0; 3];
         }
@@ -95,8 +97,14 @@ impl LoadedPart {
             values.retain(|_| kept.next() == Some(&true));
         }
         let mesh = &mut self.mesh;
-        let before = kept.iter().scan(0, |count, &kept| Some(std::mem::replace(count, *count + u32::from(kept))));
-        let renumbered: Vec<u32> = before.collect();
+        let mut renumbered = Vec::with_capacity(kept.len());
+        let mut next = 0;
+        for &is_kept in kept {
+            renumbered.push(next);
+            if is_kept {
+                next += 1;
+            }
+        }
         mesh.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = renumbered[*vertex as usize]);
         keep(&mut self.precise_positions, kept);
         keep(&mut mesh.positions, kept);
@@ -105,7 +113,7 @@ impl LoadedPart {
         keep(&mut mesh.colors, kept);
     }
 
-    /// Whether every triangle has two corners in one place.
+    /// Whether every triangle has two coincident corners.
     pub(crate) fn is_degenerate(&self) -> bool {
         self.mesh.triangles.iter().all(|triangle| {
             let [a, b, c] = triangle.map(|vertex| self.position(vertex as usize));
@@ -118,7 +126,7 @@ impl LoadedPart {
         points.fold(Bounds::EMPTY, |bounds, point| bounds.union(Bounds { min: point, max: point }))
     }
 
-    /// Leaves the mesh with positions relative to `origin`.
+    /// Makes the positions relative to `origin`, and rounds them to `f32`.
     pub(crate) fn recentre(&mut self, origin: DVec3) {
         if origin != DVec3::ZERO || !self.precise_positions.is_empty() {
             let moved = |vertex| (self.position(vertex) - origin).as_vec3().to_array();

@@ -1,10 +1,10 @@
-//! A table that holds each distinct material once.
+//! Deduplicates materials.
 
 use std::collections::{BTreeMap, HashMap};
 
 use vgeo_format::Material;
 
-/// All of a material, in a form that can be hashed.
+/// Every field of a material, in hashable form.
 type Key = (String, [u32; 5], bool, u8, BTreeMap<String, String>);
 
 #[derive(Default)]

@@ -1,6 +1,7 @@
-//! Joins parts into one geometry, so that one DAG spans them and no level can crack between them.
+//! Merges parts into one geometry, so that one DAG spans them and no level can crack between them.
 //!
-//! Positions stay in `f64` until all are together: a vertex that two tiles share is then rounded once, alike for both.
+//! Positions stay in `f64` until the merge is complete, so a vertex that two tiles share is rounded the same way for
+//! both.
 
 use std::sync::Arc;
 
@@ -12,75 +13,77 @@ use super::{
 };
 
 impl ConversionPlan {
-    /// Makes the parts of each model one part.
+    /// Merges the parts of each model into one.
     pub fn merge_parts(&mut self) {
         for model in self.models.iter_mut().filter(|model| model.parts.len() > 1) {
             let source = format!("{} and {} more", model.parts[0].source, model.parts.len() - 1);
             let in_place: Arc<[DAffine3]> = Arc::new([DAffine3::IDENTITY]);
-            model.parts = vec![joined(source, model.parts.drain(..).map(|part| (part, in_place.clone())).collect())];
+            model.parts =
+                vec![merged_part(source, model.parts.drain(..).map(|part| (part, in_place.clone())).collect())];
         }
     }
 
-    /// Makes the whole scene one part, which holds a copy of every instance where it stands.
+    /// Merges the whole scene into one part, with a transformed copy of every instance.
     pub fn merge_all(&mut self, name: &str) {
-        let mut pieces = Vec::new();
+        let mut copies = Vec::new();
         for Model { parts, placements, .. } in self.models.drain(..) {
             let transforms: Arc<[DAffine3]> = placements.iter().map(|placement| placement.world_from_object).collect();
-            pieces.extend(parts.into_iter().map(|part| (part, transforms.clone())));
+            copies.extend(parts.into_iter().map(|part| (part, transforms.clone())));
         }
-        if !pieces.is_empty() {
+        if !copies.is_empty() {
             let placements = vec![Placement { node: name.into(), world_from_object: DAffine3::IDENTITY }];
-            self.models.push(Model { name: name.into(), parts: vec![joined(name.into(), pieces)], placements });
+            self.models.push(Model { name: name.into(), parts: vec![merged_part(name.into(), copies)], placements });
         }
     }
 }
 
-fn joined(source: String, pieces: Vec<(Part, Arc<[DAffine3]>)>) -> Part {
+fn merged_part(source: String, copies: Vec<(Part, Arc<[DAffine3]>)>) -> Part {
     let total = |count: fn(MeshSize) -> u64| {
-        let counts = pieces.iter().map(|(part, transforms)| count(part.size).saturating_mul(transforms.len() as u64));
+        let counts = copies.iter().map(|(part, transforms)| count(part.size).saturating_mul(transforms.len() as u64));
         counts.fold(0, u64::saturating_add)
     };
     let size = MeshSize { triangles: total(|size| size.triangles), vertices: total(|size| size.vertices) };
     Part::new(source, size, move || {
-        let (mut whole, mut table) = (LoadedPart::default(), MaterialTable::default());
-        for (part, transforms) in &pieces {
+        let (mut merged, mut table) = (LoadedPart::default(), MaterialTable::default());
+        for (part, transforms) in &copies {
             match part.load() {
-                Ok(piece) => {
-                    let slots = renumbered_slots(&piece, &mut table)?;
-                    transforms.iter().try_for_each(|transform| append(&mut whole, &piece, &slots, transform))?;
-                    whole.failures.extend(piece.failures);
+                Ok(loaded) => {
+                    let slots = renumbered_slots(&loaded, &mut table)?;
+                    transforms.iter().try_for_each(|transform| append(&mut merged, &loaded, &slots, transform))?;
+                    merged.failures.extend(loaded.failures);
                 }
-                Err(error) => whole.failures.push(Failure::new(&part.source, error)),
+                Err(error) => merged.failures.push(Failure::new(&part.source, error)),
             }
         }
-        if let Some(first) = whole.failures.first().filter(|_| whole.mesh.triangles.is_empty()) {
-            return Err(format!("none of its pieces loads; {first}").into());
+        if let Some(first) = merged.failures.first().filter(|_| merged.mesh.triangles.is_empty()) {
+            return Err(format!("none of its parts loads; {first}").into());
         }
-        whole.materials = table.into_materials();
-        if whole.materials.len() == 1 {
-            whole.mesh.slots = Vec::new();
+        merged.materials = table.into_materials();
+        if merged.materials.len() == 1 {
+            merged.mesh.slots = Vec::new();
         }
-        Ok(whole)
+        Ok(merged)
     })
 }
 
-/// The slot in the whole of each of a piece's slots.
-fn renumbered_slots(piece: &LoadedPart, table: &mut MaterialTable) -> Result<Vec<u16>, PartError> {
-    let (last, default) = (piece.mesh.slots.iter().copied().max().unwrap_or(0), Material::default());
-    let slot = |slot: u16| u16::try_from(table.index_of(piece.materials.get(usize::from(slot)).unwrap_or(&default)));
+/// Maps each of a part's material slots to its slot in the merged mesh.
+fn renumbered_slots(loaded: &LoadedPart, table: &mut MaterialTable) -> Result<Vec<u16>, PartError> {
+    let (last, default) = (loaded.mesh.slots.iter().copied().max().unwrap_or(0), Material::default());
+    let slot = |slot: u16| u16::try_from(table.index_of(loaded.materials.get(usize::from(slot)).unwrap_or(&default)));
     Ok((0..=last).map(slot).collect::<Result<_, _>>().map_err(|_| "more than 65536 materials in one mesh")?)
 }
 
-fn append(whole: &mut LoadedPart, piece: &LoadedPart, slots: &[u16], transform: &DAffine3) -> Result<(), PartError> {
-    let (before, added) = (whole.vertex_count(), piece.vertex_count());
+fn append(merged: &mut LoadedPart, loaded: &LoadedPart, slots: &[u16], transform: &DAffine3) -> Result<(), PartError> {
+    let (before, added) = (merged.vertex_count(), loaded.vertex_count());
     u32::try_from(before + added).map_err(|_| "too many vertices for one mesh")?;
-    let place = |vertex| transform.transform_point3(piece.position(vertex)).to_array();
-    whole.precise_positions.extend((0..added).map(place));
+    let place = |vertex| transform.transform_point3(loaded.position(vertex)).to_array();
+    merged.precise_positions.extend((0..added).map(place));
 
-    let (all, mesh) = (&mut whole.mesh, &piece.mesh);
-    let for_normals = transform.matrix3.inverse().transpose();
-    let turn = |&normal: &[f32; 3]| (for_normals * Vec3::from(normal).as_dvec3()).normalize_or_zero().as_vec3().into();
-    append_attribute(&mut all.normals, mesh.normals.iter().map(turn), [before, added], [0.0; 3]);
+    let (all, mesh) = (&mut merged.mesh, &loaded.mesh);
+    let normal_matrix = transform.matrix3.inverse().transpose();
+    let transform_normal =
+        |&normal: &[f32; 3]| (normal_matrix * Vec3::from(normal).as_dvec3()).normalize_or_zero().as_vec3().into();
+    append_attribute(&mut all.normals, mesh.normals.iter().map(transform_normal), [before, added], [0.0; 3]);
     append_attribute(&mut all.uvs, mesh.uvs.iter().copied(), [before, added], [0.0; 2]);
     append_attribute(&mut all.colors, mesh.colors.iter().copied(), [before, added], [255; 4]);
 
@@ -91,7 +94,7 @@ fn append(whole: &mut LoadedPart, piece: &LoadedPart, slots: &[u16], transform: 
     Ok(())
 }
 
-/// The whole has an attribute if any piece has; the others get `absent`.
+/// The merged mesh has an attribute if any part has it. Vertices of the other parts get the value `absent`.
 fn append_attribute<T: Clone>(
     all: &mut Vec<T>,
     more: impl ExactSizeIterator<Item = T>,

@@ -1,5 +1,6 @@
-//! What a conversion is asked to do. A plan is small: it knows how large each geometry is and how to get it, but
-//! holds none of them.
+//! The description of a scene to convert. Importers and generators make it, and [`convert`](crate::convert) builds it.
+//!
+//! A plan is small: it holds each geometry's size and a function that loads it, but no vertices.
 
 mod bounds;
 mod failure;
@@ -22,17 +23,17 @@ use crate::Mesh;
 /// A scene to convert, from importers or from a generator.
 #[derive(Default, Debug)]
 pub struct ConversionPlan {
-    /// The things to build.
+    /// The meshes, with their instances.
     pub models: Vec<Model>,
     /// The authored view.
     pub camera: Option<Camera>,
     /// The direction toward the sun.
     pub sun: Option<[f64; 3]>,
-    /// What is left out on purpose, such as lines and skins.
+    /// Messages about what was skipped on purpose, such as lines and skins.
     pub notes: Vec<String>,
-    /// What could not be planned. It goes into the report, and the rest is converted.
+    /// Files and primitives that could not be imported. They go into the report, and the rest is converted.
     pub failures: Vec<Failure>,
-    /// Memory that the loaders may hold between them throughout, in bytes.
+    /// Bytes that the parts' loaders may keep in shared caches for the whole conversion.
     pub shared_bytes: u64,
 }
 
@@ -47,7 +48,7 @@ pub struct Model {
     pub placements: Vec<Placement>,
 }
 
-/// One place where a model stands.
+/// One instance of a model.
 #[derive(Clone, PartialEq, Debug)]
 pub struct Placement {
     /// The name of the node that places it.
@@ -59,18 +60,18 @@ pub struct Placement {
 /// Why a part could not be loaded.
 pub type PartError = Box<dyn std::error::Error + Send + Sync>;
 
-/// One geometry, not yet in memory.
+/// One geometry that is not loaded yet. It becomes one container.
 pub struct Part {
     /// Where it comes from, for messages.
     pub source: String,
-    /// An estimate, which orders the work and reserves its memory.
+    /// An estimate, used to order the jobs and reserve their memory.
     pub size: MeshSize,
     loader: Box<dyn Fn() -> Result<LoadedPart, PartError> + Send + Sync>,
 }
 
 impl Part {
-    /// A part that `load` gives. It is called on the conversion's thread pool, perhaps more than once, and must give
-    /// the same each time.
+    /// A part that is loaded by `load`, which runs on the conversion's thread pool. It may be called more than once,
+    /// and must return the same data each time.
     pub fn new(
         source: impl Into<String>,
         size: MeshSize,
@@ -94,7 +95,8 @@ impl fmt::Debug for Part {
 }
 
 impl Model {
-    /// A model of one part, which `generate` makes with about that many triangles, and a material for each slot.
+    /// A model with one procedural part. `triangles` estimates the size of the mesh that `generate` returns, and
+    /// `materials` has one entry for each slot.
     pub fn generated(
         name: impl Into<String>,
         triangles: u64,
@@ -110,7 +112,7 @@ impl Model {
 }
 
 impl ConversionPlan {
-    /// Adds another plan's scene to this one. The first camera and the first sun stay.
+    /// Adds another plan's scene to this one. If both have a camera or a sun, this one's is kept.
     pub fn extend(&mut self, other: ConversionPlan) {
         self.models.extend(other.models);
         self.camera = self.camera.or(other.camera);

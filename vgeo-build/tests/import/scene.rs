@@ -116,7 +116,7 @@ fn exclusions_match_nodes_meshes_and_materials() {
     };
     let summary = exclude(&["*Fog*", "[ns]orth", "t?wer", "gate [old]", "sout"]).unwrap();
     assert_eq!(
-        (summary.excluded, summary.idle_exclusions, summary.blended_materials),
+        (summary.excluded, summary.unmatched_exclusions, summary.blended_materials),
         (4, vec!["sout".into()], vec![])
     );
     let manifest = manifest(&scratch.path(""));

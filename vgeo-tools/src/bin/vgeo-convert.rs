@@ -55,13 +55,13 @@ struct Arguments {
     /// The memory to work within, such as 8GiB [default: half of the machine's]
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     memory: Option<u64>,
-    /// Does share K of N, counted from 0 or from 1, and writes build.K.json for vgeo-scene to join
+    /// Converts shard K of N, counted from 0 or from 1, and writes build.K.json for vgeo-scene to join
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
 }
 
-/// The notes on standard error stop here; the report has them all.
-const MOST_LISTED: usize = 20;
+/// The most notes to print. The report has them all.
+const MAX_NOTES: usize = 20;
 
 const EXAMPLES: &str = "Examples:
   vgeo-convert statue.glb -o statue
@@ -87,9 +87,9 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     vgeo_tools::allocator::keep_within(options.memory);
 
     let plan = import::import(&inputs, merge);
-    plan.notes.iter().take(MOST_LISTED).for_each(|note| message(format_args!("note: {note}")));
-    if plan.notes.len() > MOST_LISTED {
-        message(format_args!("note: {} has {} more", Report::file_name(shard), plan.notes.len() - MOST_LISTED));
+    plan.notes.iter().take(MAX_NOTES).for_each(|note| message(format_args!("note: {note}")));
+    if plan.notes.len() > MAX_NOTES {
+        message(format_args!("note: {} has {} more", Report::file_name(shard), plan.notes.len() - MAX_NOTES));
     }
 
     let (bar, notes_of_plan) = (progress_bar()?, plan.notes.len());
@@ -100,7 +100,7 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     });
     bar.finish_and_clear();
     match converted {
-        // Each failure has been named.
+        // The progress callback has already printed each failure.
         Err(ConvertError::NothingConverted(failures)) if !failures.is_empty() => Ok(ExitCode::FAILURE),
         Err(error) => Err(error.into()),
         Ok(converted) => {
@@ -112,7 +112,7 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
 
 /// A bar that shows only on a terminal.
 fn progress_bar() -> anyhow::Result<ProgressBar> {
-    // Meshes end in bursts, so the mean since the start is a better guide than the latest rate.
+    // Meshes finish in bursts, so the mean rate since the start predicts better than the latest rate.
     let pace = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
         let rate = state.pos() as f64 / state.elapsed().as_secs_f64();
         let left = state.len().unwrap_or(0).saturating_sub(state.pos()) as f64 / rate;
@@ -142,7 +142,7 @@ fn summarise(converted: &Converted, report_path: &std::path::Path, time: Duratio
                     "note: the camera, sun and exclusions given to vgeo-scene are kept; run it again to change them",
                 );
             }
-            summary::name_blended_materials(scene);
+            summary::note_blended_materials(scene);
             summary::headline(scene)
         }
         None => {

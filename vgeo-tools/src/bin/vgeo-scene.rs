@@ -1,4 +1,4 @@
-//! Reduces build reports to a scene manifest.
+//! Combines build reports into a scene manifest.
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -49,12 +49,12 @@ fn run(Arguments { reports, camera, sun, exclude, output }: Arguments) -> anyhow
     for failure in &scene.failures {
         message(format_args!("warning: the scene lacks {failure}"));
     }
-    for glob in &scene.idle_exclusions {
+    for glob in &scene.unmatched_exclusions {
         message(format_args!(
             "warning: --exclude {glob:?} matches no node, no mesh, and not all the materials of a mesh"
         ));
     }
-    summary::name_blended_materials(&scene);
+    summary::note_blended_materials(&scene);
     terminal::print(summary::headline(&scene))?;
     Ok(ExitCode::SUCCESS)
 }

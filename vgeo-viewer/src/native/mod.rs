@@ -1,4 +1,4 @@
-//! The program: its command line, and then a window or a windowless run.
+//! The native program: parses the command line, then opens a window or runs without one.
 
 mod outputs;
 mod tour;
@@ -36,7 +36,7 @@ pub fn main() -> ExitCode {
     terminal::exit(outcome.map(|()| ExitCode::SUCCESS))
 }
 
-/// A camera link's options go before the command line's own, which so override them.
+/// Parses the command line. A camera link's options are inserted before the other flags, so those override them.
 fn arguments() -> Result<Arguments, clap::Error> {
     let wrong =
         |cause: anyhow::Error| Arguments::command().error(ErrorKind::ValueValidation, printable(&format!("{cause:#}")));

@@ -6,7 +6,7 @@ use glam::UVec2;
 use vgeo_cli::output::{self, OutputError, write};
 use vgeo_render::{InstanceCut, format::PlyExport};
 
-/// With any of these there is no window.
+/// The output flags. Giving any of them runs the viewer without a window.
 #[derive(Clone, PartialEq, Default, Debug, clap::Args)]
 #[command(next_help_heading = "Without a window", about = None, long_about = None)]
 pub(super) struct Outputs {
@@ -39,7 +39,8 @@ impl Outputs {
         files.into_iter().filter_map(Option::as_deref).collect()
     }
 
-    /// Refuses, before any work, a file that has no place or whose writing would destroy something.
+    /// Refuses, before any rendering, an output whose folder is missing or that would overwrite an input or a scene's
+    /// file.
     pub fn check(&self, source: Option<&str>) -> Result<(), OutputError> {
         let inputs: Vec<_> = source.map(Path::new).into_iter().chain(self.tour.as_deref()).collect();
         output::check(&self.files(), &inputs)

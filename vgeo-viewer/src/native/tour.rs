@@ -10,10 +10,10 @@ use crate::{Pose, options};
 
 const MAX_BYTES: u64 = 64 << 20;
 
-/// One pose, and the flight to it. What it leaves out stays as it was.
+/// One pose of a tour, and the flight to it. Omitted fields keep their previous values.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(expecting = r#"a pose such as {"eye": [0,1,5], "at": [0,0,0]}"#)]
-pub(super) struct Leg {
+pub(super) struct Waypoint {
     eye: DVec3,
     at: DVec3,
     fov: Option<f64>,
@@ -22,7 +22,7 @@ pub(super) struct Leg {
     pub frames: Option<u32>,
 }
 
-impl Leg {
+impl Waypoint {
     pub fn pose(&self, fov: f64) -> Pose {
         Pose { eye: self.eye, at: self.at, fov: self.fov.unwrap_or(fov) }
     }
@@ -34,16 +34,18 @@ impl Leg {
     }
 }
 
-pub(super) fn read(path: &Path) -> anyhow::Result<Vec<Leg>> {
+pub(super) fn read(path: &Path) -> anyhow::Result<Vec<Waypoint>> {
     let parse = || {
         let mut text = String::new();
         File::open(path)?.take(MAX_BYTES + 1).read_to_string(&mut text)?;
         ensure!(text.len() as u64 <= MAX_BYTES, "a tour has at most {} MiB", MAX_BYTES >> 20);
-        let legs: Vec<Leg> =
+        let waypoints: Vec<Waypoint> =
             serde_json::from_str(text.trim_start_matches('\u{feff}')).context("not a list of poses")?;
-        ensure!(!legs.is_empty(), "the list has no pose");
-        (1..).zip(&legs).try_for_each(|(number, leg)| leg.check().with_context(|| format!("pose {number}")))?;
-        Ok(legs)
+        ensure!(!waypoints.is_empty(), "the list has no pose");
+        (1..)
+            .zip(&waypoints)
+            .try_for_each(|(number, waypoint)| waypoint.check().with_context(|| format!("pose {number}")))?;
+        Ok(waypoints)
     };
     parse().with_context(|| path.display().to_string())
 }

@@ -7,13 +7,13 @@ use eframe::egui;
 
 use crate::{Opening, Options, ui};
 
-/// How long a source gets to fail before there is a window. A wrong path should not flash one.
-const GRACE: Duration = Duration::from_millis(100);
+/// How long to wait for the source to fail before opening the window, so that a wrong path does not flash a window.
+const FAILURE_WAIT: Duration = Duration::from_millis(100);
 
 pub(super) fn run(options: Options) -> anyhow::Result<()> {
     let mut opening = Opening::start(&options);
     if options.source.is_some() {
-        opening = opening.unless_failed_within(GRACE)?;
+        opening = opening.unless_failed_within(FAILURE_WAIT)?;
     }
     let size = options.size.unwrap_or_default().0.as_vec2();
     let viewport = egui::ViewportBuilder::default().with_inner_size(size.to_array()).with_app_id("vgeo-viewer");
@@ -21,12 +21,12 @@ pub(super) fn run(options: Options) -> anyhow::Result<()> {
         // Without this, eframe decodes and sets its own icon.
         viewport: viewport.with_icon(egui::IconData::default()),
         wgpu_options: ui::gpu_configuration(),
-        // The picture is passed on as it is.
+        // Present the picture unchanged.
         dithering: false,
         ..Default::default()
     };
     let create = |creation: &eframe::CreationContext| {
-        // A size that was asked for is in pixels, and a window's is in points.
+        // `--size` is in physical pixels, but a window's size is in logical points.
         if let Some(window) = creation.winit_window().filter(|_| options.size.is_some()) {
             let points = egui::Vec2::from(size.to_array()) / window.scale_factor() as f32;
             creation.egui_ctx.send_viewport_cmd(egui::ViewportCommand::InnerSize(points));

@@ -13,34 +13,35 @@ use super::{
 };
 use crate::{
     Opening, Options, Session,
-    state::{Logged, Reading, State, Status, grouped},
+    state::{FrameRecord, Reading, State, Status, grouped},
     trace::Trace,
 };
 
-/// The frames of a flight between two poses, unless told.
+/// The default number of frames for a flight between two poses.
 const FLIGHT_FRAMES: u32 = 16;
-/// A picture that still changes after this many frames with nothing on its way never will settle.
-const MAX_RESTLESS_FRAMES: u32 = 5000;
-/// A dropout is known once the two frames after it have come back, which they do with the third.
+/// Give up on settling if the picture still changes after this many frames with no loads pending.
+const MAX_IDLE_FRAMES: u32 = 5000;
+/// How many recent frames to keep. Detecting a dropout needs the two frames after it, whose readbacks arrive during the
+/// third.
 const FRAMES_TO_CATCH: usize = 4;
-const NAP: Duration = Duration::from_millis(1);
+const POLL_INTERVAL: Duration = Duration::from_millis(1);
 
 /// What `--state` writes.
 #[derive(Serialize)]
 struct Report<'a> {
     #[serde(flatten)]
     state: &'a State,
-    catch_log: &'a VecDeque<Logged>,
+    catch_log: &'a VecDeque<FrameRecord>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tour: Vec<Reading>,
 }
 
 pub(super) fn run(mut options: Options, outputs: &Outputs) -> anyhow::Result<()> {
     outputs.check(options.source.as_deref())?;
-    let legs = outputs.tour.as_deref().map(tour::read).transpose()?.unwrap_or_default();
+    let waypoints = outputs.tour.as_deref().map(tour::read).transpose()?.unwrap_or_default();
     if outputs.state.is_none() && !outputs.files().is_empty() {
         options.timing = Profiling::Off;
-        // Nothing shows what TAA would take its frames to do.
+        // If no output shows TAA's result, do not spend frames on letting it converge.
         options.no_taa |= outputs.screenshot.is_none() && outputs.trace.is_none() && options.catch.is_none();
     }
     let session = open(options)?;
@@ -48,11 +49,11 @@ pub(super) fn run(mut options: Options, outputs: &Outputs) -> anyhow::Result<()>
     let mut run = Run { session, outputs, unfinished: None, readings: Vec::new(), recent: VecDeque::new() };
     run.session.trace = outputs.trace.is_some().then(Trace::new);
     run.session.apply_options()?;
-    if legs.is_empty() {
-        run.stay(outputs.frames)?;
+    if waypoints.is_empty() {
+        run.draw_in_place(outputs.frames)?;
     }
-    for (index, leg) in legs.iter().enumerate() {
-        run.fly(leg, index == 0)?;
+    for (index, waypoint) in waypoints.iter().enumerate() {
+        run.fly(waypoint, index == 0)?;
         if run.is_stopped() {
             break;
         }
@@ -60,7 +61,7 @@ pub(super) fn run(mut options: Options, outputs: &Outputs) -> anyhow::Result<()>
     run.write()
 }
 
-/// A session on a device of its own, which has begun to open its source.
+/// Creates a device and a session, and starts opening the source.
 pub(crate) fn start(options: Options) -> anyhow::Result<Session> {
     let opening = Opening::start(&options);
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
@@ -80,27 +81,27 @@ fn open(options: Options) -> anyhow::Result<Session> {
             let name = name.map(|location| location.to_string()).unwrap_or_default();
             bail!(SceneError::Several { name, choices: session.choices });
         }
-        thread::sleep(NAP);
+        thread::sleep(POLL_INTERVAL);
     }
     Ok(session)
 }
 
-/// What the outputs say of one frame, which the next one would overwrite.
-struct Kept {
+/// One frame's outputs, read back before the next frame overwrites them.
+struct FrameCapture {
     reading: Reading,
     cut: Option<Vec<InstanceCut>>,
-    /// Not of a jittered frame.
+    /// `None` for a jittered frame.
     depth: Option<Vec<f32>>,
 }
 
 struct Run<'a> {
     session: Session,
     outputs: &'a Outputs,
-    /// The index of the reading that still lacks what the GPU counted, which comes back with the next frame.
+    /// The index of the reading that still lacks its GPU counters, which arrive with the next frame.
     unfinished: Option<usize>,
     readings: Vec<Reading>,
     /// With `--freeze`, the frames that may yet be caught.
-    recent: VecDeque<Kept>,
+    recent: VecDeque<FrameCapture>,
 }
 
 impl Run<'_> {
@@ -108,7 +109,7 @@ impl Run<'_> {
         self.session.catcher.stop.is_some()
     }
 
-    /// Draws a frame and waits for it. The first call goes on until there is something to draw.
+    /// Draws a frame and waits for it. The first call repeats until there is something to draw.
     fn frame(&mut self) -> anyhow::Result<()> {
         loop {
             self.session.draw()?;
@@ -121,7 +122,7 @@ impl Run<'_> {
             if stats.resident_pages > 0 || stats.opening == 0 {
                 return Ok(());
             }
-            thread::sleep(NAP);
+            thread::sleep(POLL_INTERVAL);
         }
     }
 
@@ -140,9 +141,9 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn keep(&self) -> anyhow::Result<Kept> {
+    fn keep(&self) -> anyhow::Result<FrameCapture> {
         let Session { runtime, target, options, .. } = &self.session;
-        Ok(Kept {
+        Ok(FrameCapture {
             reading: self.session.reading(),
             cut: self.outputs.export_cut.is_some().then(|| target.read_cut(runtime)).transpose()?,
             depth: (self.outputs.depth.is_some() && options.no_taa).then(|| target.read_depth(runtime)).transpose()?,
@@ -155,8 +156,8 @@ impl Run<'_> {
     }
 
     /// Draws this many frames, or until the picture has settled.
-    fn stay(&mut self, frames: Option<u32>) -> anyhow::Result<()> {
-        let (mut drawn, mut restless) = (0, 0);
+    fn draw_in_place(&mut self, frames: Option<u32>) -> anyhow::Result<()> {
+        let (mut drawn, mut idle_frames) = (0, 0);
         while !self.is_stopped() && frames.map_or(!self.session.is_settled(), |frames| drawn < frames) {
             let revision = self.session.runtime.scene().revision();
             self.frame()?;
@@ -166,11 +167,11 @@ impl Run<'_> {
             }
             let scene = self.session.runtime.scene();
             if scene.residency().is_idle() {
-                restless += 1;
+                idle_frames += 1;
             } else if scene.revision() == revision {
-                thread::sleep(NAP);
+                thread::sleep(POLL_INTERVAL);
             }
-            if restless == MAX_RESTLESS_FRAMES {
+            if idle_frames == MAX_IDLE_FRAMES {
                 say("warning", format_args!("the picture has not settled in {drawn} frames"));
                 break;
             }
@@ -178,19 +179,19 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn fly(&mut self, leg: &tour::Leg, is_first: bool) -> anyhow::Result<()> {
-        let (from, to) = (self.session.pose, leg.pose(self.session.pose.fov));
-        self.session.options.tau = leg.tau.unwrap_or(self.session.options.tau);
-        let steps = leg.frames.or(self.outputs.frames).unwrap_or(if is_first { 1 } else { FLIGHT_FRAMES }).max(1);
+    fn fly(&mut self, waypoint: &tour::Waypoint, is_first: bool) -> anyhow::Result<()> {
+        let (from, to) = (self.session.pose, waypoint.pose(self.session.pose.fov));
+        self.session.options.tau = waypoint.tau.unwrap_or(self.session.options.tau);
+        let steps = waypoint.frames.or(self.outputs.frames).unwrap_or(if is_first { 1 } else { FLIGHT_FRAMES }).max(1);
         for step in 1..=steps {
-            let share = if is_first { 1.0 } else { f64::from(step) / f64::from(steps) };
-            self.session.pose = from.toward(to, share);
+            let fraction = if is_first { 1.0 } else { f64::from(step) / f64::from(steps) };
+            self.session.pose = from.interpolated(to, fraction);
             self.frame()?;
             if self.is_stopped() {
                 return Ok(());
             }
         }
-        self.stay(self.outputs.frames.map(|_| 0))?;
+        self.draw_in_place(self.outputs.frames.map(|_| 0))?;
         self.unfinished = Some(self.readings.len());
         self.readings.push(self.session.reading());
         Ok(())
@@ -211,7 +212,7 @@ impl Run<'_> {
             (self.session.pose, self.session.options.tau) = (stop.pose, frame.reading.cut.tau);
             self.draw_plain()?;
         }
-        let Kept { reading, cut, depth } = frame;
+        let FrameCapture { reading, cut, depth } = frame;
         let state = State { status, reading, ..self.session.state() };
 
         if let Some((path, pixels)) = outputs.screenshot.as_ref().zip(pixels) {
@@ -239,14 +240,14 @@ impl Run<'_> {
     }
 }
 
-/// Adds to a frame's reading what the GPU counted and timed in it, once one more frame has begun.
+/// Fills in a frame's GPU counters and times. They are available once the next frame has begun.
 fn finish(reading: &mut Reading, session: &Session) {
     let Reading { cut, frame, .. } = session.reading();
     reading.cut = crate::state::CutReading { tau: reading.cut.tau, ..cut };
     (reading.frame.gpu_ms, reading.frame.passes) = (frame.gpu_ms, frame.passes);
 }
 
-/// Says what is missing from the picture.
+/// Prints warnings about anything that is missing from the picture.
 fn warn(State { notes, reading: Reading { scene, residency, .. }, caught, caught_count, .. }: &State) {
     notes.iter().for_each(|note| say("note", note));
     scene.failures.iter().for_each(|failure| say("warning", format_args!("not drawn: {failure}")));

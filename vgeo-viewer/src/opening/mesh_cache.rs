@@ -1,6 +1,7 @@
 //! Opens a mesh file by converting it into the user's cache.
 //!
-//! Each file has a folder there, named for its path. The conversion itself knows whether that folder is up to date.
+//! Each file has its own folder there, named by a hash of its path. The conversion's journal decides whether that
+//! folder is up to date.
 
 use std::{
     collections::HashSet,
@@ -18,18 +19,18 @@ use vgeo_build::{
 };
 use vgeo_render::format::{Opened, Scene, source::Storage};
 
-use super::News;
+use super::JobEvent;
 use crate::{options::Up, state::grouped};
 
-/// Of failures, and again of notes.
-const MOST_NOTES: usize = 10;
+/// The most failures to list, and the most notes.
+const MAX_NOTES: usize = 10;
 
-pub(super) fn open_mesh(path: &Path, up: Up, news: &Sender<News>) -> anyhow::Result<Opened> {
-    // Nobody listens once another scene has been asked for.
-    let tell = |item| drop(news.send(item));
+pub(super) fn open_mesh(path: &Path, up: Up, events: &Sender<JobEvent>) -> anyhow::Result<Opened> {
+    // Sending fails if the user has opened another scene meanwhile, which is fine.
+    let send = |item| drop(events.send(item));
     let folder = folder_for(path, up)?;
     let name = path.file_name().unwrap_or_default().display();
-    tell(News::Progress(format!("Reading {name}"), None));
+    send(JobEvent::Progress(format!("Reading {name}"), None));
     let plan = import::import(&[path], false);
 
     // A second viewer of the same file waits here, and then finds the work done.
@@ -38,8 +39,8 @@ pub(super) fn open_mesh(path: &Path, up: Up, news: &Sender<News>) -> anyhow::Res
         .and_then(|file| file.lock().map(|()| file))
         .with_context(|| format!("{}: the cache cannot be written (VGEO_CACHE names another)", folder.display()))?;
     let on_progress = |Progress { triangles, triangles_done, .. }: Progress| {
-        let share = (triangles_done > 0).then(|| triangles_done as f32 / triangles as f32);
-        tell(News::Progress(format!("Converting {name}: about {} triangles", grouped(triangles)), share));
+        let fraction = (triangles_done > 0).then(|| triangles_done as f32 / triangles as f32);
+        send(JobEvent::Progress(format!("Converting {name}: about {} triangles", grouped(triangles)), fraction));
     };
     let converted = convert::convert(plan, &folder, &ConvertOptions { up, ..ConvertOptions::default() }, on_progress)?;
 
@@ -47,13 +48,13 @@ pub(super) fn open_mesh(path: &Path, up: Up, news: &Sender<News>) -> anyhow::Res
     let report = folder.join(Report::file_name(None));
     let failures: Vec<_> = failures.iter().map(|failure| format!("left out: {failure}")).collect();
     for (remarks, kind) in [(&failures, "left out"), (notes, "notes")] {
-        remarks.iter().take(MOST_NOTES).for_each(|note| tell(News::Note(note.clone())));
-        if let more @ 1.. = remarks.len().saturating_sub(MOST_NOTES) {
-            tell(News::Note(format!("{kind}: {} more, listed in {}", grouped(more as u64), report.display())));
+        remarks.iter().take(MAX_NOTES).for_each(|note| send(JobEvent::Note(note.clone())));
+        if let more @ 1.. = remarks.len().saturating_sub(MAX_NOTES) {
+            send(JobEvent::Note(format!("{kind}: {} more, listed in {}", grouped(more as u64), report.display())));
         }
     }
     if converted.scene.as_ref().is_some_and(|scene| scene.has_textures_or_transparency) {
-        tell(News::Note(format!("{name}: textures and transparency are not drawn")));
+        send(JobEvent::Note(format!("{name}: textures and transparency are not drawn")));
     }
     let scene = Scene::open_blocking(&Storage::default(), &folder.as_path().into())?;
     remove_stale_containers(&folder, &scene);
@@ -68,12 +69,13 @@ fn folder_for(path: &Path, up: Up) -> anyhow::Result<PathBuf> {
     Ok(cache.context("this user has no cache folder; set VGEO_CACHE to one")?.join(format!("mesh-{hash:016x}")))
 }
 
-/// Without this, every saved version of a mesh would stay in the cache.
+/// Deletes the containers that the scene no longer uses. Otherwise every saved version of a mesh would stay in the
+/// cache.
 fn remove_stale_containers(folder: &Path, scene: &Scene) {
     let used: HashSet<&OsStr> = scene.manifest.geometries.iter().map(|geometry| geometry.file.as_ref()).collect();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if entry.path().extension() == Some("vgeo".as_ref()) && !used.contains(&*entry.file_name()) {
-            // One that is still open elsewhere goes the next time.
+            // If another process has it open, it is removed next time.
             let _ = fs::remove_file(entry.path());
         }
     }

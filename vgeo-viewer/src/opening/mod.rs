@@ -1,4 +1,4 @@
-//! From a source's name to a scene, in the background. It needs no GPU, so it runs while a device is being made.
+//! Opens a scene in the background. It needs no GPU, so it can run while the device is being created.
 
 #[cfg(not(target_arch = "wasm32"))]
 mod mesh_cache;
@@ -10,10 +10,10 @@ use vgeo_render::format::{Location, Opened, SceneLoader, source::Storage};
 
 use crate::{Options, link::SAMPLE, sample};
 
-/// What a job tells its [`Opening`].
+/// A message from a background job to its [`Opening`].
 #[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "a page converts no meshes"))]
-enum News {
-    /// What it is doing, and the share that is done if that is known.
+enum JobEvent {
+    /// A description of the current step, and the fraction done if known.
     Progress(String, Option<f32>),
     Note(String),
     Done(anyhow::Result<Opened>),
@@ -21,22 +21,22 @@ enum News {
 
 enum Work {
     Loading(SceneLoader),
-    /// Of a page's own folder, which need hold no scene.
+    /// Looking in the page's own folder, which may have no scene.
     #[cfg(target_arch = "wasm32")]
     Looking(SceneLoader),
-    /// Of a dropped file, whose name stands in for its `blob:` URL.
+    /// Loading a dropped file. Messages show its name instead of its `blob:` URL.
     #[cfg(target_arch = "wasm32")]
     Dropped {
         loader: SceneLoader,
         url: String,
         name: String,
     },
-    Job(Receiver<News>),
+    Job(Receiver<JobEvent>),
 }
 
 /// A source that is being opened.
 pub(crate) struct Opening {
-    /// What opens it again, from any folder.
+    /// An absolute path or URL that opens the same source again.
     pub source: Option<String>,
     pub activity: String,
     pub progress: Option<f32>,
@@ -44,14 +44,14 @@ pub(crate) struct Opening {
     work: Work,
 }
 
-/// The mesh file that `location` names, which is converted to be shown.
+/// The path of `location`, if it is a mesh file that must be converted first.
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) fn mesh_file(location: &Location) -> Option<std::path::PathBuf> {
     location.as_path().filter(|path| vgeo_build::import::is_mesh_file(path) && !path.is_dir()).map(Into::into)
 }
 
 impl Opening {
-    /// Starts to open the source of `options`. A failure shows when it is polled.
+    /// Starts to open the source of `options`. Any error is returned by [`poll`](Self::poll).
     pub fn start(options: &Options) -> Self {
         let source = options.source.as_deref().unwrap_or(SAMPLE);
         if source == SAMPLE {
@@ -71,7 +71,7 @@ impl Opening {
         #[cfg(not(target_arch = "wasm32"))]
         if let Some(path) = mesh_file(&location) {
             let up = options.up;
-            return Self::spawn(source, activity, move |news| mesh_cache::open_mesh(&path, up, news));
+            return Self::spawn(source, activity, move |events| mesh_cache::open_mesh(&path, up, events));
         }
         Self::new(Some(source), activity, Work::Loading(SceneLoader::start(&Storage::default(), location)))
     }
@@ -80,14 +80,14 @@ impl Opening {
         Self { source, activity, progress: None, notes: Vec::new(), work }
     }
 
-    /// What is in a page's own folder, or else the sample.
+    /// Opens the scene in the page's own folder, or the sample if there is none.
     #[cfg(target_arch = "wasm32")]
     pub fn beside_page(folder: url::Url) -> Self {
         let loader = SceneLoader::start(&Storage::default(), Location::Url(folder.clone()));
         Self::new(Some(folder.into()), "Looking for a scene".into(), Work::Looking(loader))
     }
 
-    /// A file that was dropped on a page. No link can open it again.
+    /// Opens a file that was dropped on the page. It has no source that a link could name.
     #[cfg(target_arch = "wasm32")]
     pub fn dropped(blob: url::Url, name: String) -> Self {
         let location = Location::Url(blob);
@@ -95,14 +95,14 @@ impl Opening {
         Self::new(None, format!("Opening {name}"), Work::Dropped { loader, url, name })
     }
 
-    /// Waits until it has ended, or for `time`, and gives its error if it has one by then.
+    /// Waits up to `time` for the outcome, and returns the error if it has failed by then.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn unless_failed_within(mut self, time: std::time::Duration) -> anyhow::Result<Self> {
         let start = web_time::Instant::now();
         while start.elapsed() < time {
             if let Some(outcome) = self.poll() {
                 let (sender, receiver) = mpsc::channel();
-                drop(sender.send(News::Done(Ok(outcome?))));
+                drop(sender.send(JobEvent::Done(Ok(outcome?))));
                 return Ok(Self { work: Work::Job(receiver), ..self });
             }
             std::thread::sleep(time / 100);
@@ -113,10 +113,10 @@ impl Opening {
     fn spawn(
         source: String,
         activity: String,
-        job: impl FnOnce(&Sender<News>) -> anyhow::Result<Opened> + Send + 'static,
+        job: impl FnOnce(&Sender<JobEvent>) -> anyhow::Result<Opened> + Send + 'static,
     ) -> Self {
-        let (news, receiver) = mpsc::channel();
-        let run = move || drop(news.send(News::Done(job(&news))));
+        let (events, receiver) = mpsc::channel();
+        let run = move || drop(events.send(JobEvent::Done(job(&events))));
         // A failure to start drops the sender, which `poll` reports.
         #[cfg(not(target_arch = "wasm32"))]
         drop(std::thread::Builder::new().name("vgeo-open".into()).spawn(run));
@@ -127,7 +127,7 @@ impl Opening {
 
     /// The outcome, once there is one. It never waits.
     pub fn poll(&mut self) -> Option<anyhow::Result<Opened>> {
-        let news = match &mut self.work {
+        let events = match &mut self.work {
             Work::Loading(loader) => return Some(loader.poll()?.map_err(Into::into)),
             #[cfg(target_arch = "wasm32")]
             Work::Looking(loader) => match loader.poll()? {
@@ -145,13 +145,13 @@ impl Opening {
                 }
                 return Some(outcome);
             }
-            Work::Job(news) => news,
+            Work::Job(events) => events,
         };
         loop {
-            match news.try_recv() {
-                Ok(News::Progress(activity, share)) => (self.activity, self.progress) = (activity, share),
-                Ok(News::Note(note)) => self.notes.push(note),
-                Ok(News::Done(outcome)) => return Some(outcome),
+            match events.try_recv() {
+                Ok(JobEvent::Progress(activity, fraction)) => (self.activity, self.progress) = (activity, fraction),
+                Ok(JobEvent::Note(note)) => self.notes.push(note),
+                Ok(JobEvent::Done(outcome)) => return Some(outcome),
                 Err(TryRecvError::Empty) => return None,
                 Err(TryRecvError::Disconnected) => return Some(Err(anyhow!("{} was cut short", self.activity))),
             }

@@ -10,16 +10,17 @@ use web_sys::HtmlAnchorElement;
 
 use crate::{Opening, Options, link::SAMPLE};
 
-/// A link from a desktop may name a path. Its pose still suits the same scene from a server.
+/// Whether a browser can open `source`. A link from a desktop may name a local path; then only its pose and options are
+/// used.
 pub(crate) fn can_open(source: &str) -> bool {
     source == SAMPLE || matches!(source.parse(), Ok(Location::Url(_)))
 }
 
-pub(crate) fn converts(_source: &str) -> bool {
+pub(crate) fn is_mesh_source(_source: &str) -> bool {
     false
 }
 
-/// A `blob:` URL answers requests for ranges, so a file of any size opens at once.
+/// Opens a dropped container. A `blob:` URL supports range requests, so a file of any size opens at once.
 pub(crate) fn open_dropped(file: &dyn egui::DroppedFile, _: &Options) -> anyhow::Result<Opening> {
     let name = file.path().display().to_string();
     ensure!(
@@ -37,8 +38,8 @@ pub(crate) fn set_title(_: &egui::Context, name: &str) {
     }
 }
 
-/// A copied link also becomes the page's address, so that a reload or a bookmark keeps the view.
-pub(crate) fn announce(link: &str) -> anyhow::Result<()> {
+/// Makes a copied link the page's address, so that a reload or a bookmark keeps the view.
+pub(crate) fn publish_link(link: &str) -> anyhow::Result<()> {
     if let Some(Ok(history)) = web_sys::window().map(|window| window.history()) {
         // A sandboxed frame may refuse.
         let _ = history.replace_state_with_url(&JsValue::NULL, "", Some(link));

@@ -16,8 +16,8 @@ pub(crate) fn can_open(_source: &str) -> bool {
     true
 }
 
-/// Whether `source` is a mesh file, and so opens differently with another [`Options::up`].
-pub(crate) fn converts(source: &str) -> bool {
+/// Whether `source` is a mesh file, whose conversion depends on [`Options::up`].
+pub(crate) fn is_mesh_source(source: &str) -> bool {
     source.parse().is_ok_and(|location| crate::opening::mesh_file(&location).is_some())
 }
 
@@ -29,12 +29,12 @@ pub(crate) fn set_title(context: &egui::Context, name: &str) {
     context.send_viewport_cmd(egui::ViewportCommand::Title(format!("{} - vgeo", terminal::printable(name))));
 }
 
-/// A copied link is also a line of standard output, for where there is no clipboard.
-pub(crate) fn announce(link: &str) -> anyhow::Result<()> {
+/// Prints a copied link to standard output, in case there is no clipboard.
+pub(crate) fn publish_link(link: &str) -> anyhow::Result<()> {
     Ok(terminal::print(link)?)
 }
 
-/// Writes the trace under a new name in the current folder, and says where.
+/// Writes the trace under a new name in the current folder, and returns a message with its path.
 pub(crate) fn save_trace(json: &str) -> anyhow::Result<String> {
     let mut number = 1;
     loop {
@@ -50,7 +50,7 @@ pub(crate) fn save_trace(json: &str) -> anyhow::Result<String> {
     }
 }
 
-/// Without a device not even a message can be drawn.
+/// Prints a fatal error and exits. It is used when the GPU has failed, so no message can be drawn.
 pub(crate) fn fail(cause: &str) {
     terminal::message(format_args!("error: {cause}"));
     std::process::exit(1);

@@ -1,4 +1,4 @@
-//! A runtime, the scene on it and a camera: all that a window, a page and a windowless run have in common.
+//! The runtime, its scene and the camera: what the window, the browser and windowless runs have in common.
 
 mod readings;
 mod scenes;
@@ -19,13 +19,13 @@ use vgeo_render::{
 };
 use web_time::Instant;
 
-use self::scenes::{Request, Shelved, Shown};
+use self::scenes::{Request, ShownScene, UnloadedScene};
 use crate::{
     Opening, Options, Pose,
-    catcher::{Catcher, Watched},
+    catcher::{Catcher, FrameInfo},
     options::Mirrored,
-    state::{Logged, Sample},
-    survey::Survey,
+    overview::SceneOverview,
+    state::{FrameRecord, FrameSample},
     trace::Trace,
 };
 
@@ -34,8 +34,8 @@ pub(crate) const HISTORY: usize = 120;
 
 /// One viewer, with or without a window.
 pub(crate) struct Session {
-    /// The settings. A change takes effect at the next frame, but for the source and the first pose, which are read
-    /// when a scene opens.
+    /// The settings. A change takes effect in the next frame, except for the source and the initial pose, which are
+    /// read when a scene opens.
     pub options: Options,
     /// The camera.
     pub pose: Pose,
@@ -43,37 +43,38 @@ pub(crate) struct Session {
     pub is_cut_frozen: bool,
     /// The dropout catcher, which runs while the options ask for it.
     pub catcher: Catcher,
-    /// Why something that was asked for is not shown.
+    /// The error to show, if a request failed.
     pub error: Option<String>,
-    /// What is to be said besides the scene's own notes.
+    /// Notes to show, in addition to the scene's own.
     pub notes: Vec<String>,
     /// The scenes of the folder that was opened, if it has several.
     pub choices: Vec<SceneChoice>,
-    /// The address of the page that this is, for links.
+    /// In a browser, the page's URL, used as the base of links.
     pub page: Option<Url>,
     pub trace: Option<Trace>,
-    pub survey: Survey,
+    pub overview: SceneOverview,
     pub size: UVec2,
     pub runtime: Runtime,
     pub target: Target,
     pub device: wgpu::Device,
     queue: wgpu::Queue,
     adapter: wgpu::AdapterInfo,
-    pub device_fault: Arc<OnceLock<String>>,
+    pub device_error: Arc<OnceLock<String>>,
     default_budgets: Budgets,
     asked_budgets: Budgets,
     request: Option<Request>,
-    shown: Option<Shown>,
-    /// The scene before the one that is shown, until that has proved drawable.
-    fallback: Option<Shelved>,
-    /// What the last frame was drawn from.
+    shown: Option<ShownScene>,
+    /// The previous scene, kept until the current one has proved drawable.
+    fallback: Option<UnloadedScene>,
+    /// The last frame's view, look, options and whether its cut was frozen.
     drawn: Option<(View, Look, Options, bool)>,
-    history: VecDeque<Sample>,
+    history: VecDeque<FrameSample>,
     times: Option<FrameTimes>,
 }
 
 impl Session {
-    /// A session that will show what `opening` gives. The device's errors are from now on the session's.
+    /// Creates a session that will show the scene from `opening`. It takes over the device's error and device-lost
+    /// callbacks.
     pub fn new(
         adapter: &wgpu::Adapter,
         device: &wgpu::Device,
@@ -81,17 +82,17 @@ impl Session {
         options: Options,
         opening: Opening,
     ) -> anyhow::Result<Self> {
-        let device_fault = Arc::new(OnceLock::new());
-        let (on_error, on_loss) = (device_fault.clone(), device_fault.clone());
+        let device_error = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (device_error.clone(), device_error.clone());
         device.on_uncaptured_error(Arc::new(move |error| _ = on_error.set(format!("the GPU failed: {error}"))));
         device.set_device_lost_callback(move |_, cause| _ = on_loss.set(format!("the GPU was lost: {cause}")));
 
         let adapter = adapter.get_info();
         let runtime = Runtime::new(device, queue).with_context(|| adapter.name.clone())?;
-        let (survey, size) = (Survey::of(&Manifest::default()), options.size.unwrap_or_default().0);
+        let (overview, size) = (SceneOverview::of(&Manifest::default()), options.size.unwrap_or_default().0);
         let budgets = runtime.scene().residency().budgets();
         Ok(Self {
-            pose: survey.home(size),
+            pose: overview.home(size),
             is_cut_frozen: false,
             catcher: Catcher::new(device),
             error: None,
@@ -99,14 +100,14 @@ impl Session {
             choices: Vec::new(),
             page: None,
             trace: None,
-            survey,
+            overview,
             size,
             target: Target::new(&runtime),
             runtime,
             device: device.clone(),
             queue: queue.clone(),
             adapter,
-            device_fault,
+            device_error,
             default_budgets: budgets,
             asked_budgets: budgets,
             request: Some(Request::new(options.clone(), opening, &options)),
@@ -119,10 +120,10 @@ impl Session {
         })
     }
 
-    /// Passes the options on to the runtime. One that it refuses is put back, and the others hold.
+    /// Applies the options to the runtime. An option that the runtime rejects is reverted, and the others still apply.
     pub fn apply_options(&mut self) -> anyhow::Result<()> {
         let timing = if self.trace.is_some() { Profiling::Passes } else { self.options.timing };
-        // Without timestamps there are only no GPU times to show.
+        // Ignore the error: without timestamp queries, GPU times are simply not shown.
         let _ = self.runtime.set_profiling(timing);
         self.target.set_frozen(self.is_cut_frozen);
         let raster = self.runtime.set_raster(self.options.raster);
@@ -152,9 +153,9 @@ impl Session {
         Ok(())
     }
 
-    /// Fails while something keeps the scene from being drawn at all.
+    /// Returns an error if the scene cannot be drawn at all.
     pub fn check(&self) -> anyhow::Result<()> {
-        if let Some(fault) = self.device_fault.get() {
+        if let Some(fault) = self.device_error.get() {
             bail!("{fault}");
         }
         self.check_scene()
@@ -172,7 +173,7 @@ impl Session {
             Mirrored::Double => Mirroring::Double,
         };
         let view = View { tau: tau as f32, culling: cull, side, mirroring, ..self.pose.view(self.size) };
-        (view, self.survey.look(&self.options, self.pose, self.is_software()))
+        (view, self.overview.look(&self.options, self.pose, self.is_software()))
     }
 
     fn to_draw(&self) -> (View, Look, Options, bool) {
@@ -190,7 +191,7 @@ impl Session {
         self.is_up_to_date() && self.runtime.scene().is_settled() && self.target.is_converged()
     }
 
-    /// Whether what was asked for is open, and its picture final.
+    /// Whether the requested scene is open and its picture is final.
     pub fn is_settled(&self) -> bool {
         self.shown.is_some() && self.request.is_none() && self.is_picture_final()
     }
@@ -204,19 +205,29 @@ impl Session {
         let (frame, cut) = (self.runtime.frame(), self.cut_reading());
         if let Some(picture) = self.target.unblended_picture().filter(|_| self.options.catch.is_some()) {
             let stats = self.runtime.scene().residency().stats();
-            let logged =
-                Logged { frame, dropped: None, cut, resident_pages: stats.resident_pages, evictions: stats.evictions };
+            let record = FrameRecord {
+                frame,
+                dropped: None,
+                cut,
+                resident_pages: stats.resident_pages,
+                evictions: stats.evictions,
+            };
             self.catcher.watch(
                 &mut encoder,
                 picture,
-                Watched { logged, pose: self.pose, jitters: look.taa && !look.pin_jitter, stops: self.options.freeze },
+                FrameInfo {
+                    record,
+                    pose: self.pose,
+                    jitters: look.taa && !look.pin_jitter,
+                    stops: self.options.freeze,
+                },
             );
         }
         self.queue.submit([encoder.finish()]);
 
         let cpu_ms = start.elapsed().as_secs_f64() * 1e3;
         self.history.drain(..self.history.len().saturating_sub(HISTORY - 1));
-        self.history.push_back(Sample { frame, cpu_ms, gpu_ms: None });
+        self.history.push_back(FrameSample { frame, cpu_ms, gpu_ms: None });
         if let Some(trace) = &mut self.trace {
             trace.add_frame(frame, start, cpu_ms, view.size, cut);
         }
@@ -224,8 +235,8 @@ impl Session {
         Ok(())
     }
 
-    /// Draws the same view without jitter or effects, and counts it in no reading. What the GPU counted and timed in
-    /// the frame before comes back with it.
+    /// Draws the same view without jitter or effects, and without adding to the history. This also reads back the
+    /// previous frame's GPU counters and times.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn draw_plain(&mut self) -> anyhow::Result<()> {
         let encoder = self.record(&self.view_and_look().0, &Look::default())?;
@@ -238,7 +249,7 @@ impl Session {
         self.runtime.begin_frame();
         self.runtime.draw(&mut encoder, &mut self.target, view, look)?;
         self.runtime.end_frame(&mut encoder);
-        self.take_in_earlier_frames();
+        self.collect_readbacks();
         Ok(encoder)
     }
 }

@@ -1,11 +1,11 @@
-//! How a session gathers its [`State`].
+//! Collects a session's [`State`].
 
 use vgeo_render::{GeometryState, ResidencyStats};
 
 use super::Session;
 use crate::{
     Options, Pose,
-    catcher::Watched,
+    catcher::FrameInfo,
     link::{self, Audience},
     options::Choice,
     state::{
@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// How many failed containers are named.
-const MOST_FAILURES: usize = 20;
+const MAX_FAILURES: usize = 20;
 
 fn posed(options: &Options, Pose { eye, at, fov }: Pose) -> Options {
     Options { eye: Some(eye), at: Some(at), fov: Some(fov), ..options.clone() }
@@ -37,8 +37,8 @@ impl Session {
             None if self.shown.is_none() || fault.is_some() => (Status::Failed, None, None),
             None if self.catcher.stop.is_some() => (Status::Stopped, None, None),
             None if heads_left > 0 => {
-                let share = 1.0 - heads_left as f32 / reading.scene.containers as f32;
-                (Status::Opening, Some("Opening containers".into()), Some(share))
+                let fraction = 1.0 - heads_left as f32 / reading.scene.containers as f32;
+                (Status::Opening, Some("Opening containers".into()), Some(fraction))
             }
             None if reading.frame.settled => (Status::Settled, None, None),
             None => (Status::Streaming, None, None),
@@ -60,7 +60,7 @@ impl Session {
         }
     }
 
-    /// The numbers alone. The GPU's are those of the latest frame that has come back.
+    /// The statistics alone. GPU values are from the latest frame that has been read back.
     pub fn reading(&self) -> Reading {
         let look = self.view_and_look().1;
         let last = self.history.back();
@@ -108,8 +108,8 @@ impl Session {
         }
     }
 
-    /// Hands what the GPU has sent back to the graph, the trace and the catcher.
-    pub(super) fn take_in_earlier_frames(&mut self) {
+    /// Passes the GPU's readbacks to the graph, the trace and the catcher.
+    pub(super) fn collect_readbacks(&mut self) {
         let cut = self.cut_reading();
         for times in self.runtime.frame_times() {
             if let Some(sample) = self.history.iter_mut().rfind(|sample| sample.frame == times.frame) {
@@ -123,14 +123,14 @@ impl Session {
         if self.options.timing == vgeo_render::Profiling::Off && self.trace.is_none() {
             self.times = None;
         }
-        let link_to = |frame: &Watched| {
-            let options = Options { tau: frame.logged.cut.tau, ..posed(&self.options, frame.pose) };
+        let link_to = |frame: &FrameInfo| {
+            let options = Options { tau: frame.record.cut.tau, ..posed(&self.options, frame.pose) };
             link::write(&options, self.page.as_ref(), Audience::Anyone)
         };
-        self.catcher.judge(self.options.catch.unwrap_or(1.0), cut, link_to);
+        self.catcher.check_frames(self.options.catch.unwrap_or(1.0), cut, link_to);
     }
 
-    /// Takes the scene's reading again if a geometry has opened or failed. It visits them all, so not in every frame.
+    /// Recomputes the scene's statistics. That visits every geometry, so it runs only when one has opened or failed.
     pub(super) fn count_geometries(&mut self) {
         let scene = self.runtime.scene();
         let ResidencyStats { opening, failed_geometries: failed, .. } = scene.residency().stats();
@@ -150,7 +150,7 @@ impl Session {
                     reading.source_triangles = reading.source_triangles.saturating_add(head.source_triangles);
                     reading.instanced_triangles = reading.instanced_triangles.saturating_add(instanced);
                 }
-                Some(GeometryState::Failed(cause)) if reading.failures.len() < MOST_FAILURES => {
+                Some(GeometryState::Failed(cause)) if reading.failures.len() < MAX_FAILURES => {
                     reading.failures.push(cause.to_string());
                 }
                 _ => {}

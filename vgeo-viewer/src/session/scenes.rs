@@ -1,4 +1,4 @@
-//! How a session goes from one scene to the next. Whatever step fails, the scene before stays or comes back.
+//! Switches a session from one scene to the next. If any step fails, the previous scene stays or is restored.
 
 use anyhow::{Context, anyhow};
 use vgeo_render::{
@@ -7,15 +7,15 @@ use vgeo_render::{
 };
 
 use super::Session;
-use crate::{Opening, Options, Pose, catcher::Catcher, state::SceneReading, survey::Survey};
+use crate::{Opening, Options, Pose, catcher::Catcher, overview::SceneOverview, state::SceneReading};
 
 /// A source that was asked for, and is not shown yet.
 pub(super) struct Request {
     /// `None` while one of a folder's scenes is to be chosen.
     opening: Option<Opening>,
-    /// What is to be in force once it is open.
+    /// The options to apply once it is open.
     options: Options,
-    /// What was in force when it was asked for. Changes since then are the later wish.
+    /// The session's options when the request was made. Any that the user has changed since override `options`.
     before: Options,
     /// Whether it is one of the session's choices.
     is_choice: bool,
@@ -27,8 +27,8 @@ impl Request {
     }
 }
 
-/// The scene that is on the runtime.
-pub(super) struct Shown {
+/// The scene that is loaded in the runtime.
+pub(super) struct ShownScene {
     pub scene: Box<Scene>,
     pub notes: Vec<String>,
     pub placed: Placed,
@@ -39,11 +39,11 @@ pub(super) struct Shown {
     pub counted: Option<(u32, u32)>,
 }
 
-/// A scene that is not on the runtime, and how to show it.
-pub(super) struct Shelved {
+/// A scene that is not loaded in the runtime, with the options and pose to show it with.
+pub(super) struct UnloadedScene {
     scene: Box<Scene>,
     notes: Vec<String>,
-    survey: Survey,
+    overview: SceneOverview,
     options: Options,
     pose: Pose,
 }
@@ -59,7 +59,7 @@ impl Session {
         self.request.as_ref()?.opening.as_ref()
     }
 
-    /// Whether it waits for one of its choices to be chosen.
+    /// Whether the user has yet to choose one of a folder's scenes.
     pub fn is_choosing(&self) -> bool {
         match &self.request {
             Some(request) => request.opening.is_none(),
@@ -67,18 +67,18 @@ impl Session {
         }
     }
 
-    /// The present options, for another source.
+    /// The current options with a new source, and with the pose and the sun reset.
     pub fn options_for(&self, source: String) -> Options {
         Options { source: Some(source), eye: None, at: None, fov: None, sun: None, ..self.options.clone() }
     }
 
-    /// Goes on to another source. The present scene and options stay until that is open, and if it fails.
+    /// Requests another source. The current scene and options stay until it is open, and also if it fails.
     pub fn open(&mut self, options: Options, opening: Opening) {
         (self.error, self.notes) = (None, Vec::new());
         self.request = Some(Request::new(options, opening, &self.options));
     }
 
-    /// Opens one of the choices: with the options that its folder was opened with, if none has been shown yet.
+    /// Opens one of a folder's scenes. The first to be shown gets the options that the folder was opened with.
     pub fn choose(&mut self, index: usize) {
         let Some(choice) = self.choices.get(index) else { return };
         let source = match &choice.location {
@@ -96,25 +96,25 @@ impl Session {
         self.request = Some(Request { is_choice: true, ..Request::new(options, opening, &self.options) });
     }
 
-    /// Stays with the scene that is shown.
-    pub fn withdraw_request(&mut self) {
+    /// Cancels the pending request, and keeps the current scene.
+    pub fn cancel_request(&mut self) {
         if self.request.take().is_some_and(|request| request.is_choice) {
             self.choices.clear();
         }
     }
 
-    /// Takes away the error, the notes, and a choice that is offered over a scene.
+    /// Clears the error and the notes, and cancels a pending choice if a scene is shown.
     pub fn dismiss(&mut self) {
         (self.error, self.notes) = (None, Vec::new());
         if let Some(shown) = &mut self.shown {
             shown.notes.clear();
             if self.is_choosing() {
-                self.withdraw_request();
+                self.cancel_request();
             }
         }
     }
 
-    /// Takes on other options, and their pose, for the scene that is shown and for one that is on its way.
+    /// Applies new options and their pose to the current scene, and to one that is being opened.
     pub fn adopt(&mut self, options: Options) -> anyhow::Result<()> {
         let onto = |old: &Options| Options { source: old.source.clone(), up: old.up, ..options.clone() };
         (self.pose, self.options) = (first_pose(&options, self.pose)?, onto(&self.options));
@@ -124,7 +124,7 @@ impl Session {
         Ok(())
     }
 
-    /// Puts the camera somewhere, also in a scene that is on its way.
+    /// Sets the camera, also for a scene that is being opened.
     #[cfg(any(target_arch = "wasm32", test))]
     pub fn look(&mut self, eye: glam::DVec3, at: glam::DVec3) -> anyhow::Result<()> {
         self.pose = Pose { eye, at, ..self.pose }.checked()?;
@@ -134,16 +134,16 @@ impl Session {
         Ok(())
     }
 
-    /// Sets τ, also for a scene that is on its way with another.
+    /// Sets τ, also for a scene that is being opened with a different τ.
     #[cfg(target_arch = "wasm32")]
     pub fn set_tau(&mut self, tau: f64) {
         self.options.tau = tau;
         self.request.iter_mut().for_each(|request| request.options.tau = tau);
     }
 
-    /// Puts the source on the runtime if it has opened since the last call, and says whether it has.
+    /// Shows the requested scene if it has opened since the last call, and returns whether it has.
     pub fn poll_opening(&mut self) -> anyhow::Result<bool> {
-        self.judge_new_scene()?;
+        self.check_new_scene()?;
         let Some(request) = &mut self.request else { return Ok(false) };
         let Some(outcome) = request.opening.as_mut().and_then(Opening::poll) else { return Ok(false) };
         let (source, notes) = request.opening.take().map(|opening| (opening.source, opening.notes)).unwrap_or_default();
@@ -165,16 +165,17 @@ impl Session {
     }
 
     fn replace_scene(&mut self, scene: Box<Scene>, notes: Vec<String>, options: Options) -> anyhow::Result<()> {
-        let survey = Survey::of(&scene.manifest);
-        let pose = first_pose(&options, survey.home(self.size)).with_context(|| scene.name.clone())?;
-        // Both at once might not fit the budgets or the device.
-        let old = self.shelve();
+        let overview = SceneOverview::of(&scene.manifest);
+        let pose = first_pose(&options, overview.home(self.size)).with_context(|| scene.name.clone())?;
+        // Unload the old scene first: both together might not fit the budgets or the device's limits.
+        let old = self.unload();
         self.fallback = self.fallback.take().or(old);
-        self.show(Shelved { scene, notes, survey, options, pose }).or_else(|error| self.fall_back(error))
+        self.show(UnloadedScene { scene, notes, overview, options, pose }).or_else(|error| self.fall_back(error))
     }
 
-    /// Whether a new scene's containers open, and their roots fit, shows only in its first frames.
-    fn judge_new_scene(&mut self) -> anyhow::Result<()> {
+    /// Restores the previous scene if the new one's containers fail to open or its roots do not fit. That is known only
+    /// after its first frames.
+    fn check_new_scene(&mut self) -> anyhow::Result<()> {
         if self.fallback.is_some() && self.shown.as_ref().is_some_and(|shown| shown.counted.is_some()) {
             self.check_scene().or_else(|error| self.fall_back(error))?;
             self.fallback.take_if(|_| self.runtime.scene().residency().stats().opening == 0);
@@ -182,43 +183,43 @@ impl Session {
         Ok(())
     }
 
-    /// Brings back the scene before, and fails with `error`.
+    /// Restores the previous scene, and returns `error`.
     fn fall_back(&mut self, error: anyhow::Error) -> anyhow::Result<()> {
         if let Some(fallback) = self.fallback.take() {
-            self.shelve();
+            self.unload();
             self.show(fallback)?;
         }
         Err(error)
     }
 
-    /// Takes the scene off the runtime, and gives it if it was drawable.
-    fn shelve(&mut self) -> Option<Shelved> {
+    /// Removes the scene from the runtime, and returns it if it was drawable.
+    fn unload(&mut self) -> Option<UnloadedScene> {
         let is_drawable = self.check_scene().is_ok();
-        let Shown { scene, notes, placed, .. } = self.shown.take()?;
+        let ShownScene { scene, notes, placed, .. } = self.shown.take()?;
         self.runtime.scene_mut().remove_scene(&placed);
-        is_drawable.then(|| Shelved {
+        is_drawable.then(|| UnloadedScene {
             scene,
             notes,
-            survey: self.survey,
+            overview: self.overview,
             options: self.options.clone(),
             pose: self.pose,
         })
     }
 
-    fn show(&mut self, Shelved { scene, notes, survey, options, pose }: Shelved) -> anyhow::Result<()> {
+    fn show(&mut self, UnloadedScene { scene, notes, overview, options, pose }: UnloadedScene) -> anyhow::Result<()> {
         let placed = self.runtime.scene_mut().add_scene(&scene).with_context(|| scene.name.clone())?;
         let mut uses = vec![0; placed.geometries.len()];
         scene.manifest.instances.iter().for_each(|instance| uses[instance.geometry as usize] += 1);
         let reading = SceneReading { name: scene.name.clone(), ..SceneReading::default() };
-        self.shown = Some(Shown { scene, notes, placed, uses, reading, counted: None });
-        (self.survey, self.pose, self.options) = (survey, pose, options);
+        self.shown = Some(ShownScene { scene, notes, placed, uses, reading, counted: None });
+        (self.overview, self.pose, self.options) = (overview, pose, options);
         (self.is_cut_frozen, self.catcher, self.drawn) = (false, Catcher::new(&self.device), None);
         Ok(())
     }
 
     /// Fails while the roots do not fit, or no container opens.
     pub(super) fn check_scene(&self) -> anyhow::Result<()> {
-        let Some(Shown { reading, .. }) = &self.shown else { return Ok(()) };
+        let Some(ShownScene { reading, .. }) = &self.shown else { return Ok(()) };
         self.runtime.scene().residency().check_budgets().with_context(|| reading.name.clone())?;
         match reading.failures.first() {
             Some(only) if reading.containers == 1 => Err(anyhow!("{only}")),
@@ -230,7 +231,7 @@ impl Session {
     }
 }
 
-/// The pose that `options` ask for, with what they leave open taken from `home`.
+/// The pose that `options` ask for, with missing values taken from `home`.
 fn first_pose(options: &Options, home: Pose) -> anyhow::Result<Pose> {
     let Options { eye, at, fov, .. } = *options;
     Pose { eye: eye.unwrap_or(home.eye), at: at.unwrap_or(home.at), fov: fov.unwrap_or(home.fov) }.checked()

@@ -1,4 +1,4 @@
-//! One turn of the window's loop: take input, lay out the panel, and draw the picture if it would change.
+//! One iteration of the UI loop: handle input, lay out the panel, and draw the picture if it would change.
 
 use std::time::Duration;
 
@@ -9,22 +9,23 @@ use vgeo_render::{View, wgpu};
 use super::{App, notices, panel, sources};
 use crate::{options::Size, platform, state::State};
 
-/// Frames drawn after the picture is final: TAA's average fills up, and the last counts and picks come back.
-const SPARE_FRAMES: u32 = 16;
+/// Extra frames to draw after the picture is final, so that TAA's history fills and the last counters and picks are
+/// read back.
+const EXTRA_FRAMES: u32 = 16;
 
 impl App {
     fn take_opened(&mut self) {
         let opened = self.session.poll_opening();
-        // A failure may have brought back the scene before.
+        // Do this after a failure too, since that may have restored the previous scene.
         if let Some(scene) = self.session.scene().filter(|_| !matches!(opened, Ok(false))) {
-            (self.pilot, self.panel.copied) = Default::default();
-            self.page = 2;
+            (self.camera, self.panel.copied) = Default::default();
+            self.dropout_frame = 2;
             platform::set_title(&self.context, &scene.name);
         }
         self.report(opened.map(drop));
     }
 
-    /// Draws a frame unless it would repeat the last one, and says when to come again.
+    /// Draws a frame unless it would repeat the last one, and schedules the next repaint.
     fn draw(&mut self, State { reading, .. }: &State) -> anyhow::Result<()> {
         let session = &mut self.session;
         if session.opening().is_some() {
@@ -35,18 +36,18 @@ impl App {
         }
         let is_watched = session.options.catch.is_some() || session.trace.is_some();
         let has_picture = reading.scene.containers > 0 && session.check().is_ok();
-        if has_picture && (!session.is_picture_final() || is_watched || self.pilot.awaits_pick()) {
-            self.spare_frames = SPARE_FRAMES;
+        if has_picture && (!session.is_picture_final() || is_watched || self.camera.awaits_pick()) {
+            self.extra_frames = EXTRA_FRAMES;
         }
-        // What failed to load is tried again only within a frame.
+        // Failed loads are retried only while drawing, so keep drawing about once a second.
         let has_failures = reading.scene.failed + reading.residency.failed_pages > 0;
         let now = self.context.input(|input| input.time);
         if has_failures {
             self.context.request_repaint_after(Duration::from_millis(1100));
         }
-        if self.spare_frames > 0 || !session.is_up_to_date() || (has_failures && now - self.drawn_at >= 1.0) {
-            (self.spare_frames, self.drawn_at) = (self.spare_frames.saturating_sub(1), now);
-            self.pilot.probe(session);
+        if self.extra_frames > 0 || !session.is_up_to_date() || (has_failures && now - self.drawn_at >= 1.0) {
+            (self.extra_frames, self.drawn_at) = (self.extra_frames.saturating_sub(1), now);
+            self.camera.probe(session);
             session.draw()?;
             self.context.request_repaint();
         }
@@ -54,7 +55,7 @@ impl App {
     }
 
     fn paint_picture(&mut self, painter: &egui::Painter, rect: egui::Rect) {
-        let stopped = self.session.catcher.stop.as_ref().map(|stop| &stop.pictures[self.page]);
+        let stopped = self.session.catcher.stop.as_ref().map(|stop| &stop.pictures[self.dropout_frame]);
         let Some(picture) = stopped.or(self.session.target.picture()) else { return };
         let mut renderer = self.gpu.renderer.write();
         if let Some((_, id)) = self.texture.take_if(|(known, _)| known != picture) {
@@ -71,17 +72,18 @@ impl App {
         let pixels = (rect.size() * self.context.pixels_per_point()).round();
         let size = UVec2::new(pixels.x as u32, pixels.y as u32).clamp(UVec2::ONE, UVec2::splat(View::MAX_SIZE));
         if std::mem::replace(&mut self.session.size, size) != size {
-            // Notices are placed by their size in the frame before, and at a dropout no other frame follows.
+            // Notices are positioned from their size in the previous frame, and nothing else repaints while stopped at
+            // a dropout.
             self.context.request_repaint();
         }
-        // A size that was asked for goes into links, and so has to stay true.
+        // An explicit `--size` goes into links, so keep it equal to the actual size.
         self.session.options.size = self.session.options.size.map(|_| Size(size));
     }
 }
 
 impl eframe::App for App {
     fn ui(&mut self, ui: &mut egui::Ui, _: &mut eframe::Frame) {
-        if let Some(fault) = self.session.device_fault.get() {
+        if let Some(fault) = self.session.device_error.get() {
             return platform::fail(fault);
         }
         let rect = ui.max_rect();
@@ -95,7 +97,7 @@ impl eframe::App for App {
         let response = ui.allocate_rect(rect, egui::Sense::click_and_drag());
         match &self.session.catcher.stop {
             Some(stop) => self.session.pose = stop.pose,
-            None => self.pilot.steer(&response, &mut self.session),
+            None => self.camera.steer(&response, &mut self.session),
         }
 
         let state = self.session.state();
@@ -103,7 +105,7 @@ impl eframe::App for App {
         if !state.options.no_panel {
             free.min.x = panel::show(&self.context, &state, &mut self.session.options, &mut self.panel, &mut actions);
         }
-        let stop = self.session.catcher.stop.as_ref().map(|stop| (&stop.caught, self.page));
+        let stop = self.session.catcher.stop.as_ref().map(|stop| (&stop.caught, self.dropout_frame));
         notices::show(&self.context, free, &state, stop, &mut actions);
         for action in actions {
             let outcome = self.act(action);

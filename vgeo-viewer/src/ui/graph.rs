@@ -5,12 +5,12 @@ use eframe::egui::{self, Color32, Ui};
 use super::theme::{AMBER, GREEN};
 use crate::{
     session::HISTORY,
-    state::{FrameReading, Sample},
+    state::{FrameReading, FrameSample},
 };
 
 const HEIGHT: f32 = 44.0;
 
-pub(super) fn show(ui: &mut Ui, history: &[Sample], frame: &FrameReading) {
+pub(super) fn show(ui: &mut Ui, history: &[FrameSample], frame: &FrameReading) {
     let gpu = frame.gpu_ms.map_or("GPU not timed".into(), |ms| format!("GPU {ms:.2} ms"));
     let cpu = format!("CPU {:.2} ms", frame.cpu_ms);
     egui::Sides::new().height(15.0).show(ui, |ui| ui.colored_label(GREEN, gpu), |ui| ui.colored_label(AMBER, cpu));
@@ -23,7 +23,7 @@ pub(super) fn show(ui: &mut Ui, history: &[Sample], frame: &FrameReading) {
     let (rect, _) = ui.allocate_exact_size(egui::vec2(ui.available_width(), HEIGHT), egui::Sense::hover());
     let painter = ui.painter_at(rect);
     painter.rect_filled(rect, 3, Color32::from_black_alpha(120));
-    let line = |color: Color32, time: fn(&Sample) -> Option<f64>| {
+    let line = |color: Color32, time: fn(&FrameSample) -> Option<f64>| {
         let points = history.iter().rev().enumerate().filter_map(|(age, sample)| {
             let height = (time(sample)? / top_ms).min(1.0) as f32;
             Some(rect.lerp_inside(egui::vec2(1.0 - age as f32 / (HISTORY - 1) as f32, 1.0 - height)))

@@ -1,4 +1,4 @@
-//! The keys, but for those that the pilot flies by.
+//! Keyboard shortcuts. The camera controller handles the movement keys.
 
 use eframe::egui::{self, Key};
 use vgeo_render::Colors;
@@ -41,16 +41,18 @@ impl App {
                 _ => continue,
             };
             match key {
-                Key::ArrowLeft if is_stopped => actions.push(Action::Page(self.page.saturating_sub(1))),
-                Key::ArrowRight if is_stopped => actions.push(Action::Page(self.page + 1)),
+                Key::ArrowLeft if is_stopped => {
+                    actions.push(Action::ShowDropoutFrame(self.dropout_frame.saturating_sub(1)))
+                }
+                Key::ArrowRight if is_stopped => actions.push(Action::ShowDropoutFrame(self.dropout_frame + 1)),
                 Key::Space if is_stopped => actions.push(Action::Resume),
                 Key::Escape => actions.push(Action::Dismiss),
                 Key::F => actions.push(Action::FrameScene),
                 Key::C => actions.push(Action::CopyLink),
                 Key::T => actions.push(Action::ToggleTrace),
                 Key::X => actions.push(Action::ToggleFrozenCut),
-                Key::H => options.no_panel ^= true,
-                Key::J => options.pin_jitter ^= true,
+                Key::H => options.no_panel = !options.no_panel,
+                Key::J => options.pin_jitter = !options.pin_jitter,
                 Key::OpenBracket | Key::Minus => options.tau = scaled_tau(options.tau, 0.5),
                 Key::CloseBracket | Key::Plus | Key::Equals => options.tau = scaled_tau(options.tau, 2.0),
                 Key::V => {
@@ -68,7 +70,8 @@ impl App {
     }
 }
 
-/// τ times `factor`, which stops at the slider's end, or where a link has put τ beyond that.
+/// Multiplies τ by `factor`, clamped to the slider's range. If a link set τ outside that range, it moves no further
+/// out.
 pub(super) fn scaled_tau(tau: f64, factor: f64) -> f64 {
     (tau * factor).clamp(TAU_RANGE.start().min(tau), TAU_RANGE.end().max(tau))
 }

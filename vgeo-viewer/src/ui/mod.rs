@@ -1,11 +1,11 @@
-//! The interactive viewer, the same in a window and in a page: the picture, with the panel over it.
+//! The interactive viewer, shared by the desktop and the browser: the picture, with the panel over it.
 
+mod camera;
 mod frame;
 mod graph;
 mod keys;
 mod notices;
 mod panel;
-mod pilot;
 mod sources;
 #[cfg(test)]
 mod tests;
@@ -20,7 +20,7 @@ use eframe::{
 };
 use vgeo_render::{Runtime, wgpu};
 
-use self::pilot::Pilot;
+use self::camera::CameraController;
 use crate::{Opening, Options, Session, Viewpoint, link::Audience, platform, trace::Trace};
 
 const TAU_RANGE: std::ops::RangeInclusive<f64> = 0.25..=16.0;
@@ -37,12 +37,12 @@ enum Action {
     /// Opens a link, a URL or a path.
     Open(String),
     /// Shows one of the five frames of a dropout.
-    Page(usize),
+    ShowDropoutFrame(usize),
     Resume,
     Dismiss,
 }
 
-/// How eframe is to make its device.
+/// The configuration from which eframe creates the device.
 pub(crate) fn gpu_configuration() -> egui_wgpu::WgpuConfiguration {
     let setup = egui_wgpu::WgpuSetupCreateNew {
         device_descriptor: Arc::new(Runtime::device_descriptor),
@@ -55,14 +55,14 @@ pub(crate) struct App {
     pub session: Session,
     pub context: egui::Context,
     gpu: RenderState,
-    pilot: Pilot,
-    /// The picture as egui knows it.
+    camera: CameraController,
+    /// The picture, and the id under which it is registered with egui.
     texture: Option<(wgpu::TextureView, egui::TextureId)>,
-    spare_frames: u32,
+    extra_frames: u32,
     /// When the last frame was drawn, on egui's clock.
     drawn_at: f64,
     /// Which of a dropout's five frames is shown.
-    page: usize,
+    dropout_frame: usize,
     panel: panel::Panel,
 }
 
@@ -74,20 +74,20 @@ impl App {
             session: Session::new(&gpu.adapter, &gpu.device, &gpu.queue, options, opening)?,
             context: creation.egui_ctx.clone(),
             gpu,
-            pilot: Pilot::default(),
+            camera: CameraController::default(),
             texture: None,
-            spare_frames: 0,
+            extra_frames: 0,
             drawn_at: 0.0,
-            page: 2,
+            dropout_frame: 2,
             panel: Default::default(),
         })
     }
 
-    /// Puts the camera somewhere at once.
+    /// Sets the camera immediately, and cancels any flight.
     #[cfg(target_arch = "wasm32")]
     pub fn look(&mut self, eye: glam::DVec3, at: glam::DVec3) -> anyhow::Result<()> {
         self.session.look(eye, at)?;
-        self.pilot.stop();
+        self.camera.stop();
         self.context.request_repaint();
         Ok(())
     }
@@ -102,22 +102,22 @@ impl App {
     fn act(&mut self, action: Action) -> anyhow::Result<()> {
         let session = &mut self.session;
         match action {
-            Action::Go(viewpoint) => self.pilot.visit(viewpoint, session),
-            Action::FrameScene => self.pilot.fly(session.pose, session.survey.framed(session.pose, session.size)),
+            Action::Go(viewpoint) => self.camera.visit(viewpoint, session),
+            Action::FrameScene => self.camera.fly(session.pose, session.overview.framed(session.pose, session.size)),
             Action::CopyLink => {
                 let link = session.link(Audience::Chosen);
                 self.context.copy_text(link.clone());
-                platform::announce(self.panel.copied.insert(link))?;
+                platform::publish_link(self.panel.copied.insert(link))?;
             }
             Action::ToggleTrace => toggle_trace(session, platform::save_trace)?,
-            Action::ToggleFrozenCut => session.is_cut_frozen ^= true,
+            Action::ToggleFrozenCut => session.is_cut_frozen = !session.is_cut_frozen,
             Action::Choose(index) => session.choose(index),
             Action::Open(text) => {
-                self.pilot.stop();
+                self.camera.stop();
                 sources::open_text(session, &text)?;
             }
-            Action::Page(page) => self.page = page.min(4),
-            Action::Resume => (session.catcher.stop, self.page) = (None, 2),
+            Action::ShowDropoutFrame(dropout_frame) => self.dropout_frame = dropout_frame.min(4),
+            Action::Resume => (session.catcher.stop, self.dropout_frame) = (None, 2),
             Action::Dismiss => session.dismiss(),
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! What is shown over the picture even when the panel is hidden: progress, errors, choices and a caught dropout.
+//! Overlays that stay visible when the panel is hidden: progress, errors, the choice of scenes and a caught dropout.
 
 use eframe::egui::{self, Align2, Color32, RichText, Ui};
 
@@ -6,7 +6,7 @@ use super::{
     Action,
     theme::{AMBER, MARGIN, RED, card},
 };
-use crate::state::{Caught, Logged, State, Status, grouped};
+use crate::state::{Dropout, FrameRecord, State, Status, grouped};
 
 const WIDTH: f32 = 480.0;
 const HINT: &str =
@@ -14,12 +14,13 @@ const HINT: &str =
 /// For how many seconds from the start the hint is shown.
 const HINT_SECONDS: f64 = 20.0;
 
-/// Shows them in `free`, the part of the picture beside the panel. `stop` is a dropout and which frame of it is shown.
+/// Shows the notices in `free`, the part of the picture beside the panel. `stop` is a dropout, and the index of its
+/// frame that is shown.
 pub(super) fn show(
     context: &egui::Context,
     free: egui::Rect,
     state: &State,
-    stop: Option<(&Caught, usize)>,
+    stop: Option<(&Dropout, usize)>,
     actions: &mut Vec<Action>,
 ) {
     let area = egui::Area::new(egui::Id::unique("notices"))
@@ -35,9 +36,9 @@ pub(super) fn show(
         if let Some(activity) = &state.activity {
             notice(&mut |ui| {
                 ui.label(activity);
-                // Where the share is not known, the bar only shows that time passes.
-                let share = state.progress.unwrap_or(ui.input(|input| (0.5 * input.time).fract() as f32));
-                ui.add(egui::ProgressBar::new(share).desired_height(6.0));
+                // Without a known fraction, animate the bar to show activity.
+                let fraction = state.progress.unwrap_or(ui.input(|input| (0.5 * input.time).fract() as f32));
+                ui.add(egui::ProgressBar::new(fraction).desired_height(6.0));
             });
         }
         if state.error.is_some() || !state.notes.is_empty() {
@@ -48,7 +49,9 @@ pub(super) fn show(
                     _ = ui.add(egui::Label::new(RichText::new(text).color(color)).selectable(true))
                 });
                 if state.status != Status::Failed {
-                    actions.extend(ui.small_button("Dismiss").clicked().then_some(Action::Dismiss));
+                    if ui.small_button("Dismiss").clicked() {
+                        actions.push(Action::Dismiss);
+                    }
                 }
             });
         }
@@ -61,12 +64,14 @@ pub(super) fn show(
                     .min_scrolled_height(height)
                     .show(ui, |ui| choices(ui, state, actions));
                 if !state.reading.scene.name.is_empty() {
-                    actions.extend(ui.small_button("Cancel").clicked().then_some(Action::Dismiss));
+                    if ui.small_button("Cancel").clicked() {
+                        actions.push(Action::Dismiss);
+                    }
                 }
             });
         }
-        if let Some((caught, page)) = stop {
-            notice(&mut |ui| dropout(ui, caught, page, actions));
+        if let Some((caught, dropout_frame)) = stop {
+            notice(&mut |ui| dropout(ui, caught, dropout_frame, actions));
         }
         if state.reading.cut.frozen {
             notice(&mut |ui| _ = ui.colored_label(AMBER, "The cut is frozen: fly around it. X thaws it."));
@@ -87,30 +92,34 @@ pub(super) fn choices(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     actions.extend(chosen.map(|(index, _)| Action::Choose(index)));
 }
 
-fn dropout(ui: &mut Ui, caught: &Caught, page: usize, actions: &mut Vec<Action>) {
+fn dropout(ui: &mut Ui, caught: &Dropout, dropout_frame: usize, actions: &mut Vec<Action>) {
     ui.colored_label(
         RED,
         format!("{:.2}% of the picture dropped out in frame {}.", 100.0 * caught.dropped, caught.frame),
     );
     ui.horizontal_wrapped(|ui| {
         for (index, name) in ["-2", "-1", "the dropout", "+1", "+2"].into_iter().enumerate() {
-            actions.extend(ui.selectable_label(index == page, name).clicked().then_some(Action::Page(index)));
+            if ui.selectable_label(index == dropout_frame, name).clicked() {
+                actions.push(Action::ShowDropoutFrame(index));
+            }
         }
-        actions.extend(ui.button("Go on").clicked().then_some(Action::Resume));
+        if ui.button("Go on").clicked() {
+            actions.push(Action::Resume);
+        }
         ui.weak("arrows turn the pages; Space goes on");
     });
     five_frames(ui, caught);
 }
 
 /// The counters of a dropout and its neighbours, a frame a row.
-pub(super) fn five_frames(ui: &mut Ui, caught: &Caught) {
+pub(super) fn five_frames(ui: &mut Ui, caught: &Dropout) {
     egui::Grid::new(("frames", caught.frame)).min_col_width(0.0).show(ui, |ui| {
         let mut line = |cells: [String; 5]| {
             cells.into_iter().for_each(|cell| _ = ui.small(cell));
             ui.end_row();
         };
         line(["frame", "clusters", "clamped", "overflowed", "pages"].map(String::from));
-        for &Logged { frame, cut, resident_pages, .. } in &caught.frames {
+        for &FrameRecord { frame, cut, resident_pages, .. } in &caught.frames {
             line(
                 [frame, cut.clusters_drawn.into(), cut.clamped.into(), cut.overflowed.into(), resident_pages.into()]
                     .map(grouped),

@@ -1,4 +1,4 @@
-//! The panel. It draws a [`State`] and nothing else, so `--state` lacks nothing that it shows.
+//! The side panel. It displays only a [`State`], so `--state` writes everything that it shows.
 
 use bytesize::ByteSize;
 use eframe::egui::{self, Color32, RichText, Ui};
@@ -44,7 +44,7 @@ pub(super) struct Panel {
     pub copied: Option<String>,
 }
 
-/// Shows the panel, and gives its right edge.
+/// Shows the panel, and returns the x coordinate of its right edge.
 pub(super) fn show(
     context: &egui::Context,
     state: &State,
@@ -115,8 +115,8 @@ fn count(ui: &mut Ui, name: &str, count: impl Into<u64>) -> egui::Response {
     row(ui, name, grouped(count.into()))
 }
 
-/// A count that should be zero.
-fn alarm(ui: &mut Ui, name: &str, count: impl Into<u64>, color: Color32) -> egui::Response {
+/// A counter that is highlighted unless it is zero.
+fn warning_count(ui: &mut Ui, name: &str, count: impl Into<u64>, color: Color32) -> egui::Response {
     let count = count.into();
     let text = RichText::new(grouped(count));
     row(ui, name, if count > 0 { text.color(color) } else { text })
@@ -165,10 +165,14 @@ fn legend(colors: Colors) -> Option<&'static str> {
 
 fn sharing(ui: &mut Ui, state: &State, copied: &mut Option<String>, actions: &mut Vec<Action>) {
     ui.horizontal(|ui| {
-        actions.extend(ui.button("Copy camera link").clicked().then_some(Action::CopyLink));
+        if ui.button("Copy camera link").clicked() {
+            actions.push(Action::CopyLink);
+        }
         let label =
             if state.is_tracing { RichText::new("Stop and save trace").color(RED) } else { "Start a trace".into() };
-        actions.extend(ui.button(label).clicked().then_some(Action::ToggleTrace));
+        if ui.button(label).clicked() {
+            actions.push(Action::ToggleTrace);
+        }
     });
     if let Some(mut link) = copied.as_deref() {
         ui.add(egui::TextEdit::multiline(&mut link).desired_rows(1).desired_width(WIDTH).font(egui::TextStyle::Small));
@@ -181,7 +185,7 @@ fn sharing(ui: &mut Ui, state: &State, copied: &mut Option<String>, actions: &mu
 fn scene(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     let scene = &state.reading.scene;
     count(ui, "containers", scene.containers);
-    alarm(ui, "failed", scene.failed, RED);
+    warning_count(ui, "failed", scene.failed, RED);
     scene.failures.iter().take(3).for_each(|failure| _ = ui.colored_label(RED, failure));
     row(
         ui,
@@ -202,10 +206,11 @@ fn cut(ui: &mut Ui, state: &State) {
     count(ui, "clusters drawn", cut.clusters_drawn);
     count(ui, "clusters tested", cut.clusters_tested);
     count(ui, "nodes visited", cut.nodes_visited);
-    alarm(ui, "clamped", cut.clamped, AMBER).on_hover_text("Clusters drawn coarser than τ asks");
-    alarm(ui, "overflowed", cut.overflowed, RED).on_hover_text("Pushes that found a queue full; it has grown since");
+    warning_count(ui, "clamped", cut.clamped, AMBER).on_hover_text("Clusters drawn coarser than τ asks");
+    warning_count(ui, "overflowed", cut.overflowed, RED)
+        .on_hover_text("Pushes that found a queue full; it has grown since");
     if state.options.catch.is_some() {
-        alarm(ui, "dropouts caught", state.caught_count, RED).on_hover_text("They are listed under Diagnosis");
+        warning_count(ui, "dropouts caught", state.caught_count, RED).on_hover_text("They are listed under Diagnosis");
     }
 }
 
@@ -221,8 +226,8 @@ fn residency(ui: &mut Ui, Reading { residency, .. }: &Reading, options: &mut Opt
     );
     row(ui, "read (requests)", format!("{} ({})", ByteSize(residency.bytes_read), grouped(residency.requests)));
     count(ui, "evictions", residency.evictions);
-    alarm(ui, "refused", residency.refused, RED).on_hover_text("Pages that a budget turned down");
-    alarm(ui, "failed pages", residency.failed_pages, RED);
+    warning_count(ui, "refused", residency.refused, RED).on_hover_text("Pages that a budget turned down");
+    warning_count(ui, "failed pages", residency.failed_pages, RED);
     if let Some(cause) = &residency.page_error {
         ui.colored_label(RED, cause);
     }
@@ -258,17 +263,21 @@ fn time(ui: &mut Ui, state: &State, options: &mut Options) {
     });
 }
 
-/// A box for an option that says the opposite, or that is not simply a flag.
-fn tick(ui: &mut Ui, name: &str, mut is_on: bool) -> Option<bool> {
+/// A checkbox for a value that is not a plain `bool` field. Returns the new value if it was toggled.
+fn checkbox(ui: &mut Ui, name: &str, mut is_on: bool) -> Option<bool> {
     ui.checkbox(&mut is_on, name).changed().then_some(is_on)
 }
 
 fn picture(ui: &mut Ui, Reading { frame, .. }: &Reading, options: &mut Options) {
     let switch = |is_on| if is_on { Switch::On } else { Switch::Off };
-    options.shadows = tick(ui, "Shadows", frame.shadows).map(switch).or(options.shadows);
-    options.ao = tick(ui, "Ambient occlusion", frame.ao).map(switch).or(options.ao);
-    options.no_haze ^= tick(ui, "Haze", !options.no_haze).is_some();
-    options.no_taa ^= tick(ui, "Temporal anti-aliasing", !options.no_taa).is_some();
+    options.shadows = checkbox(ui, "Shadows", frame.shadows).map(switch).or(options.shadows);
+    options.ao = checkbox(ui, "Ambient occlusion", frame.ao).map(switch).or(options.ao);
+    if let Some(is_on) = checkbox(ui, "Haze", !options.no_haze) {
+        options.no_haze = !is_on;
+    }
+    if let Some(is_on) = checkbox(ui, "Temporal anti-aliasing", !options.no_taa) {
+        options.no_taa = !is_on;
+    }
     let exposure = egui::Slider::new(&mut options.exposure, 0.125..=8.0).logarithmic(true);
     ui.add(exposure.clamping(egui::SliderClamping::Edits).text("exposure"));
 }
@@ -278,21 +287,23 @@ fn diagnosis(ui: &mut Ui, state: &State, options: &mut Options, actions: &mut Ve
     choose::<Culling>(ui, "Culling", &mut options.cull);
     choose::<Side>(ui, "Sides", &mut options.side);
     choose::<Mirrored>(ui, "Mirrored instances", &mut options.mirrored);
-    actions.extend(tick(ui, "Freeze the cut", state.reading.cut.frozen).map(|_| Action::ToggleFrozenCut));
+    actions.extend(checkbox(ui, "Freeze the cut", state.reading.cut.frozen).map(|_| Action::ToggleFrozenCut));
     ui.checkbox(&mut options.pin_jitter, "Pin the jitter");
-    if let Some(is_on) = tick(ui, "Catch dropouts", options.catch.is_some()) {
+    if let Some(is_on) = checkbox(ui, "Catch dropouts", options.catch.is_some()) {
         (options.catch, options.freeze) = (is_on.then_some(DEFAULT_CATCH), false);
     }
     let Some(fraction) = &mut options.catch else { return };
     ui.add(egui::Slider::new(fraction, 1e-5..=0.1).logarithmic(true).clamping(egui::SliderClamping::Edits));
     ui.checkbox(&mut options.freeze, "Stop at one");
-    alarm(ui, "caught", state.caught_count, RED);
+    warning_count(ui, "caught", state.caught_count, RED);
     for caught in &state.caught {
         let title = format!("frame {}: {:.2}% of the picture", caught.frame, 100.0 * caught.dropped);
         ui.collapsing(title, |ui| {
             super::notices::five_frames(ui, caught);
             ui.add(egui::Label::new(RichText::new(&caught.link).small()).selectable(true));
-            actions.extend(ui.button("Go there").clicked().then(|| Action::Open(caught.link.clone())));
+            if ui.button("Go there").clicked() {
+                actions.push(Action::Open(caught.link.clone()));
+            }
         });
     }
 }

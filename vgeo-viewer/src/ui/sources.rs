@@ -1,4 +1,4 @@
-//! What pasted text and dropped files open.
+//! Opens pasted text and dropped files.
 
 use std::path::Path;
 
@@ -21,7 +21,7 @@ pub(super) fn open_text(session: &mut Session, text: &str) -> anyhow::Result<()>
                 return session.adopt(options);
             }
             if is_shown(session, &options) {
-                session.withdraw_request();
+                session.cancel_request();
                 return session.adopt(options);
             }
             options
@@ -33,17 +33,17 @@ pub(super) fn open_text(session: &mut Session, text: &str) -> anyhow::Result<()>
 
 /// Whether opening the source of `options` would give what is drawn already.
 fn is_shown(session: &Session, Options { source, up, .. }: &Options) -> bool {
-    // A link has its source in one of two forms, and neither need be the one that was opened.
+    // Compare with both forms of the session's link, as either may differ from the text that was opened.
     let names_it =
         |audience| Link::parse(&session.link(audience)).is_ok_and(|own| own.is_some_and(|own| own.source == *source));
-    let is_turned = *up != session.options.up && source.as_deref().is_some_and(platform::converts);
+    let is_turned = *up != session.options.up && source.as_deref().is_some_and(platform::is_mesh_source);
     session.scene().is_some()
         && session.check().is_ok()
         && !is_turned
         && [Audience::Chosen, Audience::Anyone].into_iter().any(names_it)
 }
 
-/// Opens the one of the dropped files that the others belong to.
+/// Opens the main file among those dropped.
 pub(super) fn open_dropped(session: &mut Session, context: &egui::Context) -> anyhow::Result<()> {
     let files = context.input_mut(|input| std::mem::take(&mut input.raw.dropped_files));
     if let Some(file) = files.iter().min_by_key(|file| rank(file.path())) {
@@ -53,7 +53,8 @@ pub(super) fn open_dropped(session: &mut Session, context: &egui::Context) -> an
     Ok(())
 }
 
-/// The least is opened. With a manifest come its containers and its report, and with a mesh its buffers and images.
+/// A dropped file's priority; the lowest is opened. A manifest may be dropped with its containers and report, and a
+/// mesh with its buffers and images.
 pub(super) fn rank(file: &Path) -> usize {
     let name = format!("/{}", file.file_name().unwrap_or_default().display()).to_lowercase();
     let endings = [&format!("/{}", Manifest::FILE_NAME), ".gltf", ".glb", ".obj", ".ply", ".stl", ".vgeo", ".json"];

@@ -1,4 +1,4 @@
-//! What the interactive viewer does with a session, where no window is needed to see it.
+//! Tests of the interactive viewer's session handling that need no window.
 
 use std::{fs, path::Path, thread, time::Duration};
 
@@ -9,12 +9,12 @@ use super::{keys::scaled_tau, sources, toggle_trace};
 use crate::{Options, Session, link::Audience, native::windowless, state::Status};
 
 /// A session, and a folder with `a.vgeo`, `b.vgeo` and both again in `both`.
-struct Desk {
+struct Fixture {
     session: Session,
     folder: tempfile::TempDir,
 }
 
-impl Desk {
+impl Fixture {
     fn opening(source: &str, options: Options) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let bytes = vgeo_build::build(vgeo_build::samples::torus(8, 4), &Default::default()).unwrap().bytes;
@@ -28,9 +28,9 @@ impl Desk {
     }
 
     fn showing_a() -> Self {
-        let mut desk = Self::opening("a.vgeo", Options::default());
-        desk.finish_opening().unwrap();
-        desk
+        let mut fixture = Self::opening("a.vgeo", Options::default());
+        fixture.finish_opening().unwrap();
+        fixture
     }
 
     fn path(&self, name: &str) -> String {
@@ -71,82 +71,82 @@ impl Desk {
 
 #[test]
 fn what_is_changed_while_a_source_opens_stays() {
-    let mut desk = Desk::opening("a.vgeo", Options { eye: Some(DVec3::X), exposure: 2.0, ..Options::default() });
-    desk.session.options.tau = 3.0;
-    desk.session.look(DVec3::ONE, DVec3::Y).unwrap();
-    desk.finish_opening().unwrap();
-    let Session { options, pose, .. } = &desk.session;
+    let mut fixture = Fixture::opening("a.vgeo", Options { eye: Some(DVec3::X), exposure: 2.0, ..Options::default() });
+    fixture.session.options.tau = 3.0;
+    fixture.session.look(DVec3::ONE, DVec3::Y).unwrap();
+    fixture.finish_opening().unwrap();
+    let Session { options, pose, .. } = &fixture.session;
     assert_eq!((options.tau, options.exposure, pose.eye, pose.at), (3.0, 2.0, DVec3::ONE, DVec3::Y));
 
-    let link = format!("vgeo:?scene={}&tau=5&colors=page&eye=0,0,7", desk.path("b.vgeo"));
-    sources::open_text(&mut desk.session, &link).unwrap();
-    desk.session.options.colors = Colors::Level;
-    desk.finish_opening().unwrap();
-    let Session { options, pose, .. } = &desk.session;
+    let link = format!("vgeo:?scene={}&tau=5&colors=page&eye=0,0,7", fixture.path("b.vgeo"));
+    sources::open_text(&mut fixture.session, &link).unwrap();
+    fixture.session.options.colors = Colors::Level;
+    fixture.finish_opening().unwrap();
+    let Session { options, pose, .. } = &fixture.session;
     assert_eq!((options.tau, options.colors, options.exposure, pose.eye.z), (5.0, Colors::Level, 1.0, 7.0));
 }
 
 #[test]
 fn the_scene_before_stays_at_whatever_step_the_next_fails() {
-    let mut desk = Desk::showing_a();
-    desk.session.look(DVec3::ONE, DVec3::ZERO).unwrap();
-    let mut manifest = Scene::from_container("gone.vgeo", fs::read(desk.path("a.vgeo")).unwrap()).unwrap().manifest;
-    fs::write(desk.path("lost.json"), manifest.to_json().unwrap()).unwrap();
+    let mut fixture = Fixture::showing_a();
+    fixture.session.look(DVec3::ONE, DVec3::ZERO).unwrap();
+    let mut manifest = Scene::from_container("gone.vgeo", fs::read(fixture.path("a.vgeo")).unwrap()).unwrap().manifest;
+    fs::write(fixture.path("lost.json"), manifest.to_json().unwrap()).unwrap();
     manifest.instances[0].matrix = [1e18; 12];
-    fs::write(desk.path("vast.json"), manifest.to_json().unwrap()).unwrap();
+    fs::write(fixture.path("vast.json"), manifest.to_json().unwrap()).unwrap();
     for (name, cause) in [("missing.vgeo", "no such file"), ("lost.json", "gone.vgeo"), ("vast.json", "vast.json")] {
-        let error = desk.open(name).and_then(|()| desk.settle()).unwrap_err();
+        let error = fixture.open(name).and_then(|()| fixture.settle()).unwrap_err();
         assert!(format!("{error:#}").contains(cause), "{name}: {error:#}");
-        desk.settle().unwrap();
-        let reading = desk.session.reading();
-        assert!(desk.shows("a.vgeo") && reading.cut.triangles_drawn > 0, "{name}");
+        fixture.settle().unwrap();
+        let reading = fixture.session.reading();
+        assert!(fixture.shows("a.vgeo") && reading.cut.triangles_drawn > 0, "{name}");
         assert_eq!((reading.scene.containers, reading.camera.pose.eye), (1, DVec3::ONE));
     }
 }
 
 #[test]
 fn a_link_tries_a_failed_source_again_and_opens_a_shown_one_only_to_turn_a_mesh() {
-    let mut desk = Desk::opening("late.vgeo", Options::default());
-    desk.finish_opening().unwrap_err();
-    fs::copy(desk.path("a.vgeo"), desk.path("late.vgeo")).unwrap();
+    let mut fixture = Fixture::opening("late.vgeo", Options::default());
+    fixture.finish_opening().unwrap_err();
+    fs::copy(fixture.path("a.vgeo"), fixture.path("late.vgeo")).unwrap();
     let opens = |session: &mut Session, more: &str| {
         sources::open_text(session, &(session.link(Audience::Chosen) + more)).unwrap();
         session.opening().is_some()
     };
-    assert!(opens(&mut desk.session, ""));
-    desk.finish_opening().unwrap();
-    assert!(desk.shows("late.vgeo") && !opens(&mut desk.session, "&up=z"));
+    assert!(opens(&mut fixture.session, ""));
+    fixture.finish_opening().unwrap();
+    assert!(fixture.shows("late.vgeo") && !opens(&mut fixture.session, "&up=z"));
 
     // The mesh is missing, so that nothing is written to the user's cache.
-    desk.session.options.source = Some(desk.path("mesh.obj"));
-    assert!(!opens(&mut desk.session, "&tau=2") && opens(&mut desk.session, "&up=z"));
+    fixture.session.options.source = Some(fixture.path("mesh.obj"));
+    assert!(!opens(&mut fixture.session, "&tau=2") && opens(&mut fixture.session, "&up=z"));
 }
 
 #[test]
 fn a_choice_keeps_the_pose_that_was_asked_and_is_offered_over_a_scene() {
     let asked = Options { eye: Some(DVec3::ONE), fov: Some(20.0), sun: Some(DVec3::X), ..Options::default() };
-    let mut desk = Desk::opening("both", asked);
-    desk.finish_opening().unwrap();
-    fs::remove_file(desk.path("both/a.vgeo")).unwrap();
-    desk.session.choose(0);
-    desk.finish_opening().unwrap_err();
-    assert_eq!(desk.session.state().status, Status::Choosing);
-    desk.session.choose(1);
-    desk.finish_opening().unwrap();
-    let Session { options, pose, choices, .. } = &desk.session;
+    let mut fixture = Fixture::opening("both", asked);
+    fixture.finish_opening().unwrap();
+    fs::remove_file(fixture.path("both/a.vgeo")).unwrap();
+    fixture.session.choose(0);
+    fixture.finish_opening().unwrap_err();
+    assert_eq!(fixture.session.state().status, Status::Choosing);
+    fixture.session.choose(1);
+    fixture.finish_opening().unwrap();
+    let Session { options, pose, choices, .. } = &fixture.session;
     assert_eq!((pose.eye, pose.fov, options.sun, choices.len()), (DVec3::ONE, 20.0, Some(DVec3::X), 2));
 
-    desk.open("a.vgeo").unwrap();
-    assert!(desk.session.choices.is_empty());
-    desk.open(".").unwrap();
-    assert_eq!(desk.session.state().status, Status::Choosing);
-    desk.session.dismiss();
-    assert!(desk.shows("a.vgeo") && desk.session.choices.is_empty() && !desk.session.is_choosing());
+    fixture.open("a.vgeo").unwrap();
+    assert!(fixture.session.choices.is_empty());
+    fixture.open(".").unwrap();
+    assert_eq!(fixture.session.state().status, Status::Choosing);
+    fixture.session.dismiss();
+    assert!(fixture.shows("a.vgeo") && fixture.session.choices.is_empty() && !fixture.session.is_choosing());
 }
 
 #[test]
 fn a_trace_outlives_a_failure_to_save_it_and_notes_its_saving() {
-    let Desk { session, .. } = &mut Desk::showing_a();
+    let Fixture { session, .. } = &mut Fixture::showing_a();
     session.notes.push("earlier".into());
     let full = |_: &str| anyhow::bail!("the disk is full");
     toggle_trace(session, full).unwrap();

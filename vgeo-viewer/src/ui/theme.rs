@@ -1,4 +1,4 @@
-//! The look of all that lies over the picture.
+//! Colours, fonts and frames of the panel and the notices.
 
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ pub(super) fn set_style(context: &egui::Context) {
     });
 }
 
-/// The backing of all that lies over the picture.
+/// The background frame of the panel and the notices.
 pub(super) fn card() -> egui::Frame {
     egui::Frame::new().fill(Color32::from_rgba_unmultiplied(20, 22, 26, 235)).corner_radius(6).inner_margin(MARGIN)
 }

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use vgeo_render::wgpu::{self, util::DeviceExt};
 use vgeo_viewer::{
     Pose,
-    catcher::{Catcher, Watched},
-    state::{CutReading, Logged},
+    catcher::{Catcher, FrameInfo},
+    state::{CutReading, FrameRecord},
 };
 
 use crate::support::{Folder, number, pixels};
@@ -44,13 +44,17 @@ fn watch(turn: f64, stops: bool, grey: impl Fn(u32, u32, u32) -> u8) -> Catcher 
         let picture = device.create_texture_with_data(queue, &descriptor, Default::default(), &pixels);
         let pose =
             Pose { eye: DVec3::ZERO, at: DVec3::NEG_Z, fov: 60.0 }.looked(glam::DVec2::X * turn * f64::from(frame));
-        let watched =
-            Watched { logged: Logged { frame: frame.into(), ..Logged::default() }, pose, jitters: true, stops };
+        let info = FrameInfo {
+            record: FrameRecord { frame: frame.into(), ..FrameRecord::default() },
+            pose,
+            jitters: true,
+            stops,
+        };
         let mut encoder = device.create_command_encoder(&Default::default());
-        catcher.watch(&mut encoder, &picture.create_view(&Default::default()), watched);
+        catcher.watch(&mut encoder, &picture.create_view(&Default::default()), info);
         queue.submit([encoder.finish()]);
         device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
-        catcher.judge(0.01, CutReading { clusters_drawn: 100 + frame, ..Default::default() }, |_| String::new());
+        catcher.check_frames(0.01, CutReading { clusters_drawn: 100 + frame, ..Default::default() }, |_| String::new());
     }
     catcher
 }
@@ -69,8 +73,8 @@ fn a_dropout_is_caught_with_its_five_frames_whether_darker_or_brighter() {
     for (turn, hole) in [(0.0, 20), (0.0, 230), (0.02, 230)] {
         let catcher = watch(turn, false, |frame, x, y| if frame == 6 && in_patch(x, y) { hole } else { 120 });
         assert_eq!((caught_frames(&catcher), catcher.caught[0].dropped), (vec![6], 1.0 / 16.0));
-        assert_eq!(catcher.caught[0].frames.map(|logged| logged.cut.clusters_drawn), [104, 105, 106, 107, 108]);
-        assert_eq!(catcher.log.iter().filter(|logged| logged.dropped.is_some()).count(), 8);
+        assert_eq!(catcher.caught[0].frames.map(|record| record.cut.clusters_drawn), [104, 105, 106, 107, 108]);
+        assert_eq!(catcher.log.iter().filter(|record| record.dropped.is_some()).count(), 8);
     }
     let beside_a_step =
         watch(

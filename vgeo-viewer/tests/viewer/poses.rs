@@ -19,7 +19,8 @@ fn turns_go_right_and_down_and_stop_at_the_poles() {
 fn a_flight_across_scales_never_jumps_and_ends_where_it_should() {
     let far = Pose { eye: dvec3(5e6, 4e4, -9e4), at: dvec3(5e6, 0.0, 0.0), fov: 30.0 };
     for (from, to) in [(POSE, far), (far, POSE), (POSE, POSE.orbited(DVec2::X * std::f64::consts::PI)), (POSE, POSE)] {
-        let poses: Vec<_> = (0..=100).map(|step| from.toward(to, f64::from(step) / 100.0).checked().unwrap()).collect();
+        let poses: Vec<_> =
+            (0..=100).map(|step| from.interpolated(to, f64::from(step) / 100.0).checked().unwrap()).collect();
         assert!(poses[0].eye == from.eye && poses[100] == to);
         for pair in poses.windows(2) {
             assert!(pair[0].forward().distance(pair[1].forward()) < 0.04);

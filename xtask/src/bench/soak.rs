@@ -10,8 +10,8 @@ use anyhow::ensure;
 use vgeo_render::{Budgets, GeometryId, format::Scene, glam::dvec3, wgpu};
 use vgeo_viewer::{
     Pose,
-    catcher::{Catcher, Watched},
-    state::Logged,
+    catcher::{Catcher, FrameInfo},
+    state::FrameRecord,
 };
 
 use crate::{
@@ -98,12 +98,12 @@ pub fn run(table: &mut Table, folder: &Path, seconds: u32) -> anyhow::Result<()>
             churn.turn(rig.runtime.scene_mut())?;
         }
         let view = pose(frame).view(size);
-        let logged = Logged { frame: frame.into(), ..Default::default() };
+        let record = FrameRecord { frame: frame.into(), ..Default::default() };
         rig.frame_with(&view, |encoder, picture| {
-            catcher.watch(encoder, picture, Watched { logged, pose: pose(frame), jitters: false, stops: false })
+            catcher.watch(encoder, picture, FrameInfo { record, pose: pose(frame), jitters: false, stops: false })
         })?;
-        catcher.judge(caught_share, Default::default(), |watched| format!("{:?}", watched.pose));
-        worst = catcher.log.iter().rev().take(8).filter_map(|logged| logged.dropped).fold(worst, f64::max);
+        catcher.check_frames(caught_share, Default::default(), |info| format!("{:?}", info.pose));
+        worst = catcher.log.iter().rev().take(8).filter_map(|record| record.dropped).fold(worst, f64::max);
         let stats = rig.runtime.scene().residency().stats();
         ensure!(
             stats.ram_bytes <= budgets.ram_bytes && stats.vram_bytes <= budgets.vram_bytes,

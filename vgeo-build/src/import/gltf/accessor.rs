@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::{
     buffers::Buffers,
-    json::{self, Whole},
+    json::{self, Uint},
 };
 use crate::import::error::{MAX_MESH_ELEMENTS, Result, check_limit, malformed, require};
 
@@ -19,7 +19,7 @@ enum Component {
 }
 
 impl Component {
-    fn new(code: Whole) -> Result<Self> {
+    fn new(code: Uint) -> Result<Self> {
         Ok(match code.0 {
             5120 => Self::I8,
             5121 => Self::U8,
@@ -41,7 +41,7 @@ impl Component {
 }
 
 impl json::Accessor {
-    /// The integer that stands for 1, if its components are of a type that can be normalised.
+    /// The stored integer that represents 1.0, if the component type can be normalised.
     pub fn full_scale(&self) -> Option<f32> {
         match Component::new(self.component_type).ok()? {
             Component::I8 => Some(127.0),
@@ -62,10 +62,10 @@ impl json::Accessor {
     }
 }
 
-/// Elements of one type at even steps in a view.
+/// A strided array in a buffer view.
 #[derive(Clone, Copy)]
 struct Array {
-    view: Whole,
+    view: Uint,
     offset: u64,
     count: u64,
     stride: u64,
@@ -74,7 +74,7 @@ struct Array {
 }
 
 impl Array {
-    fn packed(view: Whole, offset: Whole, count: Whole, component: Component, width: u64) -> Self {
+    fn packed(view: Uint, offset: Uint, count: Uint, component: Component, width: u64) -> Self {
         Self { view, offset: offset.0, count: count.0, stride: width * component.bytes(), component, width }
     }
 
@@ -87,7 +87,7 @@ impl Array {
         buffers.read(self.view, self.offset..self.end())
     }
 
-    /// The chosen elements, or all.
+    /// Reads the elements at the `chosen` indices, or all.
     fn read<T: Value, const N: usize>(&self, buffers: &Buffers, chosen: Option<&[u32]>) -> Result<Vec<[T; N]>> {
         let (bytes, stride) = (self.bytes(buffers)?, self.stride as usize);
         macro_rules! read {
@@ -143,15 +143,15 @@ pub(super) struct Accessor<'a> {
     buffers: &'a Buffers,
     pub count: u64,
     divisor: Option<f32>,
-    /// Without it, elements are zero.
+    /// The base array. If there is none, elements are zero.
     dense: Option<Array>,
-    /// Indices of elements, and what replaces them.
+    /// The sparse indices and their replacement values.
     sparse: Option<[Array; 2]>,
 }
 
 impl<'a> Accessor<'a> {
     /// The accessor at `index`, whose elements must have `width` components, 1 to 4.
-    pub fn new(accessors: &[json::Accessor], buffers: &'a Buffers, index: Whole, width: u64) -> Result<Self> {
+    pub fn new(accessors: &[json::Accessor], buffers: &'a Buffers, index: Uint, width: u64) -> Result<Self> {
         Self::checked(index.of(accessors, "accessor")?, buffers, width)
             .map_err(|error| error.at(format_args!("accessor {}", index.0)))
     }
@@ -190,7 +190,8 @@ impl<'a> Accessor<'a> {
         self.dense.is_some() || self.sparse.is_some()
     }
 
-    /// All elements, or the `chosen`, which are in range and ascend. `N` is the width.
+    /// Reads all elements, or those at the `chosen` indices, which must be in range and ascending. `N` is the number of
+    /// components.
     pub fn floats<const N: usize>(&self, chosen: Option<&[u32]>) -> Result<Vec<[f32; N]>> {
         let mut values = self.read(chosen)?;
         normalize(values.as_flattened_mut(), self.divisor);

@@ -10,7 +10,7 @@ use bytes::Bytes;
 
 use super::{
     compressed::{self, ViewCache},
-    json::{View, Whole},
+    json::{Uint, View},
 };
 use crate::import::{
     error::{Result, malformed, require},
@@ -36,10 +36,10 @@ impl Buffer {
                 Err(error) => Self::Unreadable(format!("its data URI is damaged: {error}")),
             };
         }
-        // The specification recommends this repair.
+        // Strip stray whitespace, as the specification recommends.
         let uri = uri.trim_matches(|letter| letter <= ' ').replace(['\t', '\n', '\r'], "");
         let name = percent_encoding::percent_decode_str(&uri).decode_utf8_lossy();
-        let path = file::beside(source, &name, &["bin", "glbin", "glbuf"]);
+        let path = file::resolve_relative(source, &name, &["bin", "glbin", "glbuf"]);
         let opened = path.and_then(|path| Ok((file::length(&path)?, path)));
         match opened {
             Ok((length, path)) => Self::File(path, 0..length),
@@ -67,12 +67,12 @@ pub(super) struct Buffers {
 }
 
 impl Buffers {
-    pub fn view(&self, index: Whole) -> Result<&View> {
+    pub fn view(&self, index: Uint) -> Result<&View> {
         index.of(&self.views, "buffer view")
     }
 
     /// Checks, without reading them, that a view has `end` bytes.
-    pub fn check(&self, index: Whole, end: u64) -> Result<()> {
+    pub fn check(&self, index: Uint, end: u64) -> Result<()> {
         let view = self.view(index)?;
         let check = || {
             let (buffer, stored, length) = match view.meshopt() {
@@ -91,7 +91,7 @@ impl Buffers {
     }
 
     /// Bytes of a view, decompressed.
-    pub fn read(&self, index: Whole, range: Range<u64>) -> Result<Bytes> {
+    pub fn read(&self, index: Uint, range: Range<u64>) -> Result<Bytes> {
         self.check(index, range.end)?;
         let view = self.view(index)?;
         let Some(meshopt) = view.meshopt() else {
@@ -108,7 +108,7 @@ impl Buffers {
         Ok(decoded.slice(range.start as usize..range.end as usize))
     }
 
-    fn stored(&self, buffer: Whole, start: u64, length: u64) -> Result<Bytes> {
+    fn stored(&self, buffer: Uint, start: u64, length: u64) -> Result<Bytes> {
         match buffer.of(&self.buffers, "buffer")? {
             Buffer::File(path, within) => file::read_range(path, within.start + start..within.start + start + length),
             Buffer::Memory(bytes) => Ok(bytes.slice(start as usize..(start + length) as usize)),

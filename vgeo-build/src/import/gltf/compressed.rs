@@ -12,7 +12,7 @@ use meshopt::ffi;
 use super::json::Meshopt;
 use crate::import::error::{Result, malformed, require};
 
-/// Checks all that the decoder takes on trust, and returns the decoded length.
+/// Checks the decoder's preconditions, and returns the decoded length.
 pub(super) fn check(view: &Meshopt) -> Result<u64> {
     let (stride, count, stored) = (view.byte_stride.0, view.count.0, view.byte_length.0);
     let filter = view.filter.as_deref().unwrap_or("NONE");
@@ -65,20 +65,20 @@ pub(super) fn decode(view: &Meshopt, stored: &[u8]) -> Result<Bytes> {
     Ok(Bytes::from_owner(Aligned(words)).slice(..length))
 }
 
-type Slot = Arc<OnceLock<std::result::Result<Bytes, String>>>;
+type CacheEntry = Arc<OnceLock<std::result::Result<Bytes, String>>>;
 
-/// Decoded views, for all the files of a plan. It has room for the largest dozen, more than gltfpack makes; when it
-/// is full it starts afresh.
+/// A cache of decoded views, shared by all files of an import. It has room for the 12 largest, which is more than
+/// gltfpack writes. When it is full, it is cleared.
 #[derive(Default)]
 pub(crate) struct ViewCache(Mutex<Cached>);
 
 #[derive(Default)]
 struct Cached {
-    /// By key.
+    /// Each view's decoded length, indexed by key.
     lengths: Vec<u64>,
     capacity: Option<u64>,
-    held: rustc_hash::FxHashMap<usize, Slot>,
-    held_bytes: u64,
+    entries: rustc_hash::FxHashMap<usize, CacheEntry>,
+    cached_bytes: u64,
 }
 
 impl Cached {
@@ -97,7 +97,7 @@ impl ViewCache {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A key for a view of that decoded length.
+    /// Registers a view of this decoded length, and returns its key.
     pub(super) fn register(&self, length: u64) -> usize {
         let mut cached = self.lock();
         cached.capacity = None;
@@ -105,7 +105,7 @@ impl ViewCache {
         cached.lengths.len() - 1
     }
 
-    /// The most bytes that it holds.
+    /// The cache's capacity in bytes.
     pub fn capacity(&self) -> u64 {
         self.lock().capacity()
     }
@@ -113,16 +113,16 @@ impl ViewCache {
     /// Other threads that want the view wait for `decode`, so it must not use the thread pool.
     pub(super) fn get_or_decode(&self, key: usize, decode: impl FnOnce() -> Result<Bytes>) -> Result<Bytes> {
         let mut cached = self.lock();
-        if !cached.held.contains_key(&key) {
+        if !cached.entries.contains_key(&key) {
             let length = cached.lengths[key];
-            if cached.held_bytes + length > cached.capacity() {
-                cached.held.clear();
-                cached.held_bytes = 0;
+            if cached.cached_bytes + length > cached.capacity() {
+                cached.entries.clear();
+                cached.cached_bytes = 0;
             }
-            cached.held_bytes += length;
+            cached.cached_bytes += length;
         }
-        let slot = cached.held.entry(key).or_default().clone();
+        let entry = cached.entries.entry(key).or_default().clone();
         drop(cached);
-        slot.get_or_init(|| decode().map_err(|error| error.to_string())).clone().map_err(|cause| malformed!("{cause}"))
+        entry.get_or_init(|| decode().map_err(|error| error.to_string())).clone().map_err(|cause| malformed!("{cause}"))
     }
 }

@@ -1,6 +1,6 @@
-//! The part of glTF's JSON that bears on geometry, and the extensions that do.
+//! The subset of glTF's JSON, and of its extensions, that the importer reads.
 //!
-//! Nothing else is looked at, so a file is never refused for a fault in its animations or samplers.
+//! Everything else is ignored, so an error in a file's animations or samplers never makes it fail.
 
 use std::collections::BTreeMap;
 
@@ -12,9 +12,9 @@ use crate::import::error::{Result, malformed};
 /// with a stride, cannot overflow.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Default, Deserialize)]
 #[serde(try_from = "f64")]
-pub(super) struct Whole(pub u64);
+pub(super) struct Uint(pub u64);
 
-impl TryFrom<f64> for Whole {
+impl TryFrom<f64> for Uint {
     type Error = String;
 
     fn try_from(number: f64) -> std::result::Result<Self, String> {
@@ -23,7 +23,7 @@ impl TryFrom<f64> for Whole {
     }
 }
 
-impl Whole {
+impl Uint {
     /// The entry of `list` that this indexes.
     pub fn of<'a, T>(self, list: &'a [T], what: &str) -> Result<&'a T> {
         let entry = usize::try_from(self.0).ok().and_then(|index| list.get(index));
@@ -45,7 +45,7 @@ objects! {
         asset: Asset,
         extensions_required: Vec<String>,
         extensions: DocumentExtensions,
-        scene: Whole,
+        scene: Uint,
         scenes: Vec<SceneNodes>,
         nodes: Vec<Node>,
         meshes: Vec<Mesh>,
@@ -57,21 +57,21 @@ objects! {
         images: Vec<Image>,
         cameras: Vec<Camera>,
     }
-    Needs { asset: Asset, extensions_required: Vec<String>, }
+    Requirements { asset: Asset, extensions_required: Vec<String>, }
     Asset { version: String, min_version: Option<String>, }
     DocumentExtensions { #[serde(rename = "KHR_lights_punctual")] lights: Lights, }
     Lights { lights: Vec<Light>, }
     Light { #[serde(rename = "type")] kind: String, }
     Camera { #[serde(rename = "type")] kind: String, perspective: Perspective, }
     Perspective { yfov: Option<f64>, }
-    SceneNodes { nodes: Vec<Whole>, }
+    SceneNodes { nodes: Vec<Uint>, }
 
     Node {
         name: Option<String>,
-        children: Vec<Whole>,
-        mesh: Option<Whole>,
-        camera: Option<Whole>,
-        skin: Option<Whole>,
+        children: Vec<Uint>,
+        mesh: Option<Uint>,
+        camera: Option<Uint>,
+        skin: Option<Uint>,
         matrix: Option<Box<[f64; 16]>>,
         translation: [f64; 3],
         rotation: Option<[f64; 4]>,
@@ -83,44 +83,44 @@ objects! {
         #[serde(rename = "KHR_lights_punctual")] light: Option<NodeLight>,
         #[serde(rename = "KHR_node_visibility")] visibility: Visibility,
     }
-    Instancing { attributes: BTreeMap<String, Whole>, }
-    NodeLight { light: Whole, }
+    Instancing { attributes: BTreeMap<String, Uint>, }
+    NodeLight { light: Uint, }
     Visibility { visible: Option<bool>, }
 
     Mesh { name: Option<String>, primitives: Vec<Primitive>, }
     Primitive {
-        attributes: BTreeMap<String, Whole>,
-        indices: Option<Whole>,
-        material: Option<Whole>,
-        mode: Option<Whole>,
+        attributes: BTreeMap<String, Uint>,
+        indices: Option<Uint>,
+        material: Option<Uint>,
+        mode: Option<Uint>,
         targets: Vec<serde::de::IgnoredAny>,
         extensions: PrimitiveExtensions,
     }
     PrimitiveExtensions { #[serde(rename = "KHR_draco_mesh_compression")] draco: Option<Draco>, }
-    Draco { buffer_view: Whole, attributes: BTreeMap<String, Whole>, }
+    Draco { buffer_view: Uint, attributes: BTreeMap<String, Uint>, }
 
     Accessor {
-        buffer_view: Option<Whole>,
-        byte_offset: Whole,
-        component_type: Whole,
+        buffer_view: Option<Uint>,
+        byte_offset: Uint,
+        component_type: Uint,
         normalized: bool,
-        count: Whole,
+        count: Uint,
         #[serde(rename = "type")] kind: String,
         sparse: Option<Box<Sparse>>,
     }
-    Sparse { count: Whole, indices: SparseList, values: SparseList, }
-    SparseList { buffer_view: Whole, byte_offset: Whole, component_type: Whole, }
-    View { buffer: Whole, byte_offset: Whole, byte_length: Whole, byte_stride: Whole, extensions: ViewExtensions, }
+    Sparse { count: Uint, indices: SparseList, values: SparseList, }
+    SparseList { buffer_view: Uint, byte_offset: Uint, component_type: Uint, }
+    View { buffer: Uint, byte_offset: Uint, byte_length: Uint, byte_stride: Uint, extensions: ViewExtensions, }
     ViewExtensions {
         #[serde(rename = "EXT_meshopt_compression")] ext_meshopt: Option<Box<Meshopt>>,
         #[serde(rename = "KHR_meshopt_compression")] khr_meshopt: Option<Box<Meshopt>>,
     }
     Meshopt {
-        buffer: Whole,
-        byte_offset: Whole,
-        byte_length: Whole,
-        byte_stride: Whole,
-        count: Whole,
+        buffer: Uint,
+        byte_offset: Uint,
+        byte_length: Uint,
+        byte_stride: Uint,
+        count: Uint,
         mode: String,
         filter: Option<String>,
     }
@@ -143,9 +143,9 @@ objects! {
         #[serde(alias = "diffuseTexture")] base_color_texture: Option<TextureUse>,
         metallic_roughness_texture: Option<TextureUse>,
     }
-    TextureUse { index: f64, tex_coord: Whole, extensions: TextureUseExtensions, }
+    TextureUse { index: f64, tex_coord: Uint, extensions: TextureUseExtensions, }
     TextureUseExtensions { #[serde(rename = "KHR_texture_transform")] transform: TextureTransform, }
-    TextureTransform { offset: [f32; 2], rotation: f32, scale: Option<[f32; 2]>, tex_coord: Option<Whole>, }
+    TextureTransform { offset: [f32; 2], rotation: f32, scale: Option<[f32; 2]>, tex_coord: Option<Uint>, }
     Texture { source: Option<f64>, extensions: BTreeMap<String, serde_json::Value>, }
     Image { uri: Option<String>, }
 }

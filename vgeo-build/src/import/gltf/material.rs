@@ -1,4 +1,4 @@
-//! Materials. Images are named, never opened.
+//! Converts glTF materials. Images are recorded by URI and never opened.
 
 use glam::{Affine2, Vec2};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -54,10 +54,10 @@ impl GltfMaterial {
     }
 }
 
-/// All but the characters that never have a meaning in a URI.
+/// Everything but a URI's unreserved characters.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// An image within the file is named by a JSON pointer into it.
+/// The URI of a texture's image. An embedded image gets a JSON pointer into the glTF file.
 fn image_uri(document: &Document, texture: &TextureUse, file_name: &str) -> Option<String> {
     let index = |number: f64| usize::try_from(number as i64).ok();
     let texture = document.textures.get(index(texture.index)?)?;

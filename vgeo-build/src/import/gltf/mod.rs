@@ -1,5 +1,5 @@
-//! glTF 2.0, as JSON or GLB. The survey reads the JSON and checks every range; a primitive's bytes are read when it
-//! is loaded.
+//! glTF 2.0, as JSON or GLB. [`probe`] reads the JSON and checks every range; a primitive's bytes are read when it is
+//! loaded.
 
 mod accessor;
 mod buffers;
@@ -17,13 +17,13 @@ pub(super) use compressed::ViewCache;
 use self::{
     accessor::Accessor,
     buffers::{Buffer, Buffers},
-    json::{Document, Whole},
+    json::{Document, Uint},
     material::GltfMaterial,
 };
 use super::error::{ImportError, Result, check_limit};
 use crate::plan::{ConversionPlan, Failure, Model};
 
-/// What loading a primitive needs of its file.
+/// The data of a file that is needed to load its primitives.
 struct Gltf {
     meshes: Vec<json::Mesh>,
     accessors: Vec<json::Accessor>,
@@ -31,7 +31,7 @@ struct Gltf {
     materials: Vec<GltfMaterial>,
 }
 
-pub(super) fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
+pub(super) fn probe(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
     let (mut document, binary_chunk) = parse::parse(path)?;
     let gltf = Arc::new(Gltf::new(path, &mut document, binary_chunk, cache));
     let scene = nodes::flatten(&document, &gltf)?;
@@ -91,7 +91,8 @@ impl Gltf {
         gltf
     }
 
-    /// Has the cache keep the compressed views that more than a few accessors are read from.
+    /// Registers with the cache each compressed view that more than four accessor reads use, and returns every view's
+    /// key.
     fn register_shared_views(&self, document: &Document) -> Vec<Option<usize>> {
         let primitives = self.meshes.iter().flat_map(|mesh| &mesh.primitives);
         let instancing = document.nodes.iter().filter_map(|node| node.extensions.as_ref()?.instancing.as_ref());
@@ -105,12 +106,12 @@ impl Gltf {
         }
         let key = |(index, view): (usize, &json::View)| {
             let length = compressed::check(view.meshopt().filter(|_| reads[index] > 4)?).ok()?;
-            self.buffers.check(Whole(index as u64), length).ok().map(|()| self.buffers.cache.register(length))
+            self.buffers.check(Uint(index as u64), length).ok().map(|()| self.buffers.cache.register(length))
         };
         self.buffers.views.iter().enumerate().map(key).collect()
     }
 
-    fn accessor(&self, index: Whole, width: u64) -> Result<Accessor<'_>> {
+    fn accessor(&self, index: Uint, width: u64) -> Result<Accessor<'_>> {
         Accessor::new(&self.accessors, &self.buffers, index, width)
     }
 }

@@ -6,7 +6,7 @@ use vgeo_format::{Camera, Manifest};
 
 use super::{
     Gltf,
-    json::{Document, Instancing, Node, Whole},
+    json::{Document, Instancing, Node, Uint},
 };
 use crate::{
     import::error::{MAX_INSTANCES, Result, check_limit, require},
@@ -15,7 +15,7 @@ use crate::{
 
 #[derive(Default)]
 pub(super) struct Flattened {
-    /// For each mesh.
+    /// The placements of each mesh.
     pub placements: Vec<Vec<Placement>>,
     pub camera: Option<Camera>,
     pub sun: Option<[f64; 3]>,
@@ -24,7 +24,7 @@ pub(super) struct Flattened {
     name_bytes: u64,
 }
 
-/// Walks the tree in the file's order, without recursion, so any depth will do.
+/// Walks the tree in the file's order. It uses an explicit stack, so deep trees cannot overflow the call stack.
 pub(super) fn flatten(document: &Document, gltf: &Gltf) -> Result<Flattened> {
     let mut scene = Flattened { placements: vec![Vec::new(); gltf.meshes.len()], ..Flattened::default() };
     let mut visited = vec![false; document.nodes.len()];
@@ -50,12 +50,12 @@ pub(super) fn flatten(document: &Document, gltf: &Gltf) -> Result<Flattened> {
 }
 
 /// The default scene's nodes; in a file without scenes, all that have no parent.
-fn roots(document: &Document) -> Result<Vec<Whole>> {
+fn roots(document: &Document) -> Result<Vec<Uint>> {
     if !document.scenes.is_empty() {
         return Ok(document.scene.of(&document.scenes, "scene")?.nodes.clone());
     }
     let children: std::collections::HashSet<_> = document.nodes.iter().flat_map(|node| &node.children).collect();
-    Ok((0..document.nodes.len() as u64).map(Whole).filter(|node| !children.contains(node)).collect())
+    Ok((0..document.nodes.len() as u64).map(Uint).filter(|node| !children.contains(node)).collect())
 }
 
 fn parent_from_node(node: &Node) -> DAffine3 {
@@ -72,8 +72,8 @@ fn parent_from_node(node: &Node) -> DAffine3 {
 }
 
 fn compose(scale: DVec3, rotation: [f64; 4], translation: DVec3) -> DAffine3 {
-    // Rounding leaves a rotation a little off unit length, and is undone. One that is far off breaks glTF's rules;
-    // other readers put it into the usual formula as it is, so that is the shape which its author saw.
+    // Normalise a quaternion that is only off by rounding. One that is far from unit length is invalid glTF, but other
+    // readers use it as it is, so doing the same gives the shape that its author saw.
     let rotation = DVec4::from(rotation);
     let rotation = if (rotation.length() - 1.0).abs() < 0.02 { rotation.normalize() } else { rotation };
     let turn = |axis: DVec3| {
@@ -89,7 +89,7 @@ impl Flattened {
         &mut self,
         document: &Document,
         gltf: &Gltf,
-        index: Whole,
+        index: Uint,
         world_from_node: DAffine3,
         shown: bool,
     ) -> Result<()> {
@@ -125,7 +125,7 @@ impl Flattened {
             let fov = camera.perspective.yfov.map(f64::to_degrees);
             let fov = fov.filter(|&fov| fov > 0.0 && fov < 180.0).unwrap_or(Camera::default_fov());
             let eye = world_from_node.translation;
-            // How far off an orthographic camera stands says nothing of what it shows.
+            // Skip orthographic cameras: their distance says nothing about what is in view.
             let usable = camera.kind != "orthographic" && eye.abs().cmplt(DVec3::splat(MAX_MAGNITUDE)).all();
             self.camera =
                 (usable && eye != eye - back).then(|| Camera { eye: eye.into(), at: (eye - back).into(), fov });
@@ -139,14 +139,14 @@ impl Flattened {
     }
 }
 
-/// The transforms of `EXT_mesh_gpu_instancing`, once `reserve` has agreed to their number.
+/// The transforms of `EXT_mesh_gpu_instancing`, read only after `reserve` has accepted their count.
 fn instanced(gltf: &Gltf, instancing: &Instancing, reserve: impl FnOnce(u64) -> Result<()>) -> Result<Vec<DAffine3>> {
-    let counts = instancing.attributes.values().map(|index| Ok(gltf.described(*index)?.count.0));
+    let counts = instancing.attributes.values().map(|index| Ok(gltf.accessor_json(*index)?.count.0));
     let counts = counts.collect::<Result<Vec<u64>>>()?;
     let count = counts.first().copied().unwrap_or(1);
     require!(counts.iter().all(|&other| other == count), "its instancing attributes differ in count");
     reserve(count)?;
-    fn read<const N: usize>(gltf: &Gltf, index: Option<&Whole>) -> Result<Vec<[f32; N]>> {
+    fn read<const N: usize>(gltf: &Gltf, index: Option<&Uint>) -> Result<Vec<[f32; N]>> {
         index.map_or(Ok(Vec::new()), |&index| gltf.accessor(index, N as u64)?.floats(None))
     }
     let translations = read(gltf, instancing.attributes.get("TRANSLATION"))?;

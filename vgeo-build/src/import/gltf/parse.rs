@@ -1,17 +1,17 @@
-//! From a file to its JSON, and whether that is of a version and with extensions that can be read.
+//! Parses a glTF or GLB file's JSON, and checks that its version and required extensions are supported.
 
 use std::{ops::Range, path::Path};
 
 use super::{
     buffers::is_data_uri,
-    json::{Asset, Document, Needs},
+    json::{Asset, Document, Requirements},
 };
 use crate::import::{
     error::{ImportError, MAX_NAME_BYTES, Result, check_limit, malformed, require},
     file,
 };
 
-/// The beginnings of the names of extensions that are read, or that have no bearing on geometry.
+/// Name prefixes of the extensions that are supported, or that do not affect geometry.
 const KNOWN_EXTENSIONS: &[&str] = &[
     "KHR_mesh_quantization",
     "KHR_meshopt_compression",
@@ -39,7 +39,7 @@ const KNOWN_EXTENSIONS: &[&str] = &[
     "EXT_structural_metadata",
 ];
 
-/// The JSON, and where a GLB has its binary chunk.
+/// Returns the JSON document and, for a GLB, the byte range of its binary chunk.
 pub(super) fn parse(path: &Path) -> Result<(Document, Option<Range<u64>>)> {
     let bytes = file::read(path)?;
     let (text, binary_chunk) = if bytes.starts_with(b"glTF") { split_glb(&bytes)? } else { (0..bytes.len(), None) };
@@ -47,18 +47,18 @@ pub(super) fn parse(path: &Path) -> Result<(Document, Option<Range<u64>>)> {
     // Some writers pad a GLB's JSON with zeros.
     let text = text.trim_end_matches(char::is_control);
     let document: Document = serde_json::from_str(text).or_else(|error| {
-        // Another version or an extension, which may give any key another type, is the better thing to name.
-        if let Ok(Needs { asset, extensions_required }) = serde_json::from_str(text) {
-            check_needs(&asset, &extensions_required)?;
+        // An unsupported version or extension may change any key's type. If that is the cause, report it instead.
+        if let Ok(Requirements { asset, extensions_required }) = serde_json::from_str(text) {
+            check_requirements(&asset, &extensions_required)?;
         }
         Err(malformed!("not readable as glTF 2.0: {error}"))
     })?;
-    check_needs(&document.asset, &document.extensions_required)?;
+    check_requirements(&document.asset, &document.extensions_required)?;
     check_names(&document)?;
     Ok((document, binary_chunk))
 }
 
-fn check_needs(asset: &Asset, extensions: &[String]) -> Result<()> {
+fn check_requirements(asset: &Asset, extensions: &[String]) -> Result<()> {
     require!(!asset.version.is_empty(), "not a glTF file: it has no asset version");
     if asset.version.split('.').next() != Some("2") {
         return Err(other_version(asset.version.escape_debug()));
@@ -80,7 +80,7 @@ fn other_version(version: impl std::fmt::Display) -> ImportError {
     ImportError::Unsupported(format!("it is glTF version {version}, and vgeo reads version 2"))
 }
 
-/// A name is copied for every primitive or instance that has it, so a long one would be multiplied.
+/// Limits the length of names, because each is copied for every primitive or instance that uses it.
 fn check_names(document: &Document) -> Result<()> {
     let names = (document.nodes.iter().flat_map(|node| &node.name))
         .chain(document.meshes.iter().flat_map(|mesh| &mesh.name))

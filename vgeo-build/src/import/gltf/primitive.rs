@@ -1,11 +1,11 @@
-//! One primitive: its size without reading it, and its mesh, from accessors or from Draco.
+//! Measures a primitive without reading its data, and loads its mesh from accessors or from Draco.
 
 use draco_core::{DecodeLimits, DecoderBuffer, MeshDecoder};
 use glam::{Affine2, Vec2};
 
 use super::{
     Gltf, accessor,
-    json::{self, Draco, Primitive, Whole},
+    json::{self, Draco, Primitive, Uint},
 };
 use crate::{
     Mesh,
@@ -26,7 +26,7 @@ impl Primitive {
         self.mode.map_or(TRIANGLES, |mode| mode.0)
     }
 
-    /// Whether it is other than points or lines. One without positions is not drawn either.
+    /// Whether it has positions, and is made of triangles rather than points or lines.
     pub fn is_surface(&self) -> bool {
         self.mode() >= TRIANGLES && self.attributes.contains_key("POSITION")
     }
@@ -52,7 +52,7 @@ impl Attributes<'_> {
                 let attribute = attribute.ok_or_else(|| malformed!("the Draco data has no attribute {id}"))?;
                 let mut values = attribute.read_f32s(mesh.num_points(), N);
                 if attribute.data_type() != draco_core::DataType::Float32 {
-                    accessor::normalize(&mut values, self.gltf.described(index)?.divisor());
+                    accessor::normalize(&mut values, self.gltf.accessor_json(index)?.divisor());
                 }
                 return Ok(values.as_chunks().0.to_vec());
             }
@@ -65,7 +65,7 @@ impl Attributes<'_> {
 
     fn colors(&self) -> Result<Vec<[u8; 4]>> {
         let Some(&index) = self.primitive.attributes.get("COLOR_0") else { return Ok(Vec::new()) };
-        let accessor = self.gltf.described(index)?;
+        let accessor = self.gltf.accessor_json(index)?;
         // Integer colours can only be meant as normalised, though some writers do not say so.
         let one = accessor.full_scale().filter(|_| !accessor.normalized).unwrap_or(1.0);
         let encode = |color: [f32; 4]| color::from_linear(color.map(|channel| channel / one));
@@ -79,16 +79,16 @@ impl Attributes<'_> {
 
 impl Gltf {
     /// An accessor as the JSON has it, unchecked.
-    pub(super) fn described(&self, index: Whole) -> Result<&json::Accessor> {
+    pub(super) fn accessor_json(&self, index: Uint) -> Result<&json::Accessor> {
         index.of(&self.accessors, "accessor")
     }
 
-    /// A primitive's vertices and corners.
+    /// A primitive's vertex count and index count.
     fn counts(&self, primitive: &Primitive) -> Result<(u64, u64)> {
         let count = |index, width| {
-            // Beside Draco data, accessors' views are a fallback for other readers, and its file may be left out.
+            // With Draco, the accessors' views are only a fallback for other readers, and their file may be missing.
             if primitive.extensions.draco.is_some() {
-                return self.described(index)?.limited_count();
+                return self.accessor_json(index)?.limited_count();
             }
             let accessor = self.accessor(index, width)?;
             require!(accessor.is_stored(), "its accessor has no data");
@@ -143,14 +143,15 @@ impl Gltf {
         let mesh = Mesh { positions, normals, uvs, colors: attributes.colors()?, triangles, slots: Vec::new() };
         Ok(LoadedPart {
             mesh,
-            materials: material.map(|material| material.material.clone()).into_iter().collect(),
+            materials: material.map(|imported| imported.material.clone()).into_iter().collect(),
             ..LoadedPart::default()
         })
     }
 
     fn decode_draco(&self, draco: &Draco, declared: MeshSize) -> Result<draco_core::Mesh> {
         let stored = self.buffers.read(draco.buffer_view, 0..self.buffers.view(draco.buffer_view)?.byte_length.0)?;
-        // Exporters' counts are a little off at times. Far more than declared would break the memory budget.
+        // Allow some slack, as exporters' counts can be slightly wrong. Far more than declared would break the memory
+        // budget.
         let faces = 3 * declared.triangles + 1024;
         let limits = DecodeLimits::default()
             .with_max_faces(faces)
@@ -164,8 +165,9 @@ impl Gltf {
     }
 }
 
-/// Checks the indices. Many primitives may index one large accessor; to read all of it for each would be quadratic,
-/// so then this returns the vertices that are used, and has `corners` index those.
+/// Validates the indices. If the accessor has more vertices than there are indices, this returns the used vertices and
+/// remaps `corners` to index that list. Many primitives may share one large accessor, and reading all of it for each
+/// would be quadratic.
 fn choose_vertices(corners: &mut [u32], count: u64) -> Result<Option<Vec<u32>>> {
     if let Some(at) = corners.iter().position(|&vertex| u64::from(vertex) >= count) {
         return Err(malformed!("index {at} is {}, but there are only {count} vertices", corners[at]));

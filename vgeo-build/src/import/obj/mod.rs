@@ -1,8 +1,8 @@
 //! Wavefront OBJ.
 //!
-//! A census of each chunk of the file comes first. It sizes the job, and tells every chunk how many vertices and which
-//! material precede it, so that all chunks can then be parsed at once, negative indices included. Vertices are read
-//! before faces, because a concave polygon needs its positions.
+//! A first pass counts the statements in each chunk of the file. That gives the mesh's size, and tells every chunk how
+//! many vertices and which material precede it, so that all chunks can then be parsed in parallel, negative indices
+//! included. Vertices are read before faces, because triangulating a concave polygon needs its positions.
 
 mod mtl;
 mod polypaint;
@@ -43,7 +43,7 @@ enum Statement<'a> {
     Skipped,
 }
 
-/// The statements that matter, each with its line.
+/// The statements that the importer uses, each with its line.
 fn statements(chunk: &[u8]) -> impl Iterator<Item = (&[u8], Statement<'_>)> {
     let mut lines = Lines::new(chunk);
     std::iter::from_fn(move || {
@@ -68,36 +68,37 @@ fn statements(chunk: &[u8]) -> impl Iterator<Item = (&[u8], Statement<'_>)> {
     })
 }
 
-/// What one chunk holds.
+/// The result of the counting pass over one chunk.
 #[derive(Default)]
-struct Census<'a> {
+struct ChunkCounts<'a> {
     entries: [usize; 3],
-    /// Runs of triangles, each after the `usemtl` that starts it. The first run goes on from the chunk before.
+    /// Runs of triangles, each after the `usemtl` that starts it. The first run continues the previous chunk's
+    /// material.
     runs: Vec<(Option<&'a [u8]>, usize)>,
     libraries: Vec<&'a [u8]>,
-    /// The digits of colours, each after so many of the chunk's vertices.
+    /// The hex digits of each `#MRGB` comment, with the number of the chunk's vertices that precede it.
     paint: Vec<(usize, &'a [u8])>,
     skipped: usize,
 }
 
-fn take_census(chunk: &[u8]) -> Census<'_> {
-    let mut census = Census::default();
+fn count_statements(chunk: &[u8]) -> ChunkCounts<'_> {
+    let mut counts = ChunkCounts::default();
     let mut run = (None, 0);
     for (_, statement) in statements(chunk) {
         match statement {
-            Statement::Entry(list, _) => census.entries[list] += 1,
+            Statement::Entry(list, _) => counts.entries[list] += 1,
             Statement::Face(corners) => match corners.count() {
-                ..3 => census.skipped += 1,
+                ..3 => counts.skipped += 1,
                 corners => run.1 += corners - 2,
             },
-            Statement::UseMaterial(name) => census.runs.push(std::mem::replace(&mut run, (Some(name), 0))),
-            Statement::Library(names) => census.libraries.push(names),
-            Statement::Paint(digits) => census.paint.push((census.entries[0], digits)),
-            Statement::Skipped => census.skipped += 1,
+            Statement::UseMaterial(name) => counts.runs.push(std::mem::replace(&mut run, (Some(name), 0))),
+            Statement::Library(names) => counts.libraries.push(names),
+            Statement::Paint(digits) => counts.paint.push((counts.entries[0], digits)),
+            Statement::Skipped => counts.skipped += 1,
         }
     }
-    census.runs.push(run);
-    census
+    counts.runs.push(run);
+    counts
 }
 
 struct Chunk {
@@ -107,7 +108,7 @@ struct Chunk {
     triangles: usize,
 }
 
-/// A file whose census has been taken.
+/// An OBJ file after the counting pass.
 pub(super) struct Obj {
     path: PathBuf,
     text_bytes: usize,
@@ -120,22 +121,23 @@ pub(super) struct Obj {
 }
 
 impl Obj {
-    pub fn survey(path: &Path, notes: &mut Vec<String>) -> Result<Self> {
+    pub fn probe(path: &Path, notes: &mut Vec<String>) -> Result<Self> {
         let text = text::without_bom(file::read(path)?);
         let ranges = text::chunks(&text, 0);
-        let censuses: Vec<Census> = ranges.par_iter().map(|range| take_census(&text[range.clone()])).collect();
+        let chunk_counts: Vec<ChunkCounts> =
+            ranges.par_iter().map(|range| count_statements(&text[range.clone()])).collect();
 
         let (mut chunks, mut runs, mut paint, mut entries) = (Vec::new(), Vec::new(), Vec::new(), [0; 3]);
         let (mut names, mut slots, mut name) = (Vec::new(), FxHashMap::default(), &b""[..]);
-        for (bytes, census) in ranges.into_iter().zip(&censuses) {
-            paint.extend(census.paint.iter().map(|&(vertices, digits)| Paint {
+        for (bytes, counts) in ranges.into_iter().zip(&chunk_counts) {
+            paint.extend(counts.paint.iter().map(|&(vertices, digits)| Paint {
                 vertices_before: entries[0] + vertices,
                 digits: text::range_within(&text, digits),
             }));
-            let own = [0, 1, 2].map(|list| entries[list]..entries[list] + census.entries[list]);
+            let own = [0, 1, 2].map(|list| entries[list]..entries[list] + counts.entries[list]);
             entries = own.each_ref().map(|range| range.end);
-            chunks.push(Chunk { bytes, entries: own, triangles: census.runs.iter().map(|run| run.1).sum() });
-            for &(new_name, triangles) in &census.runs {
+            chunks.push(Chunk { bytes, entries: own, triangles: counts.runs.iter().map(|run| run.1).sum() });
+            for &(new_name, triangles) in &counts.runs {
                 name = new_name.unwrap_or(name);
                 if triangles > 0 {
                     let slot = *slots.entry(name).or_insert_with(|| {
@@ -148,13 +150,13 @@ impl Obj {
         }
         check_limit("materials", names.len() as u64, MAX_MATERIALS)?;
 
-        let skipped: usize = censuses.iter().map(|census| census.skipped).sum();
+        let skipped: usize = chunk_counts.iter().map(|counts| counts.skipped).sum();
         let skipped = (skipped > 0).then(|| format!("points, lines and curves skipped: {skipped}"));
         if runs.is_empty() {
             return Err(ImportError::NoTriangles(skipped));
         }
         notes.extend(skipped);
-        let libraries = censuses.iter().flat_map(|census| census.libraries.iter().copied());
+        let libraries = chunk_counts.iter().flat_map(|counts| counts.libraries.iter().copied());
         let materials = mtl::materials(path, libraries, &names, notes);
         Ok(Self { path: path.into(), text_bytes: text.len(), chunks, entries, runs, materials, paint })
     }
@@ -191,7 +193,7 @@ impl Obj {
 #[derive(Default)]
 struct Lists {
     positions: Vec<[f64; 3]>,
-    /// For the positions up to the last one that has a colour.
+    /// Vertex colours, up to the last position that has one.
     colors: Vec<[f32; 4]>,
     uvs: Vec<[f32; 2]>,
     normals: Vec<[f32; 3]>,
@@ -296,8 +298,11 @@ fn read_faces(text: &[u8], chunk: &Chunk, lists: &Lists) -> Result<Faces> {
 /// Reads `v`, `v/vt`, `v//vn` or `v/vt/vn`.
 #[inline]
 fn read_corner(words: &mut Words, so_far: &[usize; 3], lengths: &[usize; 3]) -> Result<[u32; 3]> {
-    let whole = *words;
-    let unreadable = || malformed!("{} is not a corner of a face", text::quoted({ whole }.next().unwrap_or_default()));
+    let start = *words;
+    let unreadable = || {
+        let mut words = start;
+        malformed!("{} is not a corner of a face", text::quoted(words.next().unwrap_or_default()))
+    };
     let mut corner = [ABSENT; 3];
     for list in 0..3 {
         if list > 0 && !words.take_byte(b'/') {

@@ -1,4 +1,4 @@
-//! An OBJ's material libraries. They often get lost, so a missing one costs only its colours.
+//! An OBJ's material libraries. They often get lost, so a missing one gives a note and default materials, not an error.
 
 use std::path::{Path, PathBuf};
 
@@ -42,7 +42,8 @@ pub(super) fn materials<'a>(
     materials
 }
 
-/// Spaces part several names, or lie within one.
+/// Splits an `mtllib` statement into file names. A space may separate two names or be part of one, so split only after
+/// `.mtl`.
 fn library_names(statement: &str) -> impl Iterator<Item = &str> {
     let ends_a_name = |word: &str| word.trim_end_matches([' ', '\t', '"']).to_ascii_lowercase().ends_with(".mtl");
     let (mut start, mut end) = (0, 0);
@@ -53,11 +54,12 @@ fn library_names(statement: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// A library travels beside its source, whatever folder it had on the exporter's machine. If it is not there under
-/// its name, which may differ in case or code page, or be from before a renaming, it has the source's.
+/// Finds a library. It tries the path as written, then the bare file name beside the OBJ, since the path may be from
+/// the exporter's machine. Last it tries the OBJ's own name with `.mtl`, since the written name may differ in case or
+/// code page, or predate a renaming.
 fn find(source: &Path, name: &str) -> Result<PathBuf> {
     let existing = |path: PathBuf| file::length(&path).map(|_| path);
-    let named = |name| existing(file::beside(source, name, &["mtl"])?);
+    let named = |name| existing(file::resolve_relative(source, name, &["mtl"])?);
     let last = name.rsplit(['/', '\\']).next().unwrap_or(name);
     named(name).or_else(|_| named(last)).or_else(|error| existing(source.with_extension("mtl")).or(Err(error)))
 }
@@ -71,7 +73,7 @@ fn read_library(text: &[u8], undefined: &mut FxHashMap<&[u8], &mut Material>) ->
         if keyword == b"newmtl" {
             (current, has_opacity) = (undefined.remove(words.0.trim_ascii()), false);
         } else if let Some(material) = &mut current {
-            // `Tr` is the opposite of `d`, though some exporters write it the same. `d` is trusted.
+            // `Tr` is the opposite of `d`, though some exporters write it the same. So `d` takes precedence.
             has_opacity |= keyword == b"d";
             if keyword != b"tr" || !has_opacity {
                 let read = read_property(&keyword, words, material);
@@ -111,7 +113,7 @@ fn read_property(keyword: &[u8], mut words: Words, material: &mut Material) -> R
     Ok(())
 }
 
-/// What follows options such as `-s 1 1 1` and `-clamp on`: the image's name, which may have spaces.
+/// Skips options such as `-s 1 1 1` and `-clamp on`, and returns the image's name, which may contain spaces.
 fn without_options(mut words: Words<'_>) -> &[u8] {
     while words.0.trim_ascii_start().starts_with(b"-") {
         words.nth(1);

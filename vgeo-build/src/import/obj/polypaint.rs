@@ -9,14 +9,14 @@ use crate::import::{
     text,
 };
 
-/// One such comment.
+/// One `#MRGB` comment.
 pub(super) struct Paint {
     pub vertices_before: usize,
     /// Where its digits are in the text.
     pub digits: Range<usize>,
 }
 
-/// Paints `colors`, which may stop short of the vertices.
+/// Writes the comments' colours into `colors`, extending it as needed.
 pub(super) fn apply(text: &[u8], comments: &[Paint], colors: &mut Vec<[u8; 4]>) -> Result<()> {
     for block in comments.chunk_by(|a, b| a.vertices_before == b.vertices_before) {
         let entries = block.iter().flat_map(|comment| text[comment.digits.clone()].chunks(8));

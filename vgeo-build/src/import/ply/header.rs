@@ -1,4 +1,4 @@
-//! A PLY header: the elements that follow, and what each of their properties means to us.
+//! Parses a PLY header: its elements, and the attribute that each property maps to.
 
 use crate::import::{
     error::{Result, malformed, require},
@@ -53,7 +53,7 @@ impl Scalar {
     }
 }
 
-/// Where the values of one row go. The columns of a vector are adjacent.
+/// Indices into a decoded row. The components of a vector are adjacent.
 pub(super) mod column {
     pub const POSITION: usize = 0;
     pub const NORMAL: usize = 3;
@@ -104,7 +104,7 @@ impl Element {
         self.properties.iter().any(|property| matches!(property, Property::List { of, .. } if *of == wanted))
     }
 
-    fn least_row_bytes(&self, encoding: Encoding) -> u64 {
+    fn min_row_bytes(&self, encoding: Encoding) -> u64 {
         let bytes = |&(Property::Single { scalar, .. } | Property::List { length: scalar, .. }): &Property| {
             if encoding == Encoding::Text { 2 } else { scalar.bytes() as u64 }
         };
@@ -144,7 +144,7 @@ impl Element {
 
 pub(super) struct Header {
     pub encoding: Encoding,
-    /// Those with at least one row and one property.
+    /// The elements that have at least one row and one property.
     pub elements: Vec<Element>,
     /// The images of `comment TextureFile`.
     pub textures: Vec<String>,
@@ -152,7 +152,7 @@ pub(super) struct Header {
     pub body: usize,
 }
 
-/// No real header is near this long; a file without `end_header` is given up here.
+/// Stop looking for `end_header` after this many bytes. No real header comes close.
 const MAX_HEADER_BYTES: usize = 1 << 20;
 
 impl Header {
@@ -217,7 +217,7 @@ impl Header {
     }
 
     fn check(&self, body_bytes: u64) -> Result<()> {
-        // The last line of a text need not end.
+        // The last line of a text file may lack its line ending.
         let mut room = body_bytes + u64::from(self.encoding == Encoding::Text);
         for Element { name, count, .. } in self.elements.iter().filter(|element| element.kind != Kind::Other) {
             let twice = self.elements.iter().filter(|other| other.name == *name).count() > 1;
@@ -225,7 +225,7 @@ impl Header {
         }
         for element in &self.elements {
             let Element { name, count, .. } = element;
-            room = room.checked_sub(count.saturating_mul(element.least_row_bytes(self.encoding))).ok_or_else(|| {
+            room = room.checked_sub(count.saturating_mul(element.min_row_bytes(self.encoding))).ok_or_else(|| {
                 malformed!("the header counts {count} of element {name:?}, more than the file holds: it is cut short")
             })?;
             match element.kind {

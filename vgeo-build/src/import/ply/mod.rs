@@ -19,8 +19,8 @@ use super::{
 };
 use crate::plan::{LoadedPart, MeshSize};
 
-/// The size by the header alone, which takes every face for a triangle.
-pub(super) fn survey(path: &Path) -> Result<MeshSize> {
+/// Estimates the size from the header alone, counting every face as one triangle.
+pub(super) fn probe(path: &Path) -> Result<MeshSize> {
     let header = Header::parse(&text::without_bom(file::read(path)?))?;
     let vertices = header.count(Kind::Vertex);
     let triangles = header.count(Kind::Face) + if header.count(Kind::Strips) > 0 { 2 * vertices } else { 0 };

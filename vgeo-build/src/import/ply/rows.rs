@@ -51,7 +51,7 @@ pub(super) fn read(file: &[u8], header: &Header) -> Result<Vec<Rows>> {
     }
 }
 
-/// Where numbers come from. An `f64` holds every index and count that a mesh can have.
+/// A text or binary stream of numbers. An `f64` represents every valid index and count exactly.
 trait Numbers {
     fn take(&mut self, scalar: Scalar) -> Result<f64>;
 }
@@ -112,7 +112,7 @@ struct RowReader<'a> {
     has_uvs: bool,
     has_corner_uvs: bool,
     has_slots: bool,
-    /// What brings a colour channel to the range of 0 to 1, where its type tells; `None` without colours.
+    /// The factor that scales each colour channel to 0 to 1, where its type implies a range. `None` without colours.
     color_scales: Option<[f64; 4]>,
 }
 
@@ -268,7 +268,13 @@ fn read_text(file: &[u8], header: &Header) -> Result<Vec<Rows>> {
     })
 }
 
-/// Ranges of these lengths, one after another from zero.
+/// Consecutive ranges with these lengths, starting at zero.
 fn consecutive(lengths: impl IntoIterator<Item = u64>) -> Vec<Range<u64>> {
-    lengths.into_iter().scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end)).collect()
+    let mut ranges = Vec::new();
+    let mut start = 0;
+    for length in lengths {
+        ranges.push(start..start + length);
+        start += length;
+    }
+    ranges
 }

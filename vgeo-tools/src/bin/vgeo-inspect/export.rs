@@ -1,4 +1,4 @@
-//! A scene's surface as one PLY file.
+//! Exports a scene's surface as one PLY file.
 
 use std::path::Path;
 
@@ -10,16 +10,16 @@ use vgeo_format::{Cluster, Container, Head, PlyExport, Scene};
 
 use crate::read;
 
-/// What an exported triangle takes in memory: its indices, and half a vertex.
+/// Memory for each exported triangle: its indices, and half a vertex.
 const TRIANGLE_BYTES: u64 = 24;
 
-/// Writes each instance's coarsest cut within `error` in the world, and returns how many triangles that took.
+/// Writes each instance's coarsest cut whose error is within `error` in world units, and returns the triangle count.
 pub fn export(scene: &Scene, heads: &[Head], error: f64, path: &Path) -> anyhow::Result<u64> {
     let within = |instance: &vgeo_format::Instance| match error {
         0.0 => 0.0,
         _ => (error / largest_stretch(&instance.world_from_object())).min(1e29) as f32,
     };
-    // No cut has fewer triangles than the finest level that is too coarse, nor than the root.
+    // A lower bound: a cut has at least as many triangles as the finest level that is too coarse, or else as the root.
     let least_triangles = scene.manifest.instances.iter().map(|instance| {
         let levels = &heads[instance.geometry as usize].levels;
         let too_coarse = levels.iter().find(|level| error == 0.0 || level.error > within(instance));

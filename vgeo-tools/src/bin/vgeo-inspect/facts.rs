@@ -1,4 +1,4 @@
-//! What is said of a scene, as JSON or as a table.
+//! A scene's statistics, printed as JSON or as a table.
 
 use std::fmt;
 
@@ -19,7 +19,7 @@ pub struct Facts<'a> {
     max_root_triangles: u64,
     max_head_bytes: u64,
     bytes: u64,
-    /// The least and the greatest corner of the instances' boxes in the world.
+    /// The minimum and maximum corners of the instances' world-space bounds.
     bounds: Option<[[f64; 3]; 2]>,
     verified: bool,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,10 +1,10 @@
-//! Reads a scene's containers from their own files, whatever its file of heads says.
+//! Reads a scene's containers from their own files, ignoring its heads file.
 
 use anyhow::{Context, bail, ensure};
 use rayon::prelude::*;
 use vgeo_format::{Container, ContainerSource, Head, MAX_HEAD_BYTES, Scene};
 
-/// `read` of every container, or an error that names each one that fails.
+/// Calls `read` on every container. The error lists all that fail.
 pub fn each<T: Send>(scene: &Scene, read: fn(&ContainerSource) -> anyhow::Result<T>) -> anyhow::Result<Vec<T>> {
     let results: Vec<_> = scene.containers.par_iter().map(read).collect();
     let faults: Vec<_> = results.iter().filter_map(|result| Some(format!("{:#}", result.as_ref().err()?))).collect();

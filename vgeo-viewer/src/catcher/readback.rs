@@ -1,4 +1,4 @@
-//! Measures pictures' luminance on the GPU, and brings it back without ever waiting.
+//! Computes the mean luminance of each tile of a picture on the GPU, and reads it back asynchronously.
 
 use std::{
     collections::VecDeque,
@@ -8,11 +8,11 @@ use std::{
 use glam::UVec2;
 use vgeo_render::wgpu::{self, BufferUsages};
 
-use super::judge::Luminance;
+use super::detect::Luminance;
 
-/// The pixels on a tile's side, as in `luminance.wgsl`.
+/// A tile's width in pixels. It must match `luminance.wgsl`.
 const TILE: u32 = 4;
-/// A GPU that is further behind than this gets no more to measure.
+/// Frames are skipped while this many readbacks are pending.
 const MAX_IN_FLIGHT: usize = 16;
 
 struct Measurement<Tag> {
@@ -23,13 +23,13 @@ struct Measurement<Tag> {
     is_mapped: Arc<OnceLock<bool>>,
 }
 
-pub(super) struct Meter<Tag> {
+pub(super) struct LuminanceReadback<Tag> {
     device: wgpu::Device,
     kernel: wgpu::ComputePipeline,
     in_flight: VecDeque<Measurement<Tag>>,
 }
 
-impl<Tag> Meter<Tag> {
+impl<Tag> LuminanceReadback<Tag> {
     pub fn new(device: &wgpu::Device) -> Self {
         let kernel = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some("luminance"),
@@ -42,7 +42,7 @@ impl<Tag> Meter<Tag> {
         Self { device: device.clone(), kernel, in_flight: VecDeque::new() }
     }
 
-    /// Records the measuring of `picture`. The encoder must be submitted.
+    /// Records the dispatch and the readback for `picture`. The encoder must be submitted.
     pub fn measure(&mut self, encoder: &mut wgpu::CommandEncoder, picture: &wgpu::TextureView, tag: Tag) {
         if self.in_flight.len() >= MAX_IN_FLIGHT {
             return;
@@ -78,12 +78,12 @@ impl<Tag> Meter<Tag> {
         self.in_flight.push_back(Measurement { tag, size, tiles, buffer, is_mapped });
     }
 
-    /// The oldest measurement, if it has come back.
+    /// The oldest measurement, if its readback has completed.
     pub fn receive(&mut self) -> Option<(Tag, Luminance)> {
         let done = self.in_flight.pop_front_if(|oldest| oldest.is_mapped.get().is_some())?;
         done.is_mapped.get().filter(|&&is_mapped| is_mapped)?;
         let tiles = bytemuck::pod_collect_to_vec(&done.buffer.get_mapped_range(..).ok()?);
-        // A browser would keep them until it next collects garbage.
+        // Destroy the buffers now: a browser would keep them until its next garbage collection.
         done.tiles.destroy();
         done.buffer.destroy();
         Some((done.tag, Luminance { size: done.size, tiles }))

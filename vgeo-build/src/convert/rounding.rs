@@ -1,15 +1,16 @@
-//! Drops the digits of a manifest's matrices that say nothing. Matrices are most of a manifest, and it is the first
-//! thing that a viewer waits for; a product of `f32` transforms prints as 17 digits, of which half are noise.
+//! Rounds a manifest's matrices to their significant digits. Matrices are most of a manifest, which is the first
+//! download that a viewer waits for. A product of `f32` transforms prints as 17 digits, half of them noise.
 
 use glam::{DAffine3, DVec3};
 use vgeo_format::Instance;
 
 use super::largest_stretch;
 
-/// Leaves each axis 8 digits, about what the GPU takes, and each translation 9, or more where a 256th of a grid step
-/// needs them. `steps` has one for each geometry; those that share a step and a matrix still share the result.
-pub(super) fn shorten(instances: &mut [Instance], steps: &[f64]) {
-    // The manifest writes these briefly as they are.
+/// Rounds each axis to 8 digits, about the precision of the GPU's `f32`. Translations get 9 digits, or more if needed
+/// to stay within 1/256 of a grid step. `steps` has each geometry's grid step. Instances with equal steps and matrices
+/// get equal results.
+pub(super) fn round_matrices(instances: &mut [Instance], steps: &[f64]) {
+    // Values that are exact in `f32` already print in short form.
     if instances.iter().flat_map(|instance| instance.matrix).all(|entry| f64::from(entry as f32) == entry) {
         return;
     }
@@ -23,7 +24,8 @@ pub(super) fn shorten(instances: &mut [Instance], steps: &[f64]) {
     }
 }
 
-/// `value` rounded at the first decimal place that is worth no more than `size`, where `f64` can do so exactly.
+/// Rounds `value` to the largest power of ten that is at most `size` and at most 1. Returns it unchanged if `f64`
+/// cannot do that exactly.
 fn rounded(value: f64, size: f64) -> f64 {
     let mut powers = std::iter::successors(Some(1.0), |power| Some(power * 10.0)).take(23);
     let power = powers.find(|power| power * size >= 1.0).filter(|power| (value * power).abs() < 1e15);

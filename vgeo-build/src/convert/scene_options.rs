@@ -1,6 +1,6 @@
-//! What a user chooses for a scene, kept beside it so that converting again does not undo it.
+//! The user's camera, sun and exclusions for a scene. They are saved beside it, so that converting again keeps them.
 //!
-//! The choices have a hidden file of their own: the manifest is published, and should not name what was left out.
+//! They have their own hidden file, because the manifest is published and should not name what was excluded.
 
 use std::str::FromStr;
 
@@ -12,7 +12,7 @@ use super::{
     folder::{self, Folder},
 };
 
-/// What to change on the way from reports to a scene.
+/// Overrides that are applied when a scene is written from build reports.
 #[derive(Clone, Default, PartialEq, Debug, Serialize, Deserialize)]
 pub struct SceneOptions {
     /// Replaces the source's camera.
@@ -23,7 +23,7 @@ pub struct SceneOptions {
     pub exclude: Vec<Exclusion>,
 }
 
-/// A glob for whole names, with `*`, `?` and `[...]`. It also matches a name that is spelled just like it.
+/// A glob for whole names, with `*`, `?` and `[...]`. It also matches its own text literally.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Exclusion(glob::Pattern);
@@ -64,17 +64,17 @@ struct Stored {
     options: SceneOptions,
 }
 
-/// The options that the folder's `scene.json` was written with; the default ones if it has none.
-pub(super) fn recall(folder: &Folder) -> Result<SceneOptions, ConvertError> {
+/// Loads the options that the folder's `scene.json` was written with; the default ones if it has none.
+pub(super) fn load(folder: &Folder) -> Result<SceneOptions, ConvertError> {
     let path = folder.path.join(FILE_NAME);
-    match folder::sealed(&path)?.filter(|_| folder.path.join(Manifest::FILE_NAME).exists()) {
+    match folder::read_sealed(&path)?.filter(|_| folder.path.join(Manifest::FILE_NAME).exists()) {
         Some(json) => Ok(serde_json::from_slice::<Stored>(&json).map_err(|_| ConvertError::InTheWay(path))?.options),
         None => Ok(SceneOptions::default()),
     }
 }
 
-/// Has [`recall`] give `options`.
-pub(super) fn remember(folder: &Folder, options: &SceneOptions) -> Result<(), ConvertError> {
+/// Saves `options` for [`load`].
+pub(super) fn save(folder: &Folder, options: &SceneOptions) -> Result<(), ConvertError> {
     let path = folder.path.join(FILE_NAME);
     if *options == SceneOptions::default() && !path.exists() {
         return Ok(());

@@ -1,4 +1,4 @@
-//! What a scene's size says about where to stand in it and how to light it.
+//! Derives viewpoints, and the distances of shadows and haze, from a scene's bounds and camera.
 
 use glam::{DVec3, UVec2};
 use vgeo_render::{
@@ -16,18 +16,18 @@ use crate::{
 pub(crate) enum Viewpoint {
     /// The scene's own camera.
     Authored,
-    /// Straight above what that looks at.
+    /// Straight above that camera's target.
     Above,
-    /// Well behind it.
+    /// Far behind that camera.
     Far,
-    /// Close to what the camera looks at now.
+    /// Close to the current target.
     CloseUp,
     /// With everything in view.
     WholeScene,
 }
 
 impl Viewpoint {
-    /// Every one under its name, in the order of their keys, from 1.
+    /// Every viewpoint with its name, in the order of the keys 1 to 5.
     pub const ALL: [(&str, Self); 5] = [
         ("Authored", Self::Authored),
         ("Above", Self::Above),
@@ -39,14 +39,14 @@ impl Viewpoint {
 
 /// A scene's bounds, camera and sun.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Survey {
+pub(crate) struct SceneOverview {
     min: DVec3,
     max: DVec3,
     authored: Option<Pose>,
     sun: Option<DVec3>,
 }
 
-impl Survey {
+impl SceneOverview {
     pub fn of(manifest: &Manifest) -> Self {
         let [min, max] = manifest.world_bounds().unwrap_or([DVec3::NEG_ONE, DVec3::ONE]);
         let authored = manifest.camera.and_then(|camera| Pose::from(camera).checked().ok());
@@ -57,7 +57,7 @@ impl Survey {
         self.min.midpoint(self.max)
     }
 
-    /// Never so small that an eye this far from the centre would round to it.
+    /// The bounding sphere's radius, kept large enough that an eye at this distance does not round to the centre.
     fn radius(&self) -> f64 {
         (0.5 * self.min.distance(self.max)).max(1e-9 * self.center().length()).max(1e-12)
     }
@@ -98,27 +98,27 @@ impl Survey {
             eye: home.at + (DVec3::Y * slope - level).normalize() * distance,
             ..home
         };
-        // From inside a scene it takes more to get clear of it.
+        // If the home camera is inside the bounds, move twice as far to get clear of the scene.
         let clear = home.distance() * if self.distance_outside(home.eye) > 0.0 { 1.0 } else { 2.0 };
         match viewpoint {
             Viewpoint::Authored => home,
             Viewpoint::Above => looking_down(50.0, 1.3 * clear),
             Viewpoint::Far => looking_down(0.4, 8.0 * clear),
-            Viewpoint::CloseUp => now.backed_to(now.distance().min(self.scale()) / 6.0),
+            Viewpoint::CloseUp => now.dollied_to(now.distance().min(self.scale()) / 6.0),
             Viewpoint::WholeScene => self.framed(looking_down(0.6, home.distance()), size),
         }
     }
 
-    /// The light for a pose. It depends on nothing else that changes, so a link gives the same picture again, and a
-    /// still camera lets TAA converge.
+    /// The shading settings for a pose. They depend on no other changing state, so a link reproduces the picture, and
+    /// TAA converges under a still camera.
     pub fn look(&self, options: &Options, pose: Pose, is_software: bool) -> Look {
         let is_on = |switch: Option<Switch>| switch.map_or(!is_software, |switch| switch == Switch::On);
         let outside = self.distance_outside(pose.eye);
         let of_interest = pose.distance().max(0.5 * self.scale()).max(outside);
         let farthest = (pose.eye - self.center()).length() + self.radius();
-        // In steps, as every change moves all the shadows' texels.
+        // Round up to a power of two, because any change shifts all shadow map texels.
         let shadow_distance = (4.0 * of_interest).min(farthest).log2().ceil().exp2();
-        // Only a scene that is far larger than its subject gets much haze, and not when it is seen from outside.
+        // Haze is strong only in a scene much larger than the authored view's distance, and only from inside it.
         let haze_distance = (0.4 * self.radius()).max(60.0 * self.scale()).max(30.0 * outside);
         let sun = options.sun.or(self.sun).and_then(DVec3::try_normalize);
         Look {
