@@ -32,7 +32,7 @@ pub fn transformed(triangles: &[Triangle], world_from_object: DAffine3) -> Vec<T
     triangles.iter().map(|triangle| order.map(|corner| world_from_object.transform_point3(triangle[corner]))).collect()
 }
 
-/// How many directed edges, told apart by position, lack an opposite. A closed surface has none.
+/// Counts the directed edges that have no opposite, matching edges by position. A closed surface has none.
 pub fn open_edges(triangles: &[Triangle]) -> usize {
     let mut balances: FxHashMap<_, isize> = FxHashMap::default();
     for triangle in triangles {
@@ -45,7 +45,7 @@ pub fn open_edges(triangles: &[Triangle]) -> usize {
     balances.values().map(|balance| balance.unsigned_abs()).sum()
 }
 
-/// A triangle's front normal, as long as twice its area.
+/// A triangle's front normal, with a length of twice its area.
 pub fn area_normal(&[a, b, c]: &Triangle) -> DVec3 {
     (b - a).cross(c - a)
 }
@@ -53,7 +53,7 @@ pub fn area_normal(&[a, b, c]: &Triangle) -> DVec3 {
 /// Where a ray meets a surface.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct Hit {
-    /// How far along the ray, in lengths of its direction.
+    /// The distance along the ray, in multiples of its direction vector.
     pub distance: f64,
     /// The triangle, as numbered when the [`Bvh`] was made.
     pub triangle: usize,
@@ -64,19 +64,27 @@ pub struct Hit {
 /// Distances from points on one surface to another.
 #[derive(Clone, Debug)]
 pub struct Distances {
-    sorted: Vec<f64>,
+    values: Vec<f64>,
 }
 
 impl Distances {
-    /// The distance within which this share of the points lie: 0.99 for the 99th percentile, 1 for the farthest.
-    /// It is NaN if the surface had no area to take points from.
-    pub fn percentile(&self, share: f64) -> f64 {
-        let rank = (share.clamp(0.0, 1.0) * self.sorted.len() as f64).ceil() as usize;
-        self.sorted.get(rank.saturating_sub(1)).copied().unwrap_or(f64::NAN)
+    /// The distance within which this fraction of the points lie: 0.99 for the 99th percentile, 1 for the farthest. It
+    /// is NaN if the sampled surface had no area.
+    pub fn percentile(&self, fraction: f64) -> f64 {
+        percentile(self.values.iter().copied(), fraction)
     }
 }
 
-/// A tree of boxes over triangles.
+/// The nearest-rank percentile: the smallest value that at least this fraction of `values` do not exceed. It is NaN if
+/// there are no values.
+pub fn percentile(values: impl IntoIterator<Item = f64>, fraction: f64) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_unstable_by(f64::total_cmp);
+    let rank = (fraction.clamp(0.0, 1.0) * values.len() as f64).ceil() as usize;
+    values.get(rank.saturating_sub(1)).copied().unwrap_or(f64::NAN)
+}
+
+/// A bounding volume hierarchy over triangles.
 pub struct Bvh {
     triangles: Vec<(Triangle, usize)>,
     /// The children of node `n` are `2n` and `2n + 1`, each with half of its triangles; the root is 1.
@@ -91,11 +99,11 @@ impl Bvh {
         let nodes = 2 * triangles.len().div_ceil(Self::LEAF).next_power_of_two();
         let mut bvh =
             Self { triangles: triangles.iter().copied().zip(0..).collect(), boxes: vec![Default::default(); nodes] };
-        bvh.arrange(1, 0, triangles.len());
+        bvh.build_node(1, 0, triangles.len());
         bvh
     }
 
-    fn arrange(&mut self, node: usize, start: usize, end: usize) {
+    fn build_node(&mut self, node: usize, start: usize, end: usize) {
         let triangles = &mut self.triangles[start..end];
         let corners = triangles.iter().flat_map(|(triangle, _)| triangle);
         let (min, max) = corners.fold((DVec3::MAX, DVec3::MIN), |(min, max), &at| (min.min(at), max.max(at)));
@@ -104,13 +112,14 @@ impl Bvh {
             let (axis, half) = ((max - min).max_position(), triangles.len() / 2);
             let key = |&([a, b, c], _): &(Triangle, usize)| a[axis] + b[axis] + c[axis];
             triangles.select_nth_unstable_by(half, |a, b| key(a).total_cmp(&key(b)));
-            self.arrange(2 * node, start, start + half);
-            self.arrange(2 * node + 1, start + half, end);
+            self.build_node(2 * node, start, start + half);
+            self.build_node(2 * node + 1, start + half, end);
         }
     }
 
-    /// The triangle of least `cost`, given a `bound` that no triangle in a box goes below.
-    fn least(&self, bound: impl Fn(DVec3, DVec3) -> f64, cost: impl Fn(&Triangle) -> f64) -> (f64, Option<usize>) {
+    /// Finds the triangle with the lowest `cost`, by branch and bound. `bound` gives a lower bound on the cost within a
+    /// box.
+    fn minimize(&self, bound: impl Fn(DVec3, DVec3) -> f64, cost: impl Fn(&Triangle) -> f64) -> (f64, Option<usize>) {
         let mut best = (f64::INFINITY, None);
         let mut stack = Vec::with_capacity(40);
         stack.push((0.0, 1, 0, self.triangles.len()));
@@ -119,10 +128,10 @@ impl Bvh {
                 continue;
             }
             if end - start <= Self::LEAF {
-                for slot in start..end {
-                    let cost = cost(&self.triangles[slot].0);
+                for index in start..end {
+                    let cost = cost(&self.triangles[index].0);
                     if cost < best.0 {
-                        best = (cost, Some(slot));
+                        best = (cost, Some(index));
                     }
                 }
             } else {
@@ -153,15 +162,15 @@ impl Bvh {
             let inside = sides.min_element() >= 0.0 || sides.max_element() <= 0.0;
             if inside && distance >= 0.0 { distance } else { f64::INFINITY }
         };
-        let (distance, slot) = self.least(enter, meet);
-        let (corners, triangle) = self.triangles[slot?];
+        let (distance, index) = self.minimize(enter, meet);
+        let (corners, triangle) = self.triangles[index?];
         Some(Hit { distance, triangle, front: area_normal(&corners).dot(direction) < 0.0 })
     }
 
     /// The distance from a point to the nearest triangle; infinite if there are none.
     pub fn distance(&self, point: DVec3) -> f64 {
         let to_box = |min: DVec3, max: DVec3| point.max(min).min(max).distance_squared(point);
-        self.least(to_box, |triangle| squared_distance(point, triangle)).0.sqrt()
+        self.minimize(to_box, |triangle| squared_distance(point, triangle)).0.sqrt()
     }
 
     /// The distances to this surface from `samples` points spread over `triangles` by area.
@@ -175,9 +184,7 @@ impl Bvh {
                 points.push(a.lerp(b.lerp(c, random.f64()), random.f64().sqrt()));
             }
         }
-        let mut sorted: Vec<f64> = points.into_par_iter().map(|point| self.distance(point)).collect();
-        sorted.sort_unstable_by(f64::total_cmp);
-        Distances { sorted }
+        Distances { values: points.into_par_iter().map(|point| self.distance(point)).collect() }
     }
 
     /// The area that the surface covers in parallel projection, averaged over all directions, from `rays` random rays.
@@ -186,7 +193,8 @@ impl Bvh {
         let centre = (min + max) / 2.0;
         let corners = self.triangles.iter().flat_map(|(triangle, _)| triangle);
         let radius = corners.fold(0f64, |radius, corner| radius.max(corner.distance(centre)));
-        // Chords between two even points on a sphere are even among all lines that cross it.
+        // Chords between two uniformly random points on a sphere are uniformly distributed among all lines that cross
+        // it.
         let hits = |&ray: &u32| {
             let mut random = fastrand::Rng::with_seed(ray.into());
             let [from, to] = [(); 2].map(|()| crate::samples::shapes::random_direction(&mut random).as_dvec3());

@@ -1,32 +1,13 @@
-//! From a mesh to a container.
+//! Builds a container from a mesh: prepare the mesh, build the DAG, and write it.
 
-use serde::{Deserialize, Serialize};
-use vgeo_format::{DEFAULT_PAGE_BYTES, write_container};
+use vgeo_format::write_container;
 use web_time::Instant;
 
 use crate::dag::Dag;
-use crate::source::Source;
-use crate::{BuildError, Mesh};
+use crate::mesh::prepared::PreparedMesh;
+use crate::{BuildError, BuildOptions, BuildReport, Mesh};
 
-/// How to build a container. Distances are in the mesh's units.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub struct BuildOptions {
-    /// The size at which a page is full.
-    pub page_bytes: u32,
-    /// The farthest that a vertex may move; by default, [`default_precision`](crate::default_precision).
-    pub precision: Option<f64>,
-    /// Vertices on open borders that are this close become one; by default, 1/32 of the precision. Welding moves a
-    /// vertex up to twice this far. Below 0.45 of the precision that is part of it; above, it comes on top.
-    pub weld: Option<f64>,
-}
-
-impl Default for BuildOptions {
-    fn default() -> Self {
-        Self { page_bytes: DEFAULT_PAGE_BYTES, precision: None, weld: None }
-    }
-}
-
-/// A container, and how it came out.
+/// A container and its build report.
 #[derive(Clone, Debug)]
 pub struct Built {
     /// The whole container.
@@ -35,45 +16,13 @@ pub struct Built {
     pub report: BuildReport,
 }
 
-/// What [`build`] did.
-#[derive(Clone, PartialEq, Default, Debug, Serialize, Deserialize)]
-pub struct BuildReport {
-    /// Triangles as given, degenerate ones included.
-    pub source_triangles: u64,
-    /// The precision in use.
-    pub precision: f64,
-    /// The weld distance in use.
-    pub weld: f64,
-    /// The levels, finest first; the last is the root.
-    pub levels: Vec<LevelReport>,
-    /// The container's length.
-    pub bytes: u64,
-    /// Wall time of the whole build.
-    pub seconds: f64,
-    /// The part of the work that was encoding and writing, summed over threads.
-    pub encode_seconds: f64,
-}
-
-/// One level of a DAG.
-#[derive(Clone, Copy, PartialEq, Default, Debug, Serialize, Deserialize)]
-pub struct LevelReport {
-    /// How many groups it has.
-    pub groups: u64,
-    /// How many clusters.
-    pub clusters: u64,
-    /// How many triangles.
-    pub triangles: u64,
-    /// The largest error of its clusters; 0 for the finest level.
-    pub error: f32,
-}
-
 /// Builds a container on the current rayon pool. The bytes are the same at any thread count.
 pub fn build(mesh: Mesh, options: &BuildOptions) -> Result<Built, BuildError> {
     build_with_progress(mesh, options, &|_| ())
 }
 
-/// [`build`], telling `on_progress` from any thread how many more triangles' worth of the work is done. The amounts add
-/// up to about the mesh's triangles.
+/// [`build`], with progress. `on_progress` is called from any thread with the work done since the last call, measured
+/// in triangles. The amounts add up to about the mesh's triangle count.
 pub fn build_with_progress(
     mesh: Mesh,
     options: &BuildOptions,
@@ -81,7 +30,7 @@ pub fn build_with_progress(
 ) -> Result<Built, BuildError> {
     let start = Instant::now();
     let source_triangles = mesh.triangles.len() as u64;
-    let source = Source::new(mesh, options)?;
+    let source = PreparedMesh::new(mesh, options)?;
     let (layout, tolerances) = (source.layout(), source.tolerances);
     // All levels together have twice the source's triangles.
     let dag = Dag::build(source, &|triangles| on_progress(triangles as u64 / 2))?;
@@ -99,7 +48,7 @@ pub fn build_with_progress(
     Ok(Built { bytes, report })
 }
 
-/// A bound on the bytes that [`build`] holds at once for a mesh of this size, the mesh itself included.
+/// An upper bound on the peak memory of [`build`] for a mesh of this size, in bytes, including the mesh itself.
 pub fn estimate_build_memory(triangles: u64, vertices: u64) -> u64 {
     triangles.saturating_mul(72).saturating_add(vertices.saturating_mul(64)).saturating_add(4 << 20)
 }

@@ -1,8 +1,8 @@
-//! Why a mesh cannot be built.
+//! Errors of the builder.
 
 use vgeo_format::FormatError;
 
-/// Why [`build`](crate::build) refused a mesh. Places count from zero.
+/// Why [`build`](crate::build) refused a mesh. Indices count from zero.
 #[derive(Debug, thiserror::Error)]
 pub enum BuildError {
     /// The mesh has no triangles.
@@ -26,7 +26,7 @@ pub enum BuildError {
         /// How many it may have.
         limit: usize,
     },
-    /// An attribute is neither absent nor complete.
+    /// An attribute has the wrong number of values.
     #[error("the mesh has {found} {attribute} where it needs {expected}")]
     AttributeLength {
         /// The attribute's name.
@@ -74,7 +74,7 @@ pub enum BuildError {
         /// A precision that works.
         finest: f64,
     },
-    /// Most points are shared by triangles from all over the mesh, so no part of it can be simplified apart.
+    /// Most vertices are shared by triangles from all over the mesh, so no region can be simplified independently.
     #[error("the mesh cannot be simplified: its triangles join vertices at random, as when indices are scrambled")]
     Tangled,
     /// The container could not be written.

@@ -1,6 +1,6 @@
 //! Hashes for the builder's tables.
 
-/// Every bit of the result depends on every coordinate.
+/// Hashes a grid position. Every bit of the result depends on every coordinate.
 pub(crate) fn hash_point(point: [i32; 3]) -> u64 {
     let [x, y, z] = point.map(|coordinate| u64::from(coordinate as u32));
     let mixed = (x << 32 | y).wrapping_mul(0x9E37_79B9_7F4A_7C15) ^ z.wrapping_mul(0xC2B2_AE3D_27D4_EB4F);
@@ -8,10 +8,11 @@ pub(crate) fn hash_point(point: [i32; 3]) -> u64 {
     mixed ^ mixed >> 32
 }
 
-/// What a corner adds to its point's balance, given the points that follow and precede it.
+/// A corner's term in the sum that detects border points, given the next and previous points of its triangle.
 ///
-/// Around an inner point every neighbour comes once after it and once before it, so the sum is zero but on a border.
-/// The hash must be far from linear, as the indices around a point often are evenly spaced.
+/// Around an interior point, every neighbour appears once as `next` and once as `previous`, so the terms cancel. On a
+/// border they do not. The hash must be strongly non-linear, because the indices around a point are often evenly
+/// spaced.
 pub(crate) fn border_balance(next: u32, previous: u32) -> u32 {
     let hash = |point: u32| {
         let mixed = point.wrapping_add(1).wrapping_mul(0x9E37_79B9);

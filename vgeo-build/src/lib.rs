@@ -18,17 +18,20 @@ mod hash;
 #[cfg(feature = "import")]
 pub mod import;
 mod mesh;
+mod options;
 #[cfg(feature = "import")]
 pub mod plan;
+mod report;
 pub mod samples;
-mod source;
 mod split;
 pub mod town;
 mod union_find;
 mod up;
 
-pub use build::{BuildOptions, BuildReport, Built, LevelReport, build, build_with_progress, estimate_build_memory};
+pub use build::{Built, build, build_with_progress, estimate_build_memory};
 pub use error::BuildError;
 pub use mesh::Mesh;
-pub use source::grid::{default_precision, finest_precision};
+pub use mesh::grid::{default_precision, finest_precision};
+pub use options::BuildOptions;
+pub use report::{BuildReport, LevelReport};
 pub use up::Up;

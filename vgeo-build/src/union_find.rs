@@ -1,15 +1,15 @@
-//! Disjoint sets that threads may join at once. A set's root is its least member, whatever the order of joining.
+//! A lock-free union-find. A set's root is always its smallest member, whatever the order of the joins.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 #[derive(Default)]
 pub(crate) struct UnionFind {
-    /// Never greater than the member, so there are no cycles even when a store is stale.
+    /// Each member's parent. It is never greater than the member, so even a stale store cannot form a cycle.
     pub parents: Vec<AtomicU32>,
 }
 
 impl UnionFind {
-    /// Starts again with `count` sets of one member.
+    /// Resets to `count` singleton sets.
     pub fn reset(&mut self, count: usize) {
         self.parents.clear();
         self.parents.extend((0..count as u32).map(AtomicU32::new));

@@ -1,12 +1,13 @@
-//! How much of the screen triangles cover, overlaps counted once, found by drawing them small from several sides.
+//! Measures how much of the screen triangles cover, counting overlaps once, by rasterising them at low resolution from
+//! several directions.
 
 use glam::{Mat3A, Vec2, Vec3A};
 
 const SIDE: usize = u128::BITS as usize;
-/// About how many triangles are drawn for one measurement, if that allows enough views.
-const EFFORT: usize = 6000;
+/// The approximate number of triangles to rasterise for one measurement, which sets the number of views.
+const TRIANGLE_BUDGET: usize = 6000;
 
-/// Parallel views of a sphere.
+/// Orthographic views of a bounding sphere.
 pub(super) struct Views {
     center: Vec3A,
     screen_from_object: Vec<Mat3A>,
@@ -17,7 +18,7 @@ impl Views {
     pub fn new(points: &[Vec3A], triangles: usize) -> Self {
         let center = points.iter().sum::<Vec3A>() / points.len() as f32;
         let radius = 1.15 * points.iter().fold(1e-6f32, |most, point| most.max(point.distance_squared(center))).sqrt();
-        let count = (EFFORT / triangles).clamp(3, 24);
+        let count = (TRIANGLE_BUDGET / triangles).clamp(3, 24);
         // A spiral over half of the sphere; opposite views see the same outline.
         let view = |index: usize| {
             let z = (index as f32 + 0.5) / count as f32;
@@ -28,7 +29,7 @@ impl Views {
         Self { center, screen_from_object: (0..count).map(view).collect() }
     }
 
-    /// The mean share of a view that the triangles cover.
+    /// The mean fraction of a view that the triangles cover.
     pub fn coverage(&self, positions: &[Vec3A], triangles: &[[u32; 3]]) -> f32 {
         let (mut covered, mut on_screen) = (0, Vec::with_capacity(positions.len()));
         for view in &self.screen_from_object {

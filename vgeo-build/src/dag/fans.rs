@@ -8,7 +8,7 @@ const END: u32 = u32::MAX;
 /// One corner of a triangle, with the points that follow and precede it.
 #[derive(Clone, Copy)]
 pub(super) struct Corner {
-    /// Four times the triangle, plus the place in it.
+    /// The triangle's index times four, plus the corner's index within it.
     index: u32,
     pub vertex: u32,
     pub next: u32,
@@ -17,7 +17,7 @@ pub(super) struct Corner {
 
 #[derive(Clone, Copy)]
 struct Triangle {
-    /// The first two again at the end, so that no index wraps.
+    /// The three points, and the first two again, so that finding a corner's neighbours needs no modulo.
     points: [u32; 5],
     vertices: [u32; 3],
     /// For each corner, the next in its point's list.
@@ -28,7 +28,7 @@ struct Triangle {
 pub(super) struct Fans {
     triangles: Vec<Triangle>,
     first: Vec<u32>,
-    /// Zero but on a border.
+    /// For each point, the sum of [`border_balance`] over its corners. It is non-zero only on a border.
     balance: Vec<u32>,
     /// Whether a point has several vertices.
     seams: Vec<bool>,
@@ -41,10 +41,10 @@ impl Fans {
         let link = |(index, &vertices): (usize, &[u32; 3])| {
             let [a, b, c] = patch.points_of(vertices);
             let (points, mut links) = ([a, b, c, a, b], [END; 3]);
-            for place in 0..3 {
-                let point = points[place] as usize;
-                links[place] = std::mem::replace(&mut first[point], (4 * index + place) as u32);
-                balance[point] = balance[point].wrapping_add(border_balance(points[place + 1], points[place + 2]));
+            for which in 0..3 {
+                let point = points[which] as usize;
+                links[which] = std::mem::replace(&mut first[point], (4 * index + which) as u32);
+                balance[point] = balance[point].wrapping_add(border_balance(points[which + 1], points[which + 2]));
             }
             Triangle { points, vertices, links, alive: true }
         };
@@ -67,15 +67,16 @@ impl Fans {
         self.seams[point] = true;
     }
 
-    /// Corners and whether their triangles remain. Dead ones stay listed, as unlinking them would cost more.
+    /// Iterates over a point's corners, with whether each one's triangle still exists. Removed triangles stay in the
+    /// list, as unlinking them would cost more.
     #[inline(always)]
     fn walk(&self, point: u32) -> impl Iterator<Item = (Corner, bool)> {
         let mut index = self.first[point as usize];
         std::iter::from_fn(move || {
-            let (triangle, place) = (self.triangles.get(index as usize / 4)?, (index as usize % 4).min(2));
-            let (next, previous) = (triangle.points[place + 1], triangle.points[place + 2]);
-            let corner = Corner { index, vertex: triangle.vertices[place], next, previous };
-            index = triangle.links[place];
+            let (triangle, which) = (self.triangles.get(index as usize / 4)?, (index as usize % 4).min(2));
+            let (next, previous) = (triangle.points[which + 1], triangle.points[which + 2]);
+            let corner = Corner { index, vertex: triangle.vertices[which], next, previous };
+            index = triangle.links[which];
             Some((corner, triangle.alive))
         })
     }
@@ -90,39 +91,45 @@ impl Fans {
     pub fn gather(&self, point: u32, fan: &mut [Corner]) -> usize {
         let mut count = 0;
         for (corner, alive) in self.walk(point) {
+            // Branchless: a removed triangle's corner is overwritten by the next.
             fan[count] = corner;
             count += usize::from(alive);
         }
         count
     }
 
-    /// Room for any fan.
+    /// A buffer that is large enough for any fan.
     pub fn scratch(&self) -> Vec<Corner> {
         vec![Corner { index: END, vertex: 0, next: 0, previous: 0 }; self.triangles.len() + 1]
     }
 
     /// The vertex that a corner's triangle has at `point`, which is one of its other two.
     pub fn vertex_at(&self, corner: &Corner, point: u32) -> u32 {
-        let place = corner.index as usize % 4 + if corner.next == point { 1 } else { 2 };
-        self.triangles[corner.index as usize / 4].vertices[place % 3]
+        let which = corner.index as usize % 4 + if corner.next == point { 1 } else { 2 };
+        self.triangles[corner.index as usize / 4].vertices[which % 3]
     }
 
     /// Moves a corner to `point`, where it becomes `vertex`. A triangle that has that point already is removed.
     #[inline(always)]
     pub fn move_corner(&mut self, corner: &Corner, point: u32, vertex: u32) {
-        let (triangle, place) = (&mut self.triangles[corner.index as usize / 4], (corner.index as usize % 4).min(2));
+        let (triangle, which) = (&mut self.triangles[corner.index as usize / 4], (corner.index as usize % 4).min(2));
         let stays = (corner.next != point) & (corner.previous != point);
         triangle.alive = stays;
         self.alive -= usize::from(!stays);
-        (triangle.points[place], triangle.vertices[place]) = (point, vertex);
-        triangle.points[[3, 4, 2][place]] = point;
+        (triangle.points[which], triangle.vertices[which]) = (point, vertex);
+        // Update the repeated copy without a branch. The third point has none, so it is written twice.
+        triangle.points[[3, 4, 2][which]] = point;
         let first = &mut self.first[point as usize];
-        triangle.links[place] = *first;
+        triangle.links[which] = *first;
         *first = if stays { corner.index } else { *first };
     }
 
     pub fn remove(&mut self, triangle: usize) {
-        self.alive -= usize::from(std::mem::take(&mut self.triangles[triangle].alive));
+        let triangle = &mut self.triangles[triangle];
+        if triangle.alive {
+            triangle.alive = false;
+            self.alive -= 1;
+        }
     }
 
     /// The vertices of the triangles that remain.

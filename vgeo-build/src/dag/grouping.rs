@@ -1,8 +1,8 @@
 //! Gathers a level's clusters into groups, and finds the points that groups share.
 //!
-//! Clusters that share many points go together. A border that was locked has kept all its points, so it tends to end up
-//! inside a group, where it can be simplified. Splitting by position alone would cut along the same planes at every
-//! level, and those borders would never coarsen.
+//! Clusters that share many points are grouped together. A border that was locked has kept all its points, so it tends
+//! to end up inside a group, where it can be simplified. Splitting by position alone would cut along the same planes at
+//! every level, and those borders would never be simplified.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -34,7 +34,7 @@ fn partition_blocks(clusters: &[Cluster], items: &mut [Item], size: usize, level
     if items.len() <= BLOCK.max(4 * size) {
         return partition(clusters, items, size);
     }
-    // Off the middle, and differently at each level, so that no block's border stays locked.
+    // Cut off-centre, and differently at each level, so that no block's border stays locked.
     let (low, high) = cut(items, items.len() / 16 * [7, 9, 6, 10][level % 4]);
     let (mut groups, more) =
         rayon::join(|| partition_blocks(clusters, low, size, level), || partition_blocks(clusters, high, size, level));
@@ -47,10 +47,10 @@ fn partition(clusters: &[Cluster], items: &mut [Item], size: usize) -> Vec<Vec<u
     let mut numbers = FxHashMap::with_capacity_and_hasher(items.len() * 32, Default::default());
     let (mut positions, mut indices, mut counts) = (Vec::<[f32; 3]>::new(), Vec::new(), Vec::new());
     for cluster in items.iter().map(|item| &clusters[item.index as usize]) {
-        // A few inner points tell where a cluster of loose pieces lies, as it has no rim.
-        let inner = cluster.vertices[cluster.rim..].iter().step_by(16).map(|vertex| vertex.position);
+        // A cluster of loose components has no boundary, so add a few interior points to give it a position.
+        let inner = cluster.vertices[cluster.boundary..].iter().step_by(16).map(|vertex| vertex.position);
         let start = indices.len();
-        indices.extend(cluster.rim().chain(inner).map(|point| {
+        indices.extend(cluster.boundary().chain(inner).map(|point| {
             *numbers.entry(hash_point(point)).or_insert_with(|| {
                 positions.push(point.map(|steps| steps as f32));
                 positions.len() as u32 - 1
@@ -74,7 +74,8 @@ pub(super) fn adapter(positions: &[[f32; 3]]) -> VertexDataAdapter<'_> {
 
 /// The points that more than one group uses.
 ///
-/// An entry holds 40 bits of a point's hash and its owner. Were two points ever confused, one would be locked in vain.
+/// A lock-free hash set. An entry holds 40 bits of a point's hash and the group that owns it. A collision would only
+/// lock a point needlessly.
 pub(super) struct SharedPoints {
     table: Vec<AtomicU64>,
 }
@@ -84,11 +85,11 @@ impl SharedPoints {
     const OWNER: u64 = (1 << 24) - 1;
 
     pub fn new(groups: &[Vec<Cluster>]) -> Self {
-        let rims: usize = groups.iter().flatten().map(|cluster| cluster.rim).sum();
-        let slots = (0..(rims + 1).next_power_of_two()).into_par_iter().with_min_len(1 << 15);
-        let shared = Self { table: slots.map(|_| AtomicU64::new(Self::VACANT)).collect() };
+        let boundaries: usize = groups.iter().flatten().map(|cluster| cluster.boundary).sum();
+        let entries = (0..(boundaries + 1).next_power_of_two()).into_par_iter().with_min_len(1 << 15);
+        let shared = Self { table: entries.map(|_| AtomicU64::new(Self::VACANT)).collect() };
         groups.par_iter().enumerate().for_each(|(group, clusters)| {
-            clusters.iter().flat_map(Cluster::rim).for_each(|point| shared.claim(point, group as u64 + 1));
+            clusters.iter().flat_map(Cluster::boundary).for_each(|point| shared.claim(point, group as u64 + 1));
         });
         shared
     }
@@ -98,14 +99,16 @@ impl SharedPoints {
         let claim = hash & !Self::OWNER | owner;
         for entry in self.probe(hash) {
             match entry.compare_exchange(Self::VACANT, claim, Relaxed, Relaxed) {
+                // The entry is of another point.
                 Err(held) if held ^ claim > Self::OWNER => continue,
+                // Another group has this point. An owner of all ones marks it as shared.
                 Err(held) if held != claim => return entry.store(claim | Self::OWNER, Relaxed),
                 _ => return,
             }
         }
     }
 
-    /// Whether a point on some cluster's rim is shared.
+    /// Whether a point on some cluster's boundary is shared.
     pub fn contains(&self, point: [i32; 3]) -> bool {
         let hash = hash_point(point);
         let held = self.probe(hash).map(|entry| entry.load(Relaxed)).find(|held| held ^ hash <= Self::OWNER);

@@ -3,17 +3,18 @@
 //! After Karis, Stubbe and Wihlidal, "Nanite: A Deep Dive". Each group is one task, from gathering its clusters to
 //! encoding them, so its data stays in cache and nothing that it does depends on the order of tasks.
 
+mod clusterize;
 mod collapse;
+mod components;
 mod coverage;
-mod crush;
 mod fans;
 mod grouping;
 mod patch;
-mod pieces;
 mod quadric;
 mod shape;
 mod sphere;
-mod thin;
+mod thinning;
+mod vertex_clustering;
 
 use std::time::Duration;
 
@@ -23,29 +24,27 @@ use vgeo_format::{
 };
 use web_time::Instant;
 
-use crate::source::Source;
+use crate::mesh::prepared::PreparedMesh;
 use crate::{BuildError, LevelReport};
+use clusterize::clusterize;
+use components::Components;
 use grouping::SharedPoints;
-use patch::Cluster;
-pub(crate) use patch::{Patch, PatchBuilder};
-use pieces::Pieces;
+use patch::{Cluster, Patch};
 
-/// Triangles in a group of level 0.
-pub(crate) const GROUP_TRIANGLES: usize = 32 * MAX_CLUSTER_TRIANGLES;
-/// Clusters that a later group aims at; it may get a third more.
+/// The target number of clusters in a group above level 0. A group may get a third more.
 const GROUP_CLUSTERS: usize = 24;
-/// The most that it aims at, however many levels have been stuck.
-const LARGEST_GROUP_CLUSTERS: usize = MAX_GROUP_CLUSTERS / 2;
-/// A mesh is given up after this many levels in a row, of the largest groups, have each taken off under a hundredth.
-const FUTILE_LEVELS: u32 = 3;
-/// A connected piece of at most this many triangles is kept whole, and its area is conserved.
-pub(crate) const SMALL_PIECE: usize = 128;
+/// The target doubles whenever a level stalls, up to this.
+const MAX_TARGET_CLUSTERS: usize = MAX_GROUP_CLUSTERS / 2;
+/// The build fails after this many consecutive levels, at the largest group size, that each remove under 1% of the
+/// triangles.
+const MAX_FUTILE_LEVELS: u32 = 3;
 /// The last cluster is halved until it has about this many triangles.
 const ROOT_TRIANGLES: usize = 16;
-/// A group or level that keeps more of its triangles than this is stuck.
-const STUCK_ABOVE: f64 = 0.85;
-/// In grid steps. Even a lossless level has an error, so that a cut within zero is the source itself.
-const LEAST_ERROR: f32 = 0.25;
+/// A group or level has stalled if it keeps more than this fraction of its triangles.
+const STALL_RATIO: f64 = 0.85;
+/// The smallest error of a simplified group, in grid steps. Even a lossless level has an error, so that the cut at
+/// error zero is the source itself.
+const MIN_ERROR: f32 = 0.25;
 
 type OnGroup<'a> = &'a (dyn Fn(usize) + Sync);
 
@@ -54,17 +53,17 @@ type OnGroup<'a> = &'a (dyn Fn(usize) + Sync);
 pub(crate) struct Dag {
     pub groups: Vec<DagGroup>,
     pub levels: Vec<LevelReport>,
-    /// Summed over threads.
+    /// Time spent on encoding, summed over threads.
     pub encoding: Duration,
 }
 
 impl Dag {
-    /// `on_group` is told the triangles of each group that is finished.
-    pub fn build(source: Source, on_group: OnGroup) -> Result<Self, BuildError> {
-        Self::with_largest_group(source, LARGEST_GROUP_CLUSTERS, on_group)
+    /// Builds all levels. `on_group` is called with the triangle count of each finished group.
+    pub fn build(source: PreparedMesh, on_group: OnGroup) -> Result<Self, BuildError> {
+        Self::with_largest_group(source, MAX_TARGET_CLUSTERS, on_group)
     }
 
-    fn with_largest_group(source: Source, largest_group: usize, on_group: OnGroup) -> Result<Self, BuildError> {
+    fn with_largest_group(source: PreparedMesh, largest_group: usize, on_group: OnGroup) -> Result<Self, BuildError> {
         let mut dag = Self::default();
         let mut level = Level {
             on_group,
@@ -73,13 +72,13 @@ impl Dag {
             number: 0,
             stalled: false,
             stalls: 0,
-            alone: source.group_count() == 1,
+            is_single_group: source.group_count() == 1,
         };
         let first = (0..source.group_count()).into_par_iter().map_init(GroupEncoder::default, |encoder, index| {
-            let mut patch = source.patch(index);
-            let pieces = Pieces::new(&patch);
-            let sizes = patch.split(pieces.as_ref());
-            level.finish_group(encoder, Group { index, patch, pieces, finer: vec![None; sizes.len()], sizes }, &[])
+            let mut patch = Patch::of_group(&source, index);
+            let components = Components::new(&patch);
+            let sizes = clusterize(&mut patch, components.as_ref());
+            level.finish_group(encoder, Group { index, patch, components, finer: vec![None; sizes.len()], sizes }, &[])
         });
         let mut outcomes: Vec<Outcome> = first.collect();
         drop(source);
@@ -93,29 +92,31 @@ impl Dag {
             let left: usize = clusters.iter().map(|cluster| cluster.triangles.len()).sum();
             let before = dag.levels[level.number].triangles as usize;
             futile = if size == largest_group && left > before - before / 100 { futile + 1 } else { 0 };
-            if futile == FUTILE_LEVELS || dag.levels.len() == MAX_LEVELS {
+            if futile == MAX_FUTILE_LEVELS || dag.levels.len() == MAX_LEVELS {
                 return Err(BuildError::Tangled);
             }
-            level.stalled = is_stuck(left, before);
-            level.stalls += u32::from(level.stalled);
+            level.stalled = has_stalled(left, before);
+            if level.stalled {
+                level.stalls += 1;
+            }
             level.number += 1;
-            // Larger groups lock less.
+            // After a stall, use larger groups: a smaller fraction of their points is locked.
             size = (GROUP_CLUSTERS << level.stalls.min(8)).min(largest_group);
             let groups = grouping::group(clusters, size, level.number);
-            level.alone = groups.len() == 1;
+            level.is_single_group = groups.len() == 1;
             let shared = SharedPoints::new(&groups);
             let next = groups.into_par_iter().enumerate().map_init(GroupEncoder::default, |encoder, (index, group)| {
                 let patch = Patch::join(&group, |point| shared.contains(point));
                 let sizes = group.iter().map(|cluster| cluster.triangles.len()).collect();
                 let finer = group.into_iter().map(|cluster| Some(cluster.finer)).collect();
-                let (index, pieces) = (dag.groups.len() + index, Pieces::new(&patch));
-                level.finish_group(encoder, Group { index, patch, pieces, sizes, finer }, &dag.groups)
+                let (index, components) = (dag.groups.len() + index, Components::new(&patch));
+                level.finish_group(encoder, Group { index, patch, components, sizes, finer }, &dag.groups)
             });
             outcomes = next.collect();
         }
     }
 
-    /// Takes in a level's groups, and returns the clusters of the next.
+    /// Adds a level's groups, and returns the clusters of the next level.
     fn add_level(&mut self, outcomes: Vec<Outcome>) -> Vec<Cluster> {
         let (mut report, mut clusters) = (LevelReport::default(), Vec::new());
         for outcome in outcomes {
@@ -132,8 +133,8 @@ impl Dag {
     }
 }
 
-fn is_stuck(after: usize, before: usize) -> bool {
-    after as f64 > before as f64 * STUCK_ABOVE
+fn has_stalled(after: usize, before: usize) -> bool {
+    after as f64 > before as f64 * STALL_RATIO
 }
 
 /// What the groups of a level have in common.
@@ -143,19 +144,19 @@ struct Level<'a> {
     /// The source's box, which no level leaves.
     bounds: GridBox,
     number: usize,
-    /// Whether the last level was stuck, and how many have been.
+    /// Whether the last level stalled, and how many levels have.
     stalled: bool,
     stalls: u32,
     /// Whether there is just one group.
-    alone: bool,
+    is_single_group: bool,
 }
 
-/// A group on its way in.
+/// A group that is yet to be encoded and simplified.
 struct Group {
     /// Its number among all levels' groups.
     index: usize,
     patch: Patch,
-    pieces: Option<Pieces>,
+    components: Option<Components>,
     /// For each cluster, how many of the patch's triangles it has, and the group that it was simplified from.
     sizes: Vec<usize>,
     finer: Vec<Option<u32>>,
@@ -174,15 +175,16 @@ struct Outcome {
 impl Level<'_> {
     /// Encodes a group and simplifies it. `earlier` holds the groups of all finer levels.
     fn finish_group(&self, encoder: &mut GroupEncoder, group: Group, earlier: &[DagGroup]) -> Outcome {
-        let Group { index, patch, pieces, sizes, finer } = group;
+        let Group { index, patch, components, sizes, finer } = group;
         let start = Instant::now();
         let encoded = encoder.encode(&self.layout, &patch.vertices, &patch.runs(&sizes));
         let encoding = start.elapsed();
 
         let triangles = patch.triangles.len();
-        let may_be_root = self.alone && sizes.len() == 1;
-        let halved = (!may_be_root || triangles > ROOT_TRIANGLES * 5 / 4).then(|| self.halve(&patch, pieces.as_ref()));
-        let halved = halved.filter(|(halved, _)| !(may_be_root && is_stuck(halved.triangles.len(), triangles)));
+        let may_be_root = self.is_single_group && sizes.len() == 1;
+        let halved =
+            (!may_be_root || triangles > ROOT_TRIANGLES * 5 / 4).then(|| self.halve(&patch, components.as_ref()));
+        let halved = halved.filter(|(halved, _)| !(may_be_root && has_stalled(halved.triangles.len(), triangles)));
 
         let step = self.layout.position_step() as f32;
         let mut parts: Vec<Lod> = finer.iter().flatten().map(|&group| earlier[group as usize].lod).collect();
@@ -190,9 +192,9 @@ impl Level<'_> {
         let drawn_error = parts.iter().fold(0f32, |error, part| error.max(part.error));
         let mut lod = sphere::enclose(parts, &patch, halved.as_ref().map(|(halved, _)| halved), step);
         let coarser = if let Some((mut halved, error)) = halved {
-            // The errors of successive levels are nearly independent, so they add as squares.
-            lod.error = lod.error.hypot(error.max(LEAST_ERROR) * step);
-            let sizes = halved.split(pieces.as_ref());
+            // The errors of successive levels are nearly independent, so they add in quadrature.
+            lod.error = lod.error.hypot(error.max(MIN_ERROR) * step);
+            let sizes = clusterize(&mut halved, components.as_ref());
             halved.clusters(&sizes, index as u32)
         } else {
             lod.error = Lod::ROOT_ERROR;
@@ -203,17 +205,19 @@ impl Level<'_> {
         Outcome { group, coarser, triangles, drawn_error, encoding }
     }
 
-    /// The patch with about half its triangles, never with none, and the error of that in grid steps.
-    fn halve(&self, patch: &Patch, pieces: Option<&Pieces>) -> (Patch, f32) {
+    /// Simplifies the patch to about half its triangles, but never to none. Returns it with the error in grid steps.
+    fn halve(&self, patch: &Patch, components: Option<&Components>) -> (Patch, f32) {
         let (mut halved, target) = (patch.clone(), target_triangles(patch));
-        let mut error = collapse::collapse(&mut halved, pieces, &self.layout, self.bounds, target);
+        let mut error = collapse::collapse(&mut halved, components, &self.layout, self.bounds, target);
         if halved.triangles.is_empty() {
             (halved, error) = (patch.clone(), 0.0);
         }
-        // A group may be stuck only for its locks, which the next level lifts; so force waits until a level stalls.
-        if (self.stalled || self.alone)
-            && is_stuck(halved.triangles.len(), patch.triangles.len())
-            && let Some(moved) = crush::crush(&mut halved, target.min(patch.triangles.len() / 2), self.stalls > 2)
+        // A group may stall only because of its locks, which the next level moves. So fall back to vertex clustering
+        // only after a whole level has stalled, or in the last group.
+        if (self.stalled || self.is_single_group)
+            && has_stalled(halved.triangles.len(), patch.triangles.len())
+            && let Some(moved) =
+                vertex_clustering::cluster_vertices(&mut halved, target.min(patch.triangles.len() / 2), self.stalls > 2)
         {
             error += moved;
         }
@@ -221,15 +225,16 @@ impl Level<'_> {
     }
 }
 
-/// About half of a patch's triangles, in whole clusters; more where halving would leave little but its locked points.
+/// The target triangle count: about half, rounded to whole clusters. It is higher if so many points are locked that
+/// halving would leave little else.
 fn target_triangles(patch: &Patch) -> usize {
     const FULL: usize = MAX_CLUSTER_TRIANGLES;
     let before = patch.triangles.len();
     let free = patch.locked.iter().filter(|&&locked| !locked).count() as f64 / patch.locked.len() as f64;
     let half = before - (before as f64 * (0.7 * free).min(0.5)) as usize;
-    // An odd cluster counts for much in a small group, where rounding down would make the error jump.
+    // Round down less readily in a small group, where losing one more cluster would make the error jump.
     let rounded = (half + if half < 4 * FULL { FULL / 2 } else { FULL * 3 / 8 }) / FULL * FULL;
-    if half > FULL && !is_stuck(rounded, before) { rounded } else { half.max(ROOT_TRIANGLES).min(before) }
+    if half > FULL && !has_stalled(rounded, before) { rounded } else { half.max(ROOT_TRIANGLES).min(before) }
 }
 
 #[cfg(test)]
@@ -244,7 +249,7 @@ mod tests {
         let (mut mesh, mut random) = (crate::samples::torus(60, 10), fastrand::Rng::with_seed(1));
         let vertices = mesh.positions.len() as u32;
         mesh.triangles = (0..30_000).map(|_| [0; 3].map(|_| random.u32(..vertices))).collect();
-        let (source, worked) = (Source::new(mesh, &Default::default()).unwrap(), AtomicUsize::new(0));
+        let (source, worked) = (PreparedMesh::new(mesh, &Default::default()).unwrap(), AtomicUsize::new(0));
         let built = Dag::with_largest_group(source, GROUP_CLUSTERS, &|triangles| {
             worked.fetch_add(triangles, Relaxed);
         });

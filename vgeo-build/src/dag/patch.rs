@@ -1,17 +1,16 @@
 //! A group's triangles as a small mesh of their own, so that no work on a group touches the whole mesh.
 
 use glam::{IVec3, Vec3A};
-use vgeo_format::{MAX_CLUSTER_TRIANGLES, MAX_CLUSTER_VERTICES, Vertex};
+use vgeo_format::{MAX_CLUSTER_VERTICES, Vertex};
 
-use super::pieces::Pieces;
 use crate::hash::hash_point;
-use crate::split::{Item, split};
+use crate::mesh::prepared::PreparedMesh;
 
 const NONE: u32 = u32::MAX;
 
-/// A group's surface. Vertices at one position are one *point*, named by the first of them.
+/// A group's surface. Vertices at one position are one *point*, identified by the first of those vertices.
 #[derive(Clone)]
-pub(crate) struct Patch {
+pub(super) struct Patch {
     pub vertices: Vec<Vertex>,
     /// For each vertex, its point.
     pub points: Vec<u32>,
@@ -24,24 +23,24 @@ pub(crate) struct Patch {
 pub(super) struct Cluster {
     pub vertices: Vec<Vertex>,
     pub triangles: Vec<[u8; 3]>,
-    /// How many of the vertices, from the first, lie where another cluster may have one too.
-    pub rim: usize,
+    /// The number of boundary vertices, which come first. Their positions may be shared with another cluster.
+    pub boundary: usize,
     /// The group that it was simplified from.
     pub finer: u32,
 }
 
 impl Cluster {
-    pub fn rim(&self) -> impl Iterator<Item = [i32; 3]> {
-        self.vertices[..self.rim].iter().map(|vertex| vertex.position)
+    pub fn boundary(&self) -> impl Iterator<Item = [i32; 3]> {
+        self.vertices[..self.boundary].iter().map(|vertex| vertex.position)
     }
 }
 
 /// Collects a [`Patch`], merging equal vertices.
-pub(crate) struct PatchBuilder {
+struct PatchBuilder {
     patch: Patch,
-    /// Open-addressed, from a position to its point.
+    /// An open-addressing hash table from a position to its point.
     table: Vec<u32>,
-    /// For each vertex, another at the same point.
+    /// For each vertex, the next vertex at the same point.
     next: Vec<u32>,
 }
 
@@ -61,16 +60,16 @@ impl PatchBuilder {
     pub fn vertex(&mut self, vertex: Vertex, locked: bool) -> u32 {
         let Self { patch, table, next } = self;
         let mask = table.len() - 1;
-        let mut slot = hash_point(vertex.position) as usize & mask;
-        while table[slot] != NONE && patch.vertices[table[slot] as usize].position != vertex.position {
-            slot = (slot + 1) & mask;
+        let mut bucket = hash_point(vertex.position) as usize & mask;
+        while table[bucket] != NONE && patch.vertices[table[bucket] as usize].position != vertex.position {
+            bucket = (bucket + 1) & mask;
         }
         let new = patch.vertices.len() as u32;
-        if table[slot] == NONE {
-            table[slot] = new;
+        if table[bucket] == NONE {
+            table[bucket] = new;
             next.push(NONE);
         } else {
-            let mut other = table[slot] as usize;
+            let mut other = table[bucket] as usize;
             patch.locked[other] |= locked;
             while patch.vertices[other] != vertex && next[other] != NONE {
                 other = next[other] as usize;
@@ -82,7 +81,7 @@ impl PatchBuilder {
             next.push(NONE);
         }
         patch.vertices.push(vertex);
-        patch.points.push(table[slot]);
+        patch.points.push(table[bucket]);
         patch.locked.push(locked);
         new
     }
@@ -101,6 +100,16 @@ impl PatchBuilder {
 }
 
 impl Patch {
+    /// One group of level 0, with the points that it shares locked.
+    pub(super) fn of_group(source: &PreparedMesh, group: usize) -> Self {
+        let triangles = source.group(group);
+        let mut patch = PatchBuilder::new(triangles.len() * 3, triangles.len());
+        for triangle in source.reindex(triangles, |vertex, is_shared| patch.vertex(vertex, is_shared)) {
+            patch.triangle(triangle);
+        }
+        patch.finish()
+    }
+
     /// Joins clusters. Their triangles keep their order.
     pub(super) fn join(clusters: &[Cluster], is_shared: impl Fn([i32; 3]) -> bool) -> Self {
         let vertices = clusters.iter().map(|cluster| cluster.vertices.len()).sum();
@@ -108,7 +117,7 @@ impl Patch {
         let mut joined = [0; MAX_CLUSTER_VERTICES];
         for cluster in clusters {
             for (index, vertex) in cluster.vertices.iter().enumerate() {
-                joined[index] = patch.vertex(*vertex, index < cluster.rim && is_shared(vertex.position));
+                joined[index] = patch.vertex(*vertex, index < cluster.boundary && is_shared(vertex.position));
             }
             for triangle in &cluster.triangles {
                 patch.triangle(triangle.map(|corner| joined[usize::from(corner)]));
@@ -135,45 +144,12 @@ impl Patch {
         self.vertices.len() as u32 - 1
     }
 
-    /// Drops triangles whose corners have come to share a position.
+    /// Removes triangles that have two corners at the same position.
     pub(super) fn drop_degenerate(&mut self) {
         self.triangles.retain(|&[a, b, c]| {
             let at = |vertex: u32| IVec3::from(self.vertices[vertex as usize].position);
             (at(a) != at(b)) & (at(b) != at(c)) & (at(c) != at(a))
         });
-    }
-
-    /// Orders the triangles cluster by cluster, and returns how many each has. Given its pieces, it keeps small ones
-    /// whole.
-    pub(super) fn split(&mut self, pieces: Option<&Pieces>) -> Vec<usize> {
-        let item = |(index, &triangle): (u32, &[u32; 3])| {
-            let piece = pieces.map(|pieces| pieces.of(self.points[triangle[0] as usize]));
-            let [a, b, c] = piece.filter(|piece| piece.is_small()).map_or(triangle, |piece| [piece.point; 3]);
-            let at = |vertex: u32| self.vertices[vertex as usize].position;
-            Item::at_centroid([at(a), at(b), at(c)], index)
-        };
-        let mut items: Vec<Item> = (0..).zip(&self.triangles).map(item).collect();
-
-        let mut counter = VertexCounter { seen_in: vec![0; self.vertices.len()], round: 0 };
-        // Where vertices run out first, clusters are made smaller, with room for those that a cut doubles.
-        let crowded = self.vertices.len() > items.len();
-        let used = if crowded { counter.count(self, &items) } else { 1 };
-        let run = (MAX_CLUSTER_VERTICES * 15 / 16 * items.len() / used)
-            .clamp(MAX_CLUSTER_VERTICES / 3, MAX_CLUSTER_TRIANGLES);
-        let run = if items.len() <= MAX_CLUSTER_TRIANGLES { MAX_CLUSTER_TRIANGLES } else { run };
-        split(&mut items, run);
-        let mut sizes = Vec::with_capacity(items.len().div_ceil(run));
-        for cluster in items.chunks_mut(run) {
-            if counter.count(self, cluster) <= MAX_CLUSTER_VERTICES {
-                sizes.push(cluster.len());
-            } else {
-                let half = cluster.len().div_ceil(2);
-                split(cluster, half);
-                sizes.extend([half, cluster.len() - half]);
-            }
-        }
-        self.triangles = items.iter().map(|item| self.triangles[item.index as usize]).collect();
-        sizes
     }
 
     /// The triangles, in runs of the given sizes.
@@ -185,12 +161,12 @@ impl Patch {
     /// Copies out runs of triangles as clusters that were simplified from the group `finer`.
     pub(super) fn clusters(&self, sizes: &[usize], finer: u32) -> Vec<Cluster> {
         let runs = self.runs(sizes);
-        let mut on_rim = self.locked.clone();
+        let mut on_boundary = self.locked.clone();
         let mut users = vec![NONE; self.vertices.len()];
         for (cluster, run) in (0..).zip(&runs) {
             for &vertex in run.as_flattened() {
                 let point = self.points[vertex as usize] as usize;
-                on_rim[point] |= (users[point] != NONE) & (users[point] != cluster);
+                on_boundary[point] |= (users[point] != NONE) & (users[point] != cluster);
                 users[point] = cluster;
             }
         }
@@ -203,37 +179,18 @@ impl Patch {
                 used[count] = vertex as usize;
                 count += usize::from(std::mem::replace(&mut users[vertex as usize], cluster) != cluster);
             }
-            let is_rim = |vertex: usize| usize::from(on_rim[self.points[vertex] as usize]);
-            let rim = used[..count].iter().map(|&vertex| is_rim(vertex)).sum();
+            let is_boundary = |vertex: usize| usize::from(on_boundary[self.points[vertex] as usize]);
+            let boundary = used[..count].iter().map(|&vertex| is_boundary(vertex)).sum();
             let mut vertices = vec![Vertex::default(); count];
-            let mut cursors = [rim, 0];
+            let mut cursors = [boundary, 0];
             for &vertex in &used[..count] {
-                let cursor = &mut cursors[is_rim(vertex)];
+                let cursor = &mut cursors[is_boundary(vertex)];
                 (vertices[*cursor], local[vertex]) = (self.vertices[vertex], *cursor as u8);
                 *cursor += 1;
             }
             let triangles = run.iter().map(|triangle| triangle.map(|vertex| local[vertex as usize])).collect();
-            Cluster { vertices, triangles, rim, finer }
+            Cluster { vertices, triangles, boundary, finer }
         };
         (0..).zip(runs).map(copy_out).collect()
-    }
-}
-
-struct VertexCounter {
-    seen_in: Vec<u32>,
-    round: u32,
-}
-
-impl VertexCounter {
-    /// How many different vertices these triangles use.
-    fn count(&mut self, patch: &Patch, triangles: &[Item]) -> usize {
-        self.round += 1;
-        let mut count = 0;
-        for item in triangles {
-            for vertex in patch.triangles[item.index as usize] {
-                count += usize::from(std::mem::replace(&mut self.seen_in[vertex as usize], self.round) != self.round);
-            }
-        }
-        count
     }
 }

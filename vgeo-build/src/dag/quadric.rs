@@ -1,9 +1,9 @@
-//! What it costs to move a point, as a quadratic in the move: Garland and Heckbert's quadrics.
+//! Garland and Heckbert's error quadrics: the cost of moving a point, as a quadratic function of the move.
 //!
 //! Each quadric is centred on its own point, so single precision is ample. Attributes are folded into the same three
 //! dimensions: where they vary linearly a point can move for free, and elsewhere the cost is how much the gradients of
 //! its triangles disagree. That is Hoppe's attribute quadric with the attributes solved for, and it makes a collapse
-//! equally cheap to judge however many attributes there are. Borders and seams cost the distance that they move.
+//! equally cheap to evaluate however many attributes there are. Borders and seams cost the distance that they move.
 
 use std::ops::{Add, AddAssign, Mul};
 
@@ -15,9 +15,10 @@ use super::patch::Patch;
 
 const NORMAL_WEIGHT: f32 = 0.5;
 const COLOR_WEIGHT: f32 = 1.0;
-/// For one mean edge in UV space. A texture that slides then costs about what a surface does that moves as far.
+/// The weight of a UV change of one mean edge length. A texture that slides then costs about as much as a surface that
+/// moves the same distance.
 const UV_WEIGHT: f32 = 0.5;
-/// A slight cost on length alone, so that flat areas lose short edges first and keep even triangles.
+/// A slight cost on length alone, so that flat areas lose short edges first and keep evenly sized triangles.
 const LENGTH_COST: f32 = 1e-4;
 
 /// A symmetric matrix.
@@ -85,13 +86,14 @@ impl Quadric {
         self.sum(step).abs() / (self.weight + f32::MIN_POSITIVE)
     }
 
-    /// Takes over the errors of a point that has moved here by `step`.
+    /// Adds the quadric of a point that has moved here by `step`.
     pub fn absorb(&mut self, other: Self, step: Vec3A) {
         let Symmetric { diagonal, mixed } = other.matrix;
         self.constant += other.sum(step);
         self.linear += other.linear + diagonal * step + mixed * step.yzx() + (mixed * step).zxy();
         self.matrix += other.matrix;
-        // Less than the sum, or a feature would fade from the mean as it took in the flat ground around it.
+        // Add the weights in quadrature. With their plain sum, a feature would fade from the mean as it absorbed the
+        // flat surface around it.
         self.weight = (self.weight * self.weight + other.weight * other.weight).sqrt();
     }
 }
@@ -100,10 +102,10 @@ impl Quadric {
 pub(super) struct Quadrics {
     /// The distance from the surface and its borders.
     pub shape: Vec<Quadric>,
-    /// That and the harm to attributes.
+    /// The same, plus the attribute error.
     pub total: Vec<Quadric>,
     /// For each vertex, `blocks` times: four attributes, and their mean gradients along X, Y and Z.
-    trends: Vec<[Vec4; 4]>,
+    linear_models: Vec<[Vec4; 4]>,
     blocks: usize,
 }
 
@@ -124,10 +126,10 @@ impl Quadrics {
         }
     }
 
-    /// How far the attributes of the vertex `to` are from continuing those around `from`, a `step` away: squared, and
-    /// at most 1. The quadrics assume that they do. Where they do not, the fault spreads over the whole fan.
+    /// The squared difference, capped at 1, between the attributes of vertex `to` and those extrapolated from `from`,
+    /// which is `step` away. The quadrics assume that they agree. If they do not, the error spreads over the whole fan.
     pub fn mismatch(&self, from: u32, to: u32, step: Vec3A) -> f32 {
-        let of = |vertex: u32| self.trends.iter().skip(vertex as usize * self.blocks).take(self.blocks);
+        let of = |vertex: u32| self.linear_models.iter().skip(vertex as usize * self.blocks).take(self.blocks);
         let misses =
             of(from).zip(of(to)).map(|([at, x, y, z], other)| other[0] - *at - x * step.x - y * step.y - z * step.z);
         misses.map(|miss| miss * miss).sum::<Vec4>().element_sum().min(1.0)
@@ -155,7 +157,7 @@ struct Sums<const N: usize> {
     squared_gradients: Symmetric,
     /// Along X, Y and Z.
     gradients: [[Vec4; N]; 3],
-    /// Of the planes, and of the gradients.
+    /// The total weights of the planes and of the gradients.
     weights: [f32; 2],
 }
 
@@ -173,9 +175,9 @@ impl<const N: usize> Sums<N> {
         let normal = edges[0].cross(edges[1]);
         let squared = normal.length_squared() + 1e-30;
         let (doubled_area, inverse) = (squared.sqrt(), squared.recip());
-        // By the root of the area, so that small features hold their own beside large faces.
+        // Weight by the square root of the area, so that large faces do not drown out small features.
         let plane_weight = doubled_area.sqrt();
-        // A sliver's gradient is mostly rounding, so it counts for less than its area.
+        // A sliver's gradient is mostly rounding error, so weight it by less than its area.
         let longest = edges[0].length_squared().max(edges[1].length_squared());
         let weight = (0.5 * doubled_area).min(4.0 * squared / (longest + 1e-9));
         let [first, second] = [edges[1].cross(normal) * inverse, normal.cross(edges[0]) * inverse];
@@ -203,8 +205,8 @@ impl<const N: usize> Sums<N> {
         self.weights = [self.weights[0] + other.weights[0], self.weights[1] + other.weights[1]];
     }
 
-    /// The spread of the gradients about their mean.
-    fn disagreement(&self) -> Symmetric {
+    /// The covariance of the gradients: their weighted spread about their mean.
+    fn gradient_covariance(&self) -> Symmetric {
         let [x, y, z] = self.gradients;
         let diagonal = Vec3A::new(dot(x, x), dot(y, y), dot(z, z));
         let squared_sum = Symmetric { diagonal, mixed: Vec3A::new(dot(x, y), dot(y, z), dot(z, x)) };
@@ -239,7 +241,7 @@ impl Surface<'_> {
             let point = point as usize;
             shape[point].matrix += sum.planes;
             shape[point].weight += sum.weights[0];
-            total[point].matrix += sum.disagreement();
+            total[point].matrix += sum.gradient_covariance();
         }
         let mut incoming = vec![(u32::MAX, 0); sums.len()];
         for (point, (shape, total)) in shape.iter_mut().zip(&mut total).enumerate() {
@@ -251,17 +253,19 @@ impl Surface<'_> {
             let length = Symmetric { diagonal: Vec3A::splat(LENGTH_COST), mixed: Vec3A::ZERO };
             *total = Quadric { matrix: shape.matrix + (total.matrix.capped() + length) * shape.weight, ..*shape };
         }
-        let mut trends = Vec::with_capacity(N * sums.len());
+        let mut linear_models = Vec::with_capacity(N * sums.len());
         for (sum, values) in sums.iter().zip(&attributes) {
             let ([x, y, z], mean) = (sum.gradients, (sum.weights[1] + 1e-20).recip());
-            trends.extend((0..N).map(|block| [values[block], x[block] * mean, y[block] * mean, z[block] * mean]));
+            linear_models
+                .extend((0..N).map(|block| [values[block], x[block] * mean, y[block] * mean, z[block] * mean]));
         }
-        Quadrics { shape, total, trends, blocks: N }
+        Quadrics { shape, total, linear_models, blocks: N }
     }
 
-    /// The costs of leaving the open borders and the seams that pass through a point.
+    /// The quadrics that penalise moving a point off the open borders and the seams that pass through it.
     ///
-    /// `incoming` is scratch: for a neighbour, the last point that it led to, and the vertex there.
+    /// `incoming` is scratch space: for each neighbour, the last point that it had an edge to, and the vertex at that
+    /// point.
     fn feature_edges<const N: usize>(
         &self,
         point: u32,
@@ -270,7 +274,7 @@ impl Surface<'_> {
     ) -> (Symmetric, Symmetric) {
         const PAIRED: u32 = u32::MAX;
         let at = |point: u32| self.positions[point as usize];
-        // The plane through the edge to `along` that stands upright on its triangle.
+        // The plane that contains the edge to `along` and is perpendicular to its triangle.
         let wall = |along: u32, third: u32| {
             let edge = at(along) - at(point);
             Symmetric::square(edge.cross(at(third) - at(point)).cross(edge).normalize_or_zero())

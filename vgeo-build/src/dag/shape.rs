@@ -1,26 +1,26 @@
-//! The rough shape of a loose piece, and how it is enlarged.
+//! The bounding cylinder of a loose component, and how to enlarge the component.
 
 use glam::Vec3A;
 
-/// The area of triangles whose corners `position` places.
+/// The total area of the triangles, with `position` giving each corner's position.
 pub(super) fn area(triangles: &[[u32; 3]], position: impl Fn(u32) -> Vec3A) -> f32 {
     let doubled = |&[a, b, c]: &[u32; 3]| (position(b) - position(a)).cross(position(c) - position(a)).length();
     triangles.iter().map(doubled).sum::<f32>() / 2.0
 }
 
-/// A cylinder around a piece.
+/// A component's bounding cylinder and area.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Shape {
     pub center: Vec3A,
-    /// The direction in which the piece is longest.
+    /// The direction in which the component is longest.
     axis: Vec3A,
-    /// How far it reaches from the centre along the axis.
-    length: f32,
-    /// How far it reaches from the axis.
-    pub width: f32,
+    /// Half the cylinder's length.
+    half_length: f32,
+    /// The cylinder's radius.
+    pub radius: f32,
     pub area: f32,
-    /// The mean share of its area that it covers on screen: a quarter if it is closed, a half if it is flat.
-    pub covering: f32,
+    /// Its mean projected area as a fraction of its surface area: 1/4 if it is closed, 1/2 if it is flat.
+    pub projected_fraction: f32,
 }
 
 impl Shape {
@@ -40,25 +40,25 @@ impl Shape {
         let farthest = offsets().max_by_key(|offset| offset.length_squared().to_bits()).unwrap_or_default();
         // One step of power iteration turns the farthest corner toward the principal axis.
         let axis = offsets().map(|offset| offset * offset.dot(farthest)).sum::<Vec3A>().normalize_or(Vec3A::X);
-        let (length, width) = offsets().fold((1e-6f32, 1e-12f32), |(length, width), offset| {
-            (length.max(offset.dot(axis).abs()), width.max(offset.reject_from_normalized(axis).length_squared()))
+        let (length, radius) = offsets().fold((1e-6f32, 1e-12f32), |(length, radius), offset| {
+            (length.max(offset.dot(axis).abs()), radius.max(offset.reject_from_normalized(axis).length_squared()))
         });
-        let covering = 0.25 + 0.25 * facing.length() / weight;
-        Self { center, axis, length, width: width.sqrt(), area: weight / 2.0, covering }
+        let projected_fraction = 0.25 + 0.25 * facing.length() / weight;
+        Self { center, axis, half_length: length, radius: radius.sqrt(), area: weight / 2.0, projected_fraction }
     }
 
-    /// How a point moves when the cylinder grows by one each way. So a long piece mostly widens.
+    /// How a point moves when the radius and the half length each grow by one unit. So a long component mostly widens.
     pub fn growth(&self, point: Vec3A) -> Vec3A {
         let offset = point - self.center;
         let along = self.axis * offset.dot(self.axis);
-        along / self.length + (offset - along) / self.width
+        along / self.half_length + (offset - along) / self.radius
     }
 
-    /// By how much the cylinder must grow for the piece to have a larger area.
+    /// The margin by which the cylinder must grow for the component to have the `wanted` area.
     pub fn margin_for(&self, positions: &[Vec3A], triangles: &[[u32; 3]], wanted: f32) -> f32 {
-        // The root of the area is nearly linear in the margin, so one secant step is enough.
+        // The square root of the area is nearly linear in the margin, so one secant step is enough.
         let gain = |area: f32| (area / self.area).sqrt() - 1.0;
-        let guess = self.width * gain(wanted).min(2.0);
+        let guess = self.radius * gain(wanted).min(2.0);
         let grown = |point: u32| positions[point as usize] + self.growth(positions[point as usize]) * guess;
         guess * (gain(wanted) / gain(area(triangles, grown)).max(1e-6)).clamp(0.5, 2.5)
     }

@@ -1,11 +1,13 @@
-//! A group's sphere. A group is judged at the sphere's nearest point, so any slack is paid for in every frame.
+//! A group's bounding sphere. Its error is projected from the sphere's nearest point, so a loose sphere costs extra
+//! detail in every frame.
 
 use glam::{Vec3, Vec3A};
 use vgeo_format::Lod;
 
 use super::patch::Patch;
 
-/// A sphere around the `finer` groups' spheres, the patch and its `halved` version, with an error above theirs.
+/// A sphere around the `finer` groups' spheres, the patch and its `halved` version, with an error above those of the
+/// finer groups.
 pub(super) fn enclose(mut finer: Vec<Lod>, patch: &Patch, halved: Option<&Patch>, step: f32) -> Lod {
     let used =
         halved.into_iter().flat_map(|halved| halved.triangles.as_flattened().iter().map(|&at| halved.position(at)));
@@ -23,7 +25,7 @@ pub(super) fn enclose(mut finer: Vec<Lod>, patch: &Patch, halved: Option<&Patch>
         }
         finer.extend(extremes.as_flattened().iter().map(|end| Lod { center: (end.1 * step).into(), ..Lod::default() }));
     }
-    let center = least_center(&finer, step);
+    let center = smallest_sphere_center(&finer, step);
     let in_steps = Vec3A::from(center / step);
     let radius = points.fold(0f32, |most, at| most.max(at.distance_squared(in_steps))).sqrt() * step;
     let around = finer.iter().fold(Lod { center, radius, error: 0.0 }, |all, part| Lod {
@@ -34,8 +36,9 @@ pub(super) fn enclose(mut finer: Vec<Lod>, patch: &Patch, halved: Option<&Patch>
     Lod::enclosing(std::iter::once(around))
 }
 
-/// Nearly the centre of the least sphere around `parts`, by Bădoiu and Clarkson's shrinking steps toward the farthest.
-fn least_center(parts: &[Lod], step: f32) -> Vec3 {
+/// Approximates the centre of the smallest sphere around `parts`, by Bădoiu and Clarkson's method: ever smaller steps
+/// toward the farthest part.
+fn smallest_sphere_center(parts: &[Lod], step: f32) -> Vec3 {
     let mut center = Vec3A::from(Lod::enclosing(parts.iter().copied()).center / step);
     let mut best = (f32::MAX, center);
     for round in 0..32 {

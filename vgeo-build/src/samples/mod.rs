@@ -84,13 +84,17 @@ pub fn box_cloud(boxes: u32, seed: u32) -> Mesh {
     scatter(&cuboid(Vec3::splat(-0.01), Vec3::splat(0.01)), boxes, seed)
 }
 
-fn scatter(piece: &Mesh, count: u32, seed: u32) -> Mesh {
+fn scatter(component: &Mesh, count: u32, seed: u32) -> Mesh {
     let (mut mesh, mut random) = (Mesh::default(), Rng::with_seed(seed.into()));
     for _ in 0..count {
         let turn = Quat::from_rotation_arc(Vec3::Y, random_direction(&mut random));
         let turn = turn * Quat::from_rotation_y(random.f32() * TAU);
         let size = Vec3::splat(0.75 + 0.5 * random.f32());
-        append(&mut mesh, piece, Affine3A::from_scale_rotation_translation(size, turn, random_in_ball(&mut random)));
+        append(
+            &mut mesh,
+            component,
+            Affine3A::from_scale_rotation_translation(size, turn, random_in_ball(&mut random)),
+        );
     }
     mesh
 }

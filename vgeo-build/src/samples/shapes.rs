@@ -7,16 +7,16 @@ use rayon::prelude::*;
 use crate::Mesh;
 
 /// The fewest vertices or quads that are worth handing to another thread.
-const TASK: usize = 4096;
+const MIN_TASK_LEN: usize = 4096;
 
-/// Two triangles for each cell of a grid whose corners `vertex(column, row)` names.
+/// Two triangles for each cell of a grid. `vertex(column, row)` gives the index of each corner.
 pub(crate) fn quads(columns: u32, rows: u32, vertex: impl Fn(u32, u32) -> u32 + Sync) -> Vec<[u32; 3]> {
     let quad = |cell: u32| {
         let (column, row) = (cell % columns, cell / columns);
         let [a, b, c, d] = [(0, 0), (1, 0), (1, 1), (0, 1)].map(|(right, up)| vertex(column + right, row + up));
         [[a, b, c], [a, c, d]]
     };
-    (0..columns * rows).into_par_iter().with_min_len(TASK).map(quad).collect::<Vec<_>>().into_flattened()
+    (0..columns * rows).into_par_iter().with_min_len(MIN_TASK_LEN).map(quad).collect::<Vec<_>>().into_flattened()
 }
 
 /// A surface over `u` and `v` from 0 to 1. From its front, `u` runs right and `v` up.
@@ -24,7 +24,7 @@ pub(crate) fn sheet(columns: u32, rows: u32, surface: impl Fn(f32, f32) -> Vec3 
     let width = columns + 1;
     let place = |at: u32| surface((at % width) as f32 / columns as f32, (at / width) as f32 / rows as f32).to_array();
     Mesh {
-        positions: (0..width * (rows + 1)).into_par_iter().with_min_len(TASK).map(place).collect(),
+        positions: (0..width * (rows + 1)).into_par_iter().with_min_len(MIN_TASK_LEN).map(place).collect(),
         triangles: quads(columns, rows, |column, row| row * width + column),
         ..Mesh::default()
     }
@@ -57,7 +57,7 @@ pub(crate) fn cube_sphere(cells: u32, surface: impl Fn(Vec3) -> Vec3 + Sync) -> 
     let mut triangles = quads(ring, n, |around, y| y * ring + around % ring);
     triangles.extend(quads(n, n, |x, z| on_cap(x, 0, z)));
     triangles.extend(quads(n, n, |z, x| on_cap(x, 1, z)));
-    let positions = (0..walls + 2 * inner * inner).into_par_iter().with_min_len(TASK).map(place).collect();
+    let positions = (0..walls + 2 * inner * inner).into_par_iter().with_min_len(MIN_TASK_LEN).map(place).collect();
     Mesh { positions, triangles, ..Mesh::default() }
 }
 
@@ -75,7 +75,7 @@ pub(crate) fn append(mesh: &mut Mesh, part: &Mesh, mesh_from_part: Affine3A) {
     mesh.triangles.extend(part.triangles.iter().map(|triangle| order.map(|corner| base + triangle[corner])));
 }
 
-/// A point spread evenly through the unit ball.
+/// A uniformly random point in the unit ball.
 pub(crate) fn random_in_ball(random: &mut Rng) -> Vec3 {
     loop {
         let point = Vec3::new(random.f32(), random.f32(), random.f32()) * 2.0 - 1.0;
@@ -85,7 +85,7 @@ pub(crate) fn random_in_ball(random: &mut Rng) -> Vec3 {
     }
 }
 
-/// A direction spread evenly over the sphere.
+/// A uniformly random direction.
 pub(crate) fn random_direction(random: &mut Rng) -> Vec3 {
     random_in_ball(random).normalize_or(Vec3::Y)
 }

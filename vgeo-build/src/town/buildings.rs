@@ -6,7 +6,7 @@ use fastrand::Rng;
 use glam::{Vec2, Vec3, vec2, vec3};
 
 use super::ornament::BAY;
-use super::sculpture::{Sculpture, outline, ramp, rgb};
+use super::sculpture::{Sculpture, outline, rgb, smoothstep};
 use crate::samples::noise::{fractal, noise};
 
 pub(super) const ATTIC_HEIGHT: f32 = 3.2;
@@ -31,7 +31,7 @@ pub(super) fn window_wall(seed: u32, height: f32, plaster: Vec3) -> Sculpture {
     wall.sheet([BAY, height], [2, 2], move |u, v| {
         let at = vec3((u - 0.5) * BAY, v * height, 0.3);
         let stain = fractal(at * vec3(1.6, 0.6, 1.0), 3, seed) * (u * PI).sin();
-        (at, plaster * (0.97 + 0.06 * stain - 0.2 * ramp(0.72, 1.0, v)))
+        (at, plaster * (0.97 + 0.06 * stain - 0.2 * smoothstep(0.72, 1.0, v)))
     });
     let (sill, top, light) = (0.25 * height, 0.76 * height, plaster.max_element());
     wall.block([-0.62, sill, 0.2], [0.62, top + 0.12, 0.36], rgb(TRIM) * light);
@@ -40,7 +40,7 @@ pub(super) fn window_wall(seed: u32, height: f32, plaster: Vec3) -> Sculpture {
     for side in [-1.0, 1.0] {
         wall.block([0.25 * side - 0.22, sill + 0.08, 0.3], [0.25 * side + 0.22, top, 0.37], rgb(GLASS));
         wall.sheet([0.3, 2.0], [1, 1], move |u, v| {
-            let slat = (v * 18.0).fract() * ramp(0.45, 0.38, (u - 0.5).abs());
+            let slat = (v * 18.0).fract() * smoothstep(0.45, 0.38, (u - 0.5).abs());
             let at = vec3(0.88 * side + 0.5 * (u - 0.5), sill + v * (top - sill), 0.38 - 0.03 * slat);
             (at, rgb(0x4f8478) * light * (1.0 - 0.3 * slat))
         });
@@ -110,10 +110,10 @@ pub(super) fn paving(centre: Vec2, seed: u32) -> Sculpture {
             let diagonal = vec2(at.x + at.y, at.x - at.y);
             (diagonal, if diagonal.floor().element_sum() as i32 % 2 == 0 { 0xe2d3b8 } else { 0xc9a07e })
         };
-        let joint = ramp(0.46, 0.5, (stones - stones.floor() - 0.5).abs().max_element());
+        let joint = smoothstep(0.46, 0.5, (stones - stones.floor() - 0.5).abs().max_element());
         let tone =
             0.95 + 0.1 * noise((stones.floor() * 0.61).extend(0.3), seed) + 0.05 * noise(at.extend(0.5) * 0.4, seed);
-        let sheltered = 1.0 - 0.3 * ramp(17.5, 21.5, from_middle) - 0.2 * ramp(5.8, 4.8, radius);
+        let sheltered = 1.0 - 0.3 * smoothstep(17.5, 21.5, from_middle) - 0.2 * smoothstep(5.8, 4.8, radius);
         (vec3(local.x, -0.012 * joint, local.y), rgb(color) * tone * sheltered * (1.0 - 0.22 * joint))
     });
     panel
@@ -131,9 +131,9 @@ fn add_house(to: &mut Sculpture, half: Vec2, floors: u32, plaster: Vec3, seed: u
         to.sheet([left.distance(right), height], [1, 1], move |u, v| {
             let y = v * (height + 6.0) - 6.0;
             let cell = vec2((u * columns).fract() - 0.5, (y / 3.1).fract() - 0.55).abs();
-            let window = ramp(0.2, 0.18, cell.x) * ramp(0.25, 0.23, cell.y);
+            let window = smoothstep(0.2, 0.18, cell.x) * smoothstep(0.25, 0.23, cell.y);
             let at = left.lerp(right, u) + (left - right).normalize().perp() * 0.15 * window;
-            (lift(at, y), (plaster * (1.0 - 0.12 * ramp(0.9, 1.0, v))).lerp(rgb(0x4a4440), window))
+            (lift(at, y), (plaster * (1.0 - 0.12 * smoothstep(0.9, 1.0, v))).lerp(rgb(0x4a4440), window))
         });
         let ridge =
             ends.map(|corner| lift(corner * (half - half.min_element() + 0.01), height + 0.5 * half.min_element()));
@@ -167,11 +167,11 @@ pub(super) fn basilica(seed: u32) -> Sculpture {
     let mut basilica = Sculpture::default();
     add_house(&mut basilica, vec2(17.0, 11.0), 4, rgb(0xf2e6cc), seed);
     basilica.lathe(Vec3::ZERO, [58.0, 9.0], [16, 1], |angle, v| {
-        let window = ramp(0.75, 0.8, (angle * 16.0).cos() * 0.5 + 0.5) * ramp(0.2, 0.18, (v - 0.65).abs());
-        (vec2(9.0 - 0.4 * window + 0.7 * ramp(0.9, 0.93, v), 13.0 + 8.2 * v), rgb(TRIM).lerp(rgb(GLASS), window))
+        let window = smoothstep(0.75, 0.8, (angle * 16.0).cos() * 0.5 + 0.5) * smoothstep(0.2, 0.18, (v - 0.65).abs());
+        (vec2(9.0 - 0.4 * window + 0.7 * smoothstep(0.9, 0.93, v), 13.0 + 8.2 * v), rgb(TRIM).lerp(rgb(GLASS), window))
     });
     basilica.lathe(Vec3::ZERO, [58.0, 18.0], [16, 6], |angle, v| {
-        let rib = ramp(0.9, 0.96, (angle * 8.0).cos());
+        let rib = smoothstep(0.9, 0.96, (angle * 8.0).cos());
         (outline(&DOME, v) + Vec2::X * 0.35 * rib, rgb(0xc8683e).lerp(rgb(TRIM), rib))
     });
     basilica.lathe(Vec3::ZERO, [10.0, 8.0], [8, 6], |_, v| (outline(&LANTERN, v), rgb(TRIM)));

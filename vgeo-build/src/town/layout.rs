@@ -1,5 +1,5 @@
-//! Where everything stands: a courtyard 40 m across, with palace wings on three sides and an open arcade to the north,
-//! and beyond that woods, a town on a hill, and mountains.
+//! The town's layout: a courtyard 40 m across, with palace wings on three sides and an open arcade to the north, and
+//! beyond that woods, a town on a hill, and mountains.
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 use std::ops::Range;
@@ -17,32 +17,34 @@ use super::{INSTANCES, MESHES, MIRRORED, MOST_USES, SHEARED};
 
 const HALF: f32 = 20.0;
 const GALLERY_DEPTH: f32 = 4.0;
-/// Below the paving. It is in the terrain's matrix, because the terrain's grid may be too coarse to hold it.
+/// The terrain's height under the paving. The offset is in the terrain's matrix, because the terrain's grid may be too
+/// coarse to represent it.
 const GROUND_LEVEL: f32 = -0.3;
 const PETALS: [u32; 5] = [0xe8435a, 0xf7f0e0, 0x9a78dc, 0xf6c23e, 0xee7fb4];
 
-/// A material: its name, its linear colour, and whether both sides show.
-pub(super) type Finish = (&'static str, [f32; 3], bool);
-const LIMESTONE: Finish = ("limestone", [0.86, 0.76, 0.6], false);
-const MARBLE: Finish = ("marble", [0.9, 0.88, 0.83], false);
-const ROSE_MARBLE: Finish = ("rose marble", [0.78, 0.5, 0.4], false);
-const TERRACOTTA: Finish = ("terracotta", [0.62, 0.25, 0.12], false);
-const BRONZE: Finish = ("gilt bronze", [0.9, 0.6, 0.16], false);
-const ROCK: Finish = ("rock", [0.42, 0.39, 0.34], false);
-const PAINTED: Finish = ("painted", [0.9; 3], false);
-const FOLIAGE: Finish = ("foliage", [1.0; 3], true);
+/// A material: its name, its linear colour, and whether it is double-sided.
+pub(super) type MaterialSpec = (&'static str, [f32; 3], bool);
+const LIMESTONE: MaterialSpec = ("limestone", [0.86, 0.76, 0.6], false);
+const MARBLE: MaterialSpec = ("marble", [0.9, 0.88, 0.83], false);
+const ROSE_MARBLE: MaterialSpec = ("rose marble", [0.78, 0.5, 0.4], false);
+const TERRACOTTA: MaterialSpec = ("terracotta", [0.62, 0.25, 0.12], false);
+const BRONZE: MaterialSpec = ("gilt bronze", [0.9, 0.6, 0.16], false);
+const ROCK: MaterialSpec = ("rock", [0.42, 0.39, 0.34], false);
+const PAINTED: MaterialSpec = ("painted", [0.9; 3], false);
+const FOLIAGE: MaterialSpec = ("foliage", [1.0; 3], true);
 
 /// One mesh of the town, before it has a triangle count.
 pub(super) struct Entry {
     pub name: String,
-    pub finish: Finish,
+    pub material: MaterialSpec,
     pub sculpture: Sculpture,
-    /// Its share of triangles, among meshes that are placed once or among the others. Zero gives it the fewest.
+    /// Its weight when triangles are distributed, either among the meshes with one instance or among the others. With
+    /// zero it gets its minimum.
     pub weight: f64,
     pub placements: Vec<Affine3A>,
 }
 
-/// Meshes of one kind, to be used in turn.
+/// The indices of a set of variants of one mesh, which are used in turn.
 type Kind = Range<usize>;
 
 struct Layout {
@@ -88,14 +90,22 @@ fn scaled(factor: f32) -> Affine3A {
 }
 
 impl Layout {
-    fn kind(&mut self, name: &str, finish: Finish, weight: f64, count: usize, make: impl Fn(u32) -> Sculpture) -> Kind {
+    fn kind(
+        &mut self,
+        name: &str,
+        material: MaterialSpec,
+        weight: f64,
+        count: usize,
+        make: impl Fn(u32) -> Sculpture,
+    ) -> Kind {
         let start = self.entries.len();
         for index in start..start + count {
-            // Consecutive seeds, so that a kind whose look follows the seed's remainder has some of each.
+            // Some shapes choose their variant by the seed's remainder. Make the remainders consecutive, so that every
+            // variant appears.
             let sculpture = make(self.random.u32(..1 << 20) * 60 + (index % 60) as u32);
             let weight = weight * (0.03 + 0.97 * self.random.f64()).powf(-0.6);
             let name = format!("{name}-{index:04}");
-            self.entries.push(Entry { name, finish, sculpture, weight, placements: Vec::new() });
+            self.entries.push(Entry { name, material, sculpture, weight, placements: Vec::new() });
         }
         start..start + count
     }
@@ -108,12 +118,19 @@ impl Layout {
     }
 
     /// A mesh that is placed once.
-    fn one(&mut self, name: &str, finish: Finish, weight: f64, placement: Affine3A, make: impl Fn(u32) -> Sculpture) {
-        let kind = self.kind(name, finish, weight, 1, make);
+    fn one(
+        &mut self,
+        name: &str,
+        material: MaterialSpec,
+        weight: f64,
+        placement: Affine3A,
+        make: impl Fn(u32) -> Sculpture,
+    ) {
+        let kind = self.kind(name, material, weight, 1, make);
         self.place(&kind, placement);
     }
 
-    /// Upright at `foot`, turned at random, with a size in `sizes`.
+    /// An upright transform at `foot`, with a random yaw and a random scale in `sizes`.
     fn planted(&mut self, foot: Vec3, sizes: Range<f32>) -> Affine3A {
         let size = Vec3::splat(sizes.start + (sizes.end - sizes.start) * self.random.f32());
         Affine3A::from_scale_rotation_translation(size, Quat::from_rotation_y(self.random.f32() * TAU), foot)
@@ -166,7 +183,8 @@ impl Layout {
                 let ring = column.abs().max(row.abs());
                 let bush = self.planted(foot, if ring == 5 { 0.95..1.05 } else { 0.65..0.95 });
                 let colour = kit.flowers.start + (ring as usize + 3 * quarter) % kit.flowers.len();
-                self.place(&if ring == 5 { hedges.clone() } else { colour..colour + 1 }, bush);
+                let kind = if ring == 5 { hedges.clone() } else { colour..colour + 1 };
+                self.place(&kind, bush);
             }
             // The near corners have low plants only, or they would hide the view.
             if corner.y < 0.0 {
@@ -267,7 +285,7 @@ impl Layout {
         self.planted(vec3(place.x, GROUND_LEVEL + nature::ground(place), place.y), sizes)
     }
 
-    /// A place in the northern half, between two distances from the courtyard and likelier near.
+    /// A random position north of the courtyard, at a distance in `distances`. Nearer ones are more likely.
     fn countryside(&mut self, distances: Range<f32>) -> Vec2 {
         let distance = distances.start * (distances.end / distances.start).powf(self.random.f32());
         Vec2::from_angle((self.random.f32() - 0.5) * 2.3 + 0.2).rotate(Vec2::NEG_Y) * distance
@@ -289,9 +307,10 @@ impl Layout {
         }
     }
 
-    /// Boulders make up the town's number of meshes, and trees its number of instances.
+    /// Adds boulders until the town has its number of meshes, and trees until it has its number of instances.
     fn woods(&mut self) {
-        // Near trees are a few meshes of their own, since each mesh that is seen close up must be read in detail.
+        // Near trees use a small set of their own meshes, since each mesh that is seen close up must be streamed in
+        // detail.
         let [near_kinds, far_kinds] = [[2, 3, 2], [9, 16, 16]].map(|[cypresses, oaks, olives]| {
             [
                 self.kind("cypress", FOLIAGE, 0.8, cypresses, nature::cypress),

@@ -40,7 +40,7 @@ pub struct Town {
 
 /// One mesh of a [`Town`], not yet generated.
 pub struct TownMesh {
-    /// Its name, which no other has.
+    /// Its unique name.
     pub name: String,
     /// Its material, whose colour multiplies the mesh's vertex colours.
     pub material: Material,
@@ -74,8 +74,8 @@ impl Town {
     /// The seed of the town that demos and benchmarks use.
     pub const SEED: u64 = 1;
 
-    /// Plans a town. `scale` multiplies every mesh's triangle count, down to the fewest that keep its shape; meshes
-    /// and instances are as many at any scale.
+    /// Plans a town. `scale` multiplies every mesh's triangle count, down to the fewest that keep its shape; the
+    /// numbers of meshes and instances do not depend on it.
     pub fn new(scale: f64, seed: u64) -> Result<Self, BadScale> {
         if !(scale > 0.0 && scale <= 1.0) {
             return Err(BadScale(scale));
@@ -83,12 +83,12 @@ impl Town {
         let entries = layout::lay_out(seed);
         let counts = full_triangle_counts(&entries);
         let mesh = |(index, (entry, full)): (u64, (Entry, i64))| {
-            let (name, [red, green, blue], double_sided) = entry.finish;
+            let (name, [red, green, blue], double_sided) = entry.material;
             let base_color = [red, green, blue, 1.0];
             TownMesh {
                 name: entry.name,
                 material: Material { name: name.into(), base_color, double_sided, ..Material::default() },
-                triangles: (even(full as f64 * scale) as u64).max(entry.sculpture.least_triangles()),
+                triangles: (even(full as f64 * scale) as u64).max(entry.sculpture.min_triangles()),
                 instances: entry.placements.iter().map(|placement| placement.as_daffine3()).collect(),
                 sculpture: entry.sculpture,
                 seed: seed << 12 ^ index,
@@ -127,34 +127,34 @@ fn even(count: f64) -> i64 {
     (count / 2.0).round() as i64 * 2
 }
 
-/// Shares out the triangles by weight. Meshes that are placed once get one rate and the others another, which lets both
-/// totals be met: of triangles, and of instanced triangles.
+/// Distributes the triangles by weight. Meshes with one instance get one rate and the others another, so that both
+/// totals can be met: triangles, and instanced triangles.
 fn full_triangle_counts(entries: &[Entry]) -> Vec<i64> {
     let uses = |index: usize| entries[index].placements.len() as i64;
-    let mut counts: Vec<i64> = entries.iter().map(|entry| entry.sculpture.least_triangles() as i64).collect();
+    let mut counts: Vec<i64> = entries.iter().map(|entry| entry.sculpture.min_triangles() as i64).collect();
     counts[0] = LARGEST;
     let (once, repeated): (Vec<usize>, Vec<usize>) =
         (0..entries.len()).filter(|&index| entries[index].weight > 0.0).partition(|&index| uses(index) == 1);
 
     // Only repeated meshes add to the difference between the totals, so they come first.
-    let mut share_out = |members: &[usize], total: i64, times: &dyn Fn(usize) -> i64| {
+    let mut distribute = |members: &[usize], total: i64, times: &dyn Fn(usize) -> i64| {
         let missing = |counts: &[i64]| total - (0..counts.len()).map(|at| counts[at] * times(at)).sum::<i64>();
         let weight: f64 = members.iter().map(|&index| entries[index].weight * times(index) as f64).sum();
         let rate = missing(&counts) as f64 / weight;
         for &index in members {
             counts[index] += even(entries[index].weight * rate).min(LARGEST * 7 / 8);
         }
-        // What rounding and the cap left over is spread among the meshes that count once.
-        let takers: Vec<usize> = members.iter().copied().filter(|&index| times(index) == 1).collect();
-        let takers: Vec<usize> = takers.into_iter().filter(|&index| counts[index] < LARGEST / 4).collect();
+        // Spread what rounding and the cap left over among the meshes that add to this total exactly once.
+        let recipients: Vec<usize> = members.iter().copied().filter(|&index| times(index) == 1).collect();
+        let recipients: Vec<usize> = recipients.into_iter().filter(|&index| counts[index] < LARGEST / 4).collect();
         let mut left = missing(&counts);
-        for (done, &index) in takers.iter().enumerate() {
-            let share = even(left as f64 / (takers.len() - done) as f64);
+        for (done, &index) in recipients.iter().enumerate() {
+            let share = even(left as f64 / (recipients.len() - done) as f64);
             counts[index] += share;
             left -= share;
         }
     };
-    share_out(&repeated, INSTANCED_TRIANGLES - TRIANGLES, &|index| uses(index) - 1);
-    share_out(&once, TRIANGLES, &|_| 1);
+    distribute(&repeated, INSTANCED_TRIANGLES - TRIANGLES, &|index| uses(index) - 1);
+    distribute(&once, TRIANGLES, &|_| 1);
     counts
 }

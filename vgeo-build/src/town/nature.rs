@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 use fastrand::Rng;
 use glam::{Vec2, Vec3, vec2, vec3};
 
-use super::sculpture::{Leaf, Sculpture, ramp, rgb};
+use super::sculpture::{Leaf, Sculpture, rgb, smoothstep};
 use crate::samples::noise::{fractal, noise};
 use crate::samples::shapes::{random_direction, random_in_ball};
 
@@ -17,15 +17,16 @@ const BARK: u32 = 0x66503c;
 /// The height of the ground: zero round the courtyard, then hills, then mountains.
 pub(super) fn ground(at: Vec2) -> f32 {
     let (distance, point) = (at.length(), at.extend(0.37));
-    let hill = 52.0 * ramp(330.0, 0.0, at.distance(HILL));
-    let rolling = ramp(60.0, 2500.0, distance) * (110.0 + 190.0 * fractal(point / 1100.0, 5, 11));
+    let hill = 52.0 * smoothstep(330.0, 0.0, at.distance(HILL));
+    let rolling = smoothstep(60.0, 2500.0, distance) * (110.0 + 190.0 * fractal(point / 1100.0, 5, 11));
     let (mut ridges, mut strength) = (0.0, 1.0);
-    for octave in 0..if distance > 3000.0 { 8 } else { 0 } {
+    let octaves = if distance > 3000.0 { 8 } else { 0 };
+    for octave in 0..octaves {
         let crest = (1.0 - 1.6 * noise(point * (1 << octave) as f32 / 6500.0, 20 + octave).abs()).max(0.0).powi(2);
         ridges += crest * strength;
         strength *= 0.25 + 0.27 * crest;
     }
-    hill + rolling + 1350.0 * ramp(3000.0, 11_000.0, distance) * ridges
+    hill + rolling + 1350.0 * smoothstep(3000.0, 11_000.0, distance) * ridges
 }
 
 /// A disc 107 km across, whose triangles grow with their distance from the courtyard.
@@ -35,10 +36,11 @@ pub(super) fn terrain() -> Sculpture {
         let distance = (TERRAIN_RADIUS / 50.0 + 1.0).powf(1.0 - v) * 50.0 - 49.99;
         let at = vec2(angle.sin(), angle.cos()) * distance;
         let (height, patch) = (ground(at), fractal(at.extend(0.5) / 260.0, 3, 5));
-        let fields = rgb(0x5f7a3a).lerp(rgb(0xb5ab62), ramp(-0.25, 0.4, patch));
-        let color =
-            fields.lerp(rgb(0x4c6644), ramp(150.0, 450.0, height)).lerp(rgb(0x85827e), ramp(650.0, 1200.0, height));
-        let color = color.lerp(Vec3::ONE, ramp(1500.0, 1700.0, height + 250.0 * patch));
+        let fields = rgb(0x5f7a3a).lerp(rgb(0xb5ab62), smoothstep(-0.25, 0.4, patch));
+        let color = fields
+            .lerp(rgb(0x4c6644), smoothstep(150.0, 450.0, height))
+            .lerp(rgb(0x85827e), smoothstep(650.0, 1200.0, height));
+        let color = color.lerp(Vec3::ONE, smoothstep(1500.0, 1700.0, height + 250.0 * patch));
         (vec2(distance, height), color.lerp(rgb(0xa9c0e0), 0.75 * distance / (distance + 6000.0)))
     });
     terrain
@@ -53,26 +55,26 @@ pub(super) fn boulder(seed: u32) -> Sculpture {
     boulder
 }
 
-/// The two ends of a plant's colour: in shade and in sun.
-pub(super) type Greens = [u32; 2];
-pub(super) const OAK: Greens = [0x28481f, 0x7ba23e];
-pub(super) const OLIVE: Greens = [0x3c5234, 0xa3b478];
-pub(super) const DARK: Greens = [0x17301c, 0x4b7638];
-pub(super) const BLOSSOM: Greens = [0xa8447c, 0xffc2dc];
+/// A plant's colours in shade and in sun.
+pub(super) type LeafColors = [u32; 2];
+pub(super) const OAK: LeafColors = [0x28481f, 0x7ba23e];
+pub(super) const OLIVE: LeafColors = [0x3c5234, 0xa3b478];
+pub(super) const DARK: LeafColors = [0x17301c, 0x4b7638];
+pub(super) const BLOSSOM: LeafColors = [0xa8447c, 0xffc2dc];
 
-/// A leaf near the skin of an ellipsoid, lighter the more sky it sees.
-fn leaf_on(random: &mut Rng, centre: Vec3, radii: Vec3, greens: Greens, shelter: f32) -> Leaf {
+/// A leaf near the surface of an ellipsoid, lighter the more sky it sees.
+fn leaf_on(random: &mut Rng, centre: Vec3, radii: Vec3, colors: LeafColors, shelter: f32) -> Leaf {
     let (toward, depth) = (random_direction(random), random.f32().powi(2));
     let light = (0.6 + 0.4 * toward.y) * (1.0 - 0.7 * depth) * shelter + 0.2 * random.f32();
     Leaf {
         at: centre + toward * radii * (1.0 - 0.55 * depth),
         facing: toward + 0.5 * Vec3::Y + 0.9 * random_in_ball(random),
-        color: rgb(greens[0]).lerp(rgb(greens[1]), light),
+        color: rgb(colors[0]).lerp(rgb(colors[1]), light),
     }
 }
 
 /// A tree about 6 high, with a branch to each clump of leaves.
-pub(super) fn tree(seed: u32, greens: Greens) -> Sculpture {
+pub(super) fn tree(seed: u32, colors: LeafColors) -> Sculpture {
     let (mut tree, mut random) = (Sculpture::default(), Rng::with_seed(seed.into()));
     let fork = vec3(0.1, 2.1, 0.0);
     let clump = |_| {
@@ -86,7 +88,7 @@ pub(super) fn tree(seed: u32, greens: Greens) -> Sculpture {
     }
     tree.leaves(24_000, 0.13, move |random| {
         let clump = clumps[random.u32(..clumps.len() as u32) as usize];
-        leaf_on(random, clump, vec3(0.85, 0.6, 0.85), greens, 0.6 + 0.4 * ramp(3.0, 5.0, clump.y))
+        leaf_on(random, clump, vec3(0.85, 0.6, 0.85), colors, 0.6 + 0.4 * smoothstep(3.0, 5.0, clump.y))
     });
     tree
 }
@@ -106,15 +108,15 @@ pub(super) fn cypress(seed: u32) -> Sculpture {
 }
 
 /// A round bush about 1 across, in flower if `petals` gives a colour.
-pub(super) fn shrub(seed: u32, greens: Greens, petals: Option<u32>) -> Sculpture {
+pub(super) fn shrub(seed: u32, colors: LeafColors, petals: Option<u32>) -> Sculpture {
     let mut shrub = Sculpture::default();
     shrub.leaves(4500, 0.06, move |random| {
-        let mut leaf = leaf_on(random, Vec3::Y * 0.38, Vec3::splat(0.5), greens, 1.0);
+        let mut leaf = leaf_on(random, Vec3::Y * 0.38, Vec3::splat(0.5), colors, 1.0);
         if let Some(petals) = petals
             && leaf.at.y > 0.35
             && noise(leaf.at * 8.0, seed) > 0.02
         {
-            leaf.color = rgb(petals) * (0.7 + 0.3 * ramp(0.3, 0.85, leaf.at.y));
+            leaf.color = rgb(petals) * (0.7 + 0.3 * smoothstep(0.3, 0.85, leaf.at.y));
             leaf.at += (leaf.at - Vec3::Y * 0.38) * 0.1;
         }
         leaf

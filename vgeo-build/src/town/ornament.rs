@@ -6,7 +6,7 @@ use std::f32::consts::{PI, TAU};
 
 use glam::{Vec2, Vec3, vec2, vec3};
 
-use super::sculpture::{Sculpture, outline, ramp, rgb};
+use super::sculpture::{Sculpture, outline, rgb, smoothstep};
 use crate::samples::noise::{fractal, noise};
 
 /// From one column to the next.
@@ -32,8 +32,8 @@ fn stone() -> Sculpture {
 /// A flower of radius 1, from 0 to 1 high.
 fn rosette(at: Vec2, petals: f32) -> f32 {
     let (radius, lobe) = (at.length(), (at.to_angle() * petals / 2.0).cos().abs());
-    let petal = ramp(0.75 + 0.25 * lobe, 0.55 + 0.25 * lobe, radius) * (0.45 + 0.4 * lobe.sqrt());
-    (petal * ramp(0.1, 0.35, radius)).max(ramp(0.3, 0.1, radius))
+    let petal = smoothstep(0.75 + 0.25 * lobe, 0.55 + 0.25 * lobe, radius) * (0.45 + 0.4 * lobe.sqrt());
+    (petal * smoothstep(0.1, 0.35, radius)).max(smoothstep(0.3, 0.1, radius))
 }
 
 /// A leafy vine that curls round a flower once in each unit of `at.x`, turning each way in turn; `at.y` is ±0.5.
@@ -41,8 +41,8 @@ fn scroll(at: Vec2, seed: u32) -> f32 {
     let cell = at.x.floor();
     let local = vec2(at.x - cell - 0.5, if cell as i32 % 2 == 0 { at.y } else { -at.y }) * 2.0;
     let (radius, angle) = (local.length(), local.to_angle());
-    let stem = ramp(0.1, 0.8, (angle + radius * 13.0).cos()) * ramp(0.36, 0.46, radius);
-    let leaves = ramp(0.0, 0.35, noise((at * 11.0).extend(0.5), seed)) * ramp(0.45, 0.7, radius) * 0.7;
+    let stem = smoothstep(0.1, 0.8, (angle + radius * 13.0).cos()) * smoothstep(0.36, 0.46, radius);
+    let leaves = smoothstep(0.0, 0.35, noise((at * 11.0).extend(0.5), seed)) * smoothstep(0.45, 0.7, radius) * 0.7;
     stem.max(leaves).max(rosette(local / 0.42, (5 + seed % 4) as f32))
 }
 
@@ -54,7 +54,7 @@ pub(super) fn shaft(seed: u32) -> Sculpture {
     shaft.lathe(Vec3::ZERO, [2.0, 0.6], [8, 4], |_, v| (outline(&BASE, v), patina(0.5 + 0.4 * v)));
     let twist = if seed.is_multiple_of(3) { 3.0 } else { 0.0 };
     shaft.lathe(Vec3::ZERO, [2.6, 2.4], [8, 2], move |angle, v| {
-        let flute = ((angle + twist * v) * 8.0).sin().abs() * ramp(0.0, 0.04, v) * ramp(1.0, 0.96, v);
+        let flute = ((angle + twist * v) * 8.0).sin().abs() * smoothstep(0.0, 0.04, v) * smoothstep(1.0, 0.96, v);
         (vec2(0.29 - 0.05 * v * v - 0.028 * flute, 0.46 + (SHAFT_HEIGHT - 0.45) * v), patina(1.0 - 0.45 * flute))
     });
     shaft
@@ -67,7 +67,7 @@ pub(super) fn capital(seed: u32) -> Sculpture {
     capital.lathe(Vec3::ZERO, [2.0, 1.0], [8, 3], move |angle, v| {
         let (row, up) = ((v * 2.999).floor(), (v * 2.999).fract());
         let across = (angle * (4 + seed % 2 * 2) as f32 + row * PI / 2.0).cos().abs();
-        let leaf = ramp(0.0, 0.25, across - up.powi(3) * 0.9) * ramp(1.0, 0.9, up);
+        let leaf = smoothstep(0.0, 0.25, across - up.powi(3) * 0.9) * smoothstep(1.0, 0.9, up);
         let lobes = 0.012 * (across * 16.0 - up * 12.0).sin();
         let corner = 0.16 * v.powi(3) * (2.0 * angle).sin().powi(4);
         let radius = 0.25 + 0.1 * v * v + corner + leaf * (0.025 + 0.1 * up * up + lobes);
@@ -88,13 +88,14 @@ pub(super) fn arch(seed: u32) -> Sculpture {
     arch.sheet([6.0, 1.2], [12, 2], move |u, v| {
         let at = across(u, v);
         let out = at.length() - RADIUS;
-        let band = ramp(0.0, 0.02, out) * ramp(0.38, 0.35, out);
-        let beads = ramp(0.05, 0.0, (out - 0.25).abs()) * (at.to_angle() * 48.0).cos().abs();
-        let moulding = band * (0.55 + 0.25 * ramp(0.1, 0.13, out) + 0.3 * ramp(0.29, 0.32, out)) + 0.35 * beads;
+        let band = smoothstep(0.0, 0.02, out) * smoothstep(0.38, 0.35, out);
+        let beads = smoothstep(0.05, 0.0, (out - 0.25).abs()) * (at.to_angle() * 48.0).cos().abs();
+        let moulding =
+            band * (0.55 + 0.25 * smoothstep(0.1, 0.13, out) + 0.3 * smoothstep(0.29, 0.32, out)) + 0.35 * beads;
         let corner = vec2(at.x.abs() - 1.6, at.y - 1.68) / 0.33;
-        let vines = scroll(at * 2.6 + vec2(20.0, -4.5), seed).min(1.0) * 0.5 * ramp(1.0, 1.15, corner.length());
-        let field = rosette(corner, 8.0).max(vines) * ramp(0.38, 0.42, out) * ramp(1.0, 0.95, v);
-        let color = patina(0.35 + 0.65 * moulding.max(1.3 * field) + ramp(0.02, 0.0, out) * 0.4);
+        let vines = scroll(at * 2.6 + vec2(20.0, -4.5), seed).min(1.0) * 0.5 * smoothstep(1.0, 1.15, corner.length());
+        let field = rosette(corner, 8.0).max(vines) * smoothstep(0.38, 0.42, out) * smoothstep(1.0, 0.95, v);
+        let color = patina(0.35 + 0.65 * moulding.max(1.3 * field) + smoothstep(0.02, 0.0, out) * 0.4);
         (at.extend(FACE + 0.09 * moulding + 0.11 * field), color)
     });
     arch.sheet([6.0, 0.3], [12, 1], move |u, v| (inner(u).extend(FACE * (2.0 * v - 1.0)), patina(0.45)));
@@ -107,11 +108,11 @@ pub(super) fn frieze(seed: u32, ground: Vec3) -> Sculpture {
     let mut frieze = stone();
     frieze.block([-BAY / 2.0, 0.0, -FACE], [BAY / 2.0, FRIEZE_HEIGHT, FACE - 0.02], patina(0.6));
     frieze.sheet([BAY, FRIEZE_HEIGHT], [6, 2], move |u, v| {
-        let border = ramp(0.38, 0.42, (v - 0.5).abs());
+        let border = smoothstep(0.38, 0.42, (v - 0.5).abs());
         let height = scroll(vec2(u * 6.0, (v - 0.5) * 1.25), seed).max(border);
-        let inside = ramp(0.5, 0.49, (v - 0.5).abs());
+        let inside = smoothstep(0.5, 0.49, (v - 0.5).abs());
         let at = vec3((u - 0.5) * BAY, v * FRIEZE_HEIGHT, FACE - 0.02 + (0.02 + 0.08 * height) * inside);
-        (at, ground.lerp(Vec3::ONE, ramp(0.05, 0.5, height)))
+        (at, ground.lerp(Vec3::ONE, smoothstep(0.05, 0.5, height)))
     });
     frieze
 }
@@ -121,9 +122,9 @@ pub(super) fn cornice() -> Sculpture {
     let mut cornice = stone();
     cornice.block([-BAY / 2.0, 0.3, -FACE], [BAY / 2.0, CORNICE_HEIGHT, FACE + 0.42], patina(1.0));
     cornice.sheet([BAY, 0.6], [1, 3], |u, v| {
-        let tooth = ramp(-0.2, 0.2, (u * 16.0 * TAU).cos()) * ramp(0.15, 0.2, v) * ramp(0.65, 0.6, v);
-        let depth = 0.04 + 0.14 * tooth + 0.34 * ramp(0.55, 1.0, v);
-        (vec3((u - 0.5) * BAY, 0.31 * v, FACE + depth), patina(0.1 + 0.85 * tooth + 0.4 * ramp(0.7, 1.0, v)))
+        let tooth = smoothstep(-0.2, 0.2, (u * 16.0 * TAU).cos()) * smoothstep(0.15, 0.2, v) * smoothstep(0.65, 0.6, v);
+        let depth = 0.04 + 0.14 * tooth + 0.34 * smoothstep(0.55, 1.0, v);
+        (vec3((u - 0.5) * BAY, 0.31 * v, FACE + depth), patina(0.1 + 0.85 * tooth + 0.4 * smoothstep(0.7, 1.0, v)))
     });
     cornice
 }
@@ -133,7 +134,7 @@ pub(super) fn baluster() -> Sculpture {
     let points = RADII.map(|radius| [radius, 0.0]);
     let mut baluster = stone();
     baluster.lathe(Vec3::ZERO, [0.6, 1.0], [6, 7], move |angle, v| {
-        let ribs = 1.0 + 0.06 * (angle * 6.0).cos().abs() * ramp(0.6, 0.3, v);
+        let ribs = 1.0 + 0.06 * (angle * 6.0).cos().abs() * smoothstep(0.6, 0.3, v);
         (vec2(outline(&points, v).x * ribs, v * BALUSTER_HEIGHT), patina(0.7 + 0.3 * v))
     });
     baluster
@@ -157,8 +158,9 @@ pub(super) fn urn(seed: u32) -> Sculpture {
     let mut urn = stone();
     urn.lathe(Vec3::ZERO, [2.6, 2.0], [8, 8], move |angle, v| {
         let at = outline(&SHAPE, v);
-        let ribs = (angle * 10.0).cos().abs() * ramp(0.26, 0.34, at.y) * ramp(0.54, 0.48, at.y);
-        let band = scroll(vec2(angle / TAU * 8.0, (at.y - 0.7) / 0.3), seed) * ramp(0.16, 0.13, (at.y - 0.7).abs());
+        let ribs = (angle * 10.0).cos().abs() * smoothstep(0.26, 0.34, at.y) * smoothstep(0.54, 0.48, at.y);
+        let band =
+            scroll(vec2(angle / TAU * 8.0, (at.y - 0.7) / 0.3), seed) * smoothstep(0.16, 0.13, (at.y - 0.7).abs());
         (at + Vec2::X * (0.035 * ribs + 0.025 * band), patina(0.6 + 0.4 * ribs.max(band)))
     });
     urn
@@ -187,14 +189,17 @@ pub(super) fn statue(seed: u32) -> Sculpture {
     statue.sheet([1.8, 2.0], [8, 9], move |u, v| {
         let [radius, y] = outline(&BODY, v).to_array();
         let (sin, cos) = (u.fract() * TAU).sin_cos();
-        let swept = Vec2::from_angle(u.fract() * TAU + 1.3 * ramp(1.0, 2.0, y)) * 2.4;
+        let swept = Vec2::from_angle(u.fract() * TAU + 1.3 * smoothstep(1.0, 2.0, y)) * 2.4;
         let fold = (1.0 - 2.5 * fractal(swept.extend(y * 0.7), 2, seed).abs()).max(0.0);
-        let radius = radius + 0.06 * (fold - 0.5) * ramp(2.12, 1.2, y);
-        (spine(y) + vec3(radius * sin, 0.0, 0.75 * radius * cos), patina(0.55 + 0.5 * fold.max(ramp(1.7, 2.1, y))))
+        let radius = radius + 0.06 * (fold - 0.5) * smoothstep(2.12, 1.2, y);
+        (
+            spine(y) + vec3(radius * sin, 0.0, 0.75 * radius * cos),
+            patina(0.55 + 0.5 * fold.max(smoothstep(1.7, 2.1, y))),
+        )
     });
     statue.blob(0.16, move |toward| {
-        let hair = ramp(0.0, 0.3, toward.y * 0.8 - toward.z + 0.1);
-        let nose = ramp(0.3, 0.0, (toward - vec3(0.0, -0.15, 0.99)).length());
+        let hair = smoothstep(0.0, 0.3, toward.y * 0.8 - toward.z + 0.1);
+        let nose = smoothstep(0.3, 0.0, (toward - vec3(0.0, -0.15, 0.99)).length());
         let size = 1.0 + 0.2 * nose + hair * (0.14 + 0.14 * noise(toward * 7.0, seed));
         (spine(2.33) + toward * vec3(0.095, 0.125, 0.11) * size, patina(1.0 - 0.25 * hair))
     });
@@ -259,7 +264,7 @@ pub(super) fn fountain(seed: u32) -> Sculpture {
     let mut fountain = stone();
     fountain.lathe(Vec3::ZERO, [26.0, 3.0], [48, 14], move |angle, v| {
         let at = outline(&POOL, v);
-        let wall = ramp(0.24, 0.2, (at.y - 0.47).abs()) * ramp(3.9, 4.0, at.x);
+        let wall = smoothstep(0.24, 0.2, (at.y - 0.47).abs()) * smoothstep(3.9, 4.0, at.x);
         let carving = scroll(vec2(angle / TAU * 48.0, (at.y - 0.47) / 0.48), seed);
         let radius = at.x + 0.3 * (angle * 4.0).cos().abs() - 0.15 + 0.06 * carving * wall;
         (vec2(radius, at.y), patina(0.95 - 0.8 * wall * (1.0 - carving)))
@@ -272,7 +277,7 @@ pub(super) fn fountain(seed: u32) -> Sculpture {
         fountain.lathe(Vec3::Y * height, [TAU * radius, 1.5 * radius], [24, 7], move |angle, v| {
             let rib = (angle * 12.0).cos().abs();
             let at = outline(&BOWL, v) * radius * vec2(0.96 + 0.06 * rib, 1.0 + 0.12 * rib);
-            (at, patina(0.3 + 0.4 * rib + 0.5 * ramp(0.4, 0.6, v)))
+            (at, patina(0.3 + 0.4 * rib + 0.5 * smoothstep(0.4, 0.6, v)))
         });
     }
     fountain
@@ -286,7 +291,7 @@ pub(super) fn water(seed: u32) -> Sculpture {
             let out = radius * (1.0 - 0.95 * v) * if radius > 3.0 { 1.0 } else { 0.93 };
             let out = out + if radius > 3.0 { 0.3 * (angle * 4.0).cos().abs() - 0.25 } else { 0.0 };
             let wave = (out * 16.0 + 5.0 * noise((Vec2::from_angle(angle) * out * 1.5).extend(0.5), seed)).sin();
-            let foam = ramp(0.5, 0.0, (out - 0.74 * radius).abs()) * ramp(-0.2, 1.0, wave);
+            let foam = smoothstep(0.5, 0.0, (out - 0.74 * radius).abs()) * smoothstep(-0.2, 1.0, wave);
             (vec2(out.max(0.01), 0.012 * wave), rgb(0x2f8f9d).lerp(rgb(0xd8f2f4), 0.1 + 0.08 * wave + 0.6 * foam))
         });
     }

@@ -1,4 +1,4 @@
-//! A shape that can be meshed with any number of triangles: surfaces as functions, sampled at one density.
+//! A procedural shape that can be tessellated to any triangle count: parametric surfaces, all sampled at one density.
 
 use std::f32::consts::TAU;
 
@@ -23,7 +23,7 @@ pub(super) struct Leaf {
 type Function<Input, Output> = Box<dyn Fn(Input) -> Output + Send + Sync>;
 
 enum Part {
-    Sheet { size: [f32; 2], least: [u32; 2], surface: Function<[f32; 2], Painted> },
+    Sheet { size: [f32; 2], min_cells: [u32; 2], surface: Function<[f32; 2], Painted> },
     Blob { radius: f32, surface: Function<Vec3, Painted> },
     Leaves { count: u32, length: f32, place: Function<u64, Leaf> },
     Block { min: Vec3, max: Vec3, color: Vec3 },
@@ -42,27 +42,34 @@ impl Sculpture {
         Self { parts: Vec::new(), roughness }
     }
 
-    /// Adds a surface over `u` (right) and `v` (up). `size` sets its share of cells each way, and `least` the fewest.
-    pub fn sheet(&mut self, size: [f32; 2], least: [u32; 2], at: impl Fn(f32, f32) -> Painted + Send + Sync + 'static) {
-        self.parts.push(Part::Sheet { size, least, surface: Box::new(move |[u, v]| at(u, v)) });
+    /// Adds a surface over `u` (right) and `v` (up). Along each axis the number of cells is proportional to `size`, and
+    /// at least `min_cells`.
+    pub fn sheet(
+        &mut self,
+        size: [f32; 2],
+        min_cells: [u32; 2],
+        at: impl Fn(f32, f32) -> Painted + Send + Sync + 'static,
+    ) {
+        self.parts.push(Part::Sheet { size, min_cells, surface: Box::new(move |[u, v]| at(u, v)) });
     }
 
-    /// Adds a surface around the vertical through `foot`. `shape` maps an angle and `v` to radius and height.
+    /// Adds a surface of revolution about the vertical axis through `foot`. `shape` maps an angle and `v` to a radius
+    /// and a height, and a colour.
     pub fn lathe(
         &mut self,
         foot: Vec3,
         size: [f32; 2],
-        least: [u32; 2],
+        min_cells: [u32; 2],
         shape: impl Fn(f32, f32) -> (Vec2, Vec3) + Send + Sync + 'static,
     ) {
-        self.sheet(size, least, move |u, v| {
+        self.sheet(size, min_cells, move |u, v| {
             let angle = if u < 1.0 { u * TAU } else { 0.0 };
             let ((sin, cos), (outline, color)) = (angle.sin_cos(), shape(angle, v));
             (foot + Vec3::new(outline.x * sin, outline.y, outline.x * cos), color)
         });
     }
 
-    /// Adds a tube along the parabola from `path[0]` to `path[2]` that leans toward `path[1]`.
+    /// Adds a tube along the quadratic Bézier curve with the control points `path`.
     pub fn tube(&mut self, path: [Vec3; 3], radii: [f32; 2], color: Vec3) {
         let [a, b, c] = path;
         let side = (b - a).cross(c - b).try_normalize().unwrap_or_else(|| (c - a).normalize().any_orthonormal_vector());
@@ -79,7 +86,7 @@ impl Sculpture {
         self.parts.push(Part::Blob { radius, surface: Box::new(at) });
     }
 
-    /// Adds loose leaves. Where triangles are short there are fewer and larger ones, with the same area in all.
+    /// Adds loose leaves. At a low density there are fewer and larger ones, with the same total area.
     pub fn leaves(&mut self, count: u32, length: f32, place: impl Fn(&mut Rng) -> Leaf + Send + Sync + 'static) {
         self.parts.push(Part::Leaves { count, length, place: Box::new(move |seed| place(&mut Rng::with_seed(seed))) });
     }
@@ -90,7 +97,7 @@ impl Sculpture {
     }
 
     /// The fewest triangles that it can have.
-    pub fn least_triangles(&self) -> u64 {
+    pub fn min_triangles(&self) -> u64 {
         self.triangles_at(0.0)
     }
 
@@ -106,12 +113,16 @@ impl Sculpture {
         self.parts.iter().map(triangles).sum()
     }
 
-    /// A mesh of exactly `triangles`, an even number that is no less than the fewest.
+    /// A mesh of exactly `triangles`, which must be even and at least [`Self::min_triangles`].
     pub fn mesh(&self, triangles: u64, seed: u64) -> Mesh {
         let (mut fits, mut too_dense) = (1e-6f32, 1e5f32);
         for _ in 0..24 {
             let density = (fits * too_dense).sqrt();
-            *if self.triangles_at(density) <= triangles { &mut fits } else { &mut too_dense } = density;
+            if self.triangles_at(density) <= triangles {
+                fits = density;
+            } else {
+                too_dense = density;
+            }
         }
         let mut mesh = Mesh::default();
         for (index, part) in (0u64..).zip(&self.parts) {
@@ -154,10 +165,11 @@ impl Part {
     /// Columns and rows; or, for leaves, how many there are and the segments of each.
     fn resolution(&self, density: f32) -> [u32; 2] {
         match self {
-            // A multiple of four stays one, so that quarter points, where outlines have corners, stay vertices.
-            Self::Sheet { size, least, .. } => [0, 1].map(|way| {
-                let step = if least[way] % 4 == 0 { 4 } else { 1 };
-                ((size[way] * density).min(1e6) as u32 / step * step).max(least[way])
+            // If the minimum is a multiple of four, keep the count one too, so that there are vertices at the quarter
+            // points, where outlines have corners.
+            Self::Sheet { size, min_cells, .. } => [0, 1].map(|way| {
+                let step = if min_cells[way] % 4 == 0 { 4 } else { 1 };
+                ((size[way] * density).min(1e6) as u32 / step * step).max(min_cells[way])
             }),
             Self::Blob { radius, .. } => [((1.5 * radius * density) as u32).max(2); 2],
             Self::Block { .. } => [1; 2],
@@ -215,7 +227,7 @@ fn foliage(count: u32, segments: u32, length: f32, seed: u64, place: &Function<u
     mesh
 }
 
-/// Splits evenly spread triangles in three until there are `wanted`.
+/// Splits evenly spaced triangles into three until the mesh has `wanted` triangles.
 fn top_up(mesh: &mut Mesh, wanted: usize) {
     while mesh.triangles.len() + 2 <= wanted {
         let present = mesh.triangles.len();
@@ -240,8 +252,8 @@ pub(super) fn rgb(code: u32) -> Vec3 {
     Vec3::new(red, green, blue) / 255.0
 }
 
-/// Rises smoothly from 0 at `from` to 1 at `to`, which may be the lesser.
-pub(super) fn ramp(from: f32, to: f32, value: f32) -> f32 {
+/// Smoothstep from 0 at `from` to 1 at `to`. `to` may be less than `from`.
+pub(super) fn smoothstep(from: f32, to: f32, value: f32) -> f32 {
     let t = ((value - from) / (to - from)).clamp(0.0, 1.0);
     t * t * (3.0 - 2.0 * t)
 }

@@ -72,8 +72,8 @@ fn uvs_of_any_range_follow_the_surface() {
         for triangle in corners(&container, error) {
             let centre = triangle.iter().map(|vertex| position(&container, vertex)).sum::<Vec3>() / 3.0;
             let uv = triangle.iter().map(|vertex| container.head().layout.uv(vertex).unwrap()).sum::<Vec2>() / 3.0;
-            // The plane has no error of its own, so all that is charged is the texture's sliding. It is at
-            // most 80 units of UV to one of length.
+            // The plane has no error of its own, so the whole error comes from the texture's sliding. It is at most 80
+            // units of UV to one of length.
             let slide = uv.distance(map(centre)) / 80.0;
             assert!(slide <= 4.0 * error + 1e-4, "{slide} at {error}");
         }

@@ -1,5 +1,4 @@
-//! Files as people save them: a generated one always, and the hard models and scans in the folder that `VGEO_CORPUS`
-//! names.
+//! Builds imported files: always a generated one, and also the difficult models and scans in `$VGEO_CORPUS`.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};

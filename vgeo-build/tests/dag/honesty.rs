@@ -1,4 +1,5 @@
-//! A cut lies within its error of the source, not wastefully far within, and nothing gets there by vanishing.
+//! A cut lies within its error of the source, the error is not too pessimistic, and simplification does not make things
+//! vanish.
 
 use glam::vec3;
 use vgeo_build::accuracy::{Bvh, area_normal};

@@ -1,4 +1,4 @@
-//! Bad input is refused with its place named; good input moves no further than the precision.
+//! Bad input is refused with the location of the error; good input moves no further than the precision.
 
 use glam::Vec3;
 use vgeo_build::accuracy::{Bvh, open_edges};

@@ -22,7 +22,7 @@ fn triangle() -> Gltf {
 }
 
 /// The plan alone: its parts cannot be loaded, as the file is gone.
-fn survey(gltf: &Gltf) -> ConversionPlan {
+fn probe(gltf: &Gltf) -> ConversionPlan {
     import(&[Scratch::new().write("a.glb", gltf.glb())], false)
 }
 
@@ -161,7 +161,7 @@ fn the_default_scene_is_flattened_with_its_names_camera_and_sun() {
     gltf.push("cameras", json!({"type": "perspective", "perspective": {"yfov": 30f64.to_radians()}}));
     gltf.json["extensions"] = json!({"KHR_lights_punctual": {"lights": [{"type": "point"}, {"type": "directional"}]}});
 
-    let plan = survey(&gltf);
+    let plan = probe(&gltf);
     let near =
         |found: [f64; 3], wanted: [f64; 3]| assert!(DVec3::from(found).abs_diff_eq(wanted.into(), 1e-8), "{found:?}");
     let [placement] = &plan.models[0].placements[..] else { panic!("{plan:?}") };
@@ -180,7 +180,7 @@ fn a_rotation_far_from_unit_length_is_taken_as_other_readers_take_it() {
     {
         let mut gltf = triangle();
         gltf.json["nodes"][0]["rotation"] = json!(rotation);
-        let transform = survey(&gltf).models[0].placements[0].world_from_object;
+        let transform = probe(&gltf).models[0].placements[0].world_from_object;
         assert!(transform.transform_point3(DVec3::Y).abs_diff_eq(turned.into(), 1e-12), "{transform}");
     }
 }
@@ -190,7 +190,7 @@ fn nodes_may_nest_to_any_depth() {
     let mut gltf = triangle();
     let chain = (1..=20_000).map(|child| json!({"children": [child], "translation": [1, 0, 0]}));
     gltf.json["nodes"] = chain.chain([json!({"mesh": 0})]).collect();
-    assert_eq!(survey(&gltf).models[0].placements[0].world_from_object.translation.x, 20_000.0);
+    assert_eq!(probe(&gltf).models[0].placements[0].world_from_object.translation.x, 20_000.0);
 }
 
 #[test]
@@ -202,7 +202,7 @@ fn gpu_instancing_applies_below_the_node() {
     let instancing = json!({"attributes": {"TRANSLATION": translations, "ROTATION": rotations}});
     gltf.json["nodes"][0] =
         json!({"mesh": 0, "scale": [10, 10, 10], "extensions": {"EXT_mesh_gpu_instancing": instancing}});
-    let placements = survey(&gltf).models.remove(0).placements;
+    let placements = probe(&gltf).models.remove(0).placements;
     let tips: Vec<_> =
         placements.iter().map(|placement| placement.world_from_object.transform_point3(DVec3::X)).collect();
     assert_eq!(tips, [DVec3::new(20.0, 0.0, 0.0), DVec3::new(-10.0, 20.0, 0.0)]);
@@ -245,7 +245,7 @@ fn what_is_left_out_is_counted() {
         json!({"attributes": attributes, "targets": [{}]}),
     ]);
     gltf.json["nodes"][node]["skin"] = 0.into();
-    let plan = survey(&gltf);
+    let plan = probe(&gltf);
     assert_eq!((plan.models.len(), plan.failures.len()), (2, 0));
     let ends = ["lines skipped: 2", "skins ignored: 1", "morphs are ignored: 1"];
     assert!(
@@ -352,7 +352,7 @@ fn a_glb_may_have_a_byte_order_mark_and_further_chunks() {
 fn a_library_of_meshes_needs_no_nodes() {
     let mut gltf = triangle();
     gltf.json.as_object_mut().unwrap().retain(|key, _| key != "scenes" && key != "nodes");
-    assert_eq!(survey(&gltf).models[0].placements, [placed("mesh 0", [0.0; 3])]);
+    assert_eq!(probe(&gltf).models[0].placements, [placed("mesh 0", [0.0; 3])]);
 }
 
 #[test]
@@ -392,5 +392,5 @@ fn cameras_that_give_no_view_are_passed_over() {
     for (camera, x) in [(0, 1.0), (1, 1e30), (1, 3.0)] {
         gltf.root(json!({"camera": camera, "translation": [x, 0, 0]}));
     }
-    assert_eq!(survey(&gltf).camera.unwrap().eye, [3.0, 0.0, 0.0]);
+    assert_eq!(probe(&gltf).camera.unwrap().eye, [3.0, 0.0, 0.0]);
 }

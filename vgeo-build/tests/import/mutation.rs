@@ -1,4 +1,5 @@
-//! Seeded damage to small files of every format. Each must load soundly or be refused by name, and never panic.
+//! Seeded damage to small files of every format. Each must load as a valid mesh or be refused with its name in the
+//! message, and never panic.
 
 use serde_json::{Value, json};
 use vgeo_build::samples;

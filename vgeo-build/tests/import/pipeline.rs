@@ -1,4 +1,4 @@
-//! From plans to folders: frames, merging, memory, reruns and other people's files.
+//! The conversion: shared grids, merging, memory, reruns and unrelated files in the output folder.
 
 use std::{
     collections::{BTreeMap, HashSet},

@@ -1,4 +1,4 @@
-//! Scratch folders, and readings of what an import or a conversion gave.
+//! Scratch folders, and helpers that read the result of an import or a conversion.
 
 use std::{
     collections::HashMap,

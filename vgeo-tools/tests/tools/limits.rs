@@ -5,17 +5,17 @@ use std::{fs::File, process::Command};
 use serde_json::{Value, json};
 use vgeo_format::Manifest;
 
-use crate::shell::{Ran, Shell};
+use crate::shell::{Finished, Shell};
 
 /// Address space in MiB, and CPU seconds of a debug build.
 #[derive(Clone, Copy)]
 struct Cap(u32, u32);
 
 const SMALL: Cap = Cap(256, 5);
-/// For a list that is read up to its limit, which takes what the largest allowed input takes.
+/// The cap for a list that is read up to its limit, which needs as much as the largest valid input.
 const LONG_LIST: Cap = Cap(2048, 90);
 
-/// Has `vgeo-inspect` refuse a manifest, and `vgeo-convert` anything else.
+/// Asserts that the file is refused: by `vgeo-inspect` if it is a manifest, and otherwise by `vgeo-convert`.
 #[track_caller]
 fn assert_capped_refusal(shell: &Shell, file: &str, Cap(mebibytes, seconds): Cap, cause: &str) {
     let line =
@@ -25,7 +25,7 @@ fn assert_capped_refusal(shell: &Shell, file: &str, Cap(mebibytes, seconds): Cap
     capped.arg(tool.get_program()).args(tool.get_args()).current_dir(shell.path(""));
     // Each thread and each of glibc's heaps reserves address space that it never uses.
     capped.env("RAYON_NUM_THREADS", "2").env("MALLOC_ARENA_MAX", "1");
-    Ran::of(capped, 1).assert_names(file, cause);
+    Finished::of(capped, 1).assert_names(file, cause);
 }
 
 #[track_caller]

@@ -8,12 +8,12 @@ use vgeo_build::{Mesh, samples};
 /// A folder in which commands run.
 pub struct Shell(tempfile::TempDir);
 
-pub struct Ran {
+pub struct Finished {
     pub stdout: String,
     pub stderr: String,
 }
 
-impl Ran {
+impl Finished {
     /// Runs `command`, and asserts its exit status.
     #[track_caller]
     pub fn of(mut command: Command, status: i32) -> Self {
@@ -33,14 +33,14 @@ impl Ran {
 }
 
 impl Shell {
-    /// It has `torus.obj`, of 2,304 triangles.
+    /// A folder with `torus.obj`, of 2,304 triangles.
     pub fn new() -> Self {
         let shell = Self(tempfile::tempdir().unwrap());
         shell.write_obj("torus.obj", &samples::torus(48, 24));
         shell
     }
 
-    /// It also has that converted, in `out`.
+    /// The same, with the torus converted into `out`.
     pub fn converted() -> Self {
         let shell = Self::new();
         shell.run("vgeo-convert torus.obj -o out", 0);
@@ -71,7 +71,7 @@ impl Shell {
         format!("out/{}", self.json("out/scene.json")["geometries"][0]["file"].as_str().unwrap())
     }
 
-    /// Words are parted by spaces, and `~` stands for a space within one.
+    /// Arguments are separated by spaces, and `~` stands for a space within one.
     pub fn command(&self, line: &str) -> Command {
         let mut words = line.split(' ');
         let mut command = Command::new(match words.next() {
@@ -84,8 +84,8 @@ impl Shell {
     }
 
     #[track_caller]
-    pub fn run(&self, line: &str, status: i32) -> Ran {
-        Ran::of(self.command(line), status)
+    pub fn run(&self, line: &str, status: i32) -> Finished {
+        Finished::of(self.command(line), status)
     }
 
     #[track_caller]
@@ -93,7 +93,7 @@ impl Shell {
         serde_json::from_str(&self.run(&format!("vgeo-inspect --json {arguments}"), 0).stdout).unwrap()
     }
 
-    /// Asserts exit status 1, and [what is said](Ran::assert_names).
+    /// Asserts exit status 1, and [the message](Ran::assert_names).
     #[track_caller]
     pub fn refuses(&self, line: &str, file: &str, cause: &str) {
         self.run(line, 1).assert_names(file, cause);

@@ -1,4 +1,4 @@
-//! Camera links: what goes in comes out, and nothing else does.
+//! Camera links round-trip every option, and leak no secret.
 
 use fastrand::Rng;
 use glam::{DVec3, uvec2};

@@ -1,4 +1,4 @@
-//! Bad files and wrong calls get one clear message, and lose nothing.
+//! Bad files and usage errors get one clear message, and destroy no data.
 
 use std::fs;
 

@@ -16,7 +16,7 @@ fn noticeable(a: &[[u8; 3]], b: &[[u8; 3]]) -> f64 {
             let block = (0..9).map(|index| corner + index / 3 * WIDTH + index % 3);
             block.map(|at| f64::from(a[at][channel]) - f64::from(b[at][channel])).sum::<f64>() / 9.0
         };
-        // The eye is keenest in green.
+        // The eye is most sensitive to green.
         [0.3, 0.55, 0.15].iter().enumerate().map(|(channel, weight)| weight * gap(channel).powi(2)).sum::<f64>().sqrt()
             > 10.0
     };

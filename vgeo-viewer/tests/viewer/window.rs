@@ -1,6 +1,6 @@
 //! The real window, on an X server of its own, worked by real keys and a real pointer.
 //!
-//! The window is asked where it stands by its own key for the camera link, which it also prints.
+//! The tests read the window's state by pressing the key that copies the camera link, which also prints it.
 
 use std::{
     fs,
@@ -22,9 +22,9 @@ const ON_PICTURE: [u32; 2] = [100, 60];
 const ON_SLIDER: [u32; 2] = [160, 50];
 
 /// A process that ends with the test, and the lines that it prints.
-struct Talking(Child, Receiver<String>);
+struct PipedProcess(Child, Receiver<String>);
 
-impl Talking {
+impl PipedProcess {
     fn start(command: &mut Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let (output, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), mpsc::channel());
@@ -33,15 +33,15 @@ impl Talking {
     }
 }
 
-impl Drop for Talking {
+impl Drop for PipedProcess {
     fn drop(&mut self) {
         let _ = self.0.kill().and_then(|()| self.0.wait());
     }
 }
 
 struct Desktop {
-    viewer: Talking,
-    _server: Talking,
+    viewer: PipedProcess,
+    _server: PipedProcess,
     display: String,
     window: String,
     folder: Folder,
@@ -66,11 +66,12 @@ impl Desktop {
     fn start(words: &str) -> Self {
         let folder = Folder::new();
         let mut xvfb = Command::new("Xvfb");
-        // The server would reset whenever xdotool leaves it, and turn away a viewer that comes just then.
+        // Otherwise the X server resets whenever xdotool disconnects, and refuses a viewer that connects just then.
         xvfb.args("-noreset -displayfd 1 -screen 0 320x200x24 -nolisten tcp -fbdir".split(' ')).arg(folder.path("."));
-        let server = Talking::start(&mut xvfb);
+        let server = PipedProcess::start(&mut xvfb);
         let display = format!(":{}", server.1.recv_timeout(PATIENCE).unwrap());
-        let viewer = Talking::start(folder.viewer(words).env("DISPLAY", &display).env("WINIT_X11_SCALE_FACTOR", "1"));
+        let viewer =
+            PipedProcess::start(folder.viewer(words).env("DISPLAY", &display).env("WINIT_X11_SCALE_FACTOR", "1"));
         let mut desktop = Self { viewer, _server: server, display, window: String::new(), folder };
         // The title has the scene's name once that is open.
         let find = || desktop.xdotool("search --onlyvisible --name scene.json").lines().next().map(String::from);
@@ -94,7 +95,7 @@ impl Desktop {
         eventually(what, || Some(self.link()).filter(&holds))
     }
 
-    /// Does each step in a frame of its own, as a hand would.
+    /// Does each step in a frame of its own, as a user would.
     fn slowly(&self, steps: &[String]) -> Options {
         steps.iter().map(|step| (self.xdotool(step), self.link()).1).reduce(|_, last| last).unwrap()
     }

@@ -10,7 +10,7 @@ use vgeo_render::{
 
 use crate::{
     accuracy::{self, Sample},
-    field::{self, SPACING},
+    field_scene::{self, SPACING},
     table::Table,
 };
 
@@ -40,22 +40,26 @@ pub fn run(table: &mut Table, program: &Path, one: &Scene, workloads: &[(u32, UV
         let figures: Vec<&str> = line.split_whitespace().skip(2).collect();
         table.row(format_args!("Bevy, field of {count} rocks, {}×{}", size.x, size.y), figures.join(" "));
         let depth = std::fs::read(scratch.path().join(format!("bevy-{count}-{}x{}.pfm", size.x, size.y)))?;
-        let distances =
-            accuracy::of_samples(&field::field(one, count), &field::view(size, 0), &samples(&depth, count, size)?)?;
+        let distances = accuracy::of_samples(
+            &field_scene::field(one, count),
+            &field_scene::view(size, 0),
+            &samples(&depth, count, size)?,
+        )?;
         table.row("· distance from the source", distances);
     }
     Ok(())
 }
 
-/// Points of a little-endian PFM, whose rows run from the bottom, each on the rock whose cell it is in.
+/// Unprojects sample pixels of a little-endian PFM, whose rows run from the bottom. Each point is assigned to the rock
+/// whose cell it is in.
 fn samples(pfm: &[u8], count: u32, size: UVec2) -> anyhow::Result<Vec<Sample>> {
     let start = pfm.len().checked_sub(4 * size.element_product() as usize).context("the depth picture is cut short")?;
-    let (depths, view): (Vec<f32>, _) = (bytemuck::pod_collect_to_vec(&pfm[start..]), field::view(size, 0));
+    let (depths, view): (Vec<f32>, _) = (bytemuck::pod_collect_to_vec(&pfm[start..]), field_scene::view(size, 0));
     let sample = |pixel: UVec2| {
         let depth = f64::from(depths[((size.y - 1 - pixel.y) * size.x + pixel.x) as usize]);
         let position = view.eye + depth * view.ray(pixel.as_dvec2() + 0.5).1;
         let cell = (position / SPACING).round();
-        let instance = (cell.dot(dvec3(1.0, 0.0, field::side(count).into())) as usize).min(count as usize - 1);
+        let instance = (cell.dot(dvec3(1.0, 0.0, field_scene::side(count).into())) as usize).min(count as usize - 1);
         (depth > 0.0).then_some(Sample { instance, position })
     };
     Ok(accuracy::sample_pixels(size).filter_map(sample).collect())

@@ -1,4 +1,4 @@
-//! Building, beside meshopt's `clod_build`: speed, triangles at equal measured error, and bytes.
+//! Compares the builder with meshopt's `clod_build`: speed, triangles at equal measured error, and bytes.
 //!
 //! Times on one thread are wall times of work that never waits, so they stand for CPU time on a quiet machine.
 
@@ -104,10 +104,11 @@ fn write_ply(mesh: &Mesh, path: &Path) -> anyhow::Result<()> {
     Ok(file.into_inner()?.sync_all()?)
 }
 
-/// Our triangles over `clod_build`'s, in cuts whose 99th percentiles of distance from the source are equal.
+/// The ratio of our triangle count to `clod_build`'s, in cuts with the same 99th percentile of distance from the
+/// source.
 fn compare_cuts(mesh: &Mesh, container: &Container) -> anyhow::Result<String> {
     let (source, head) = (Bvh::new(&mesh_triangles(mesh)), container.head());
-    // Triangles against distance is nearly a straight line in logarithms.
+    // Triangle count against distance is nearly a straight line on a log-log plot, so interpolate there.
     let measure =
         |cut: &[Triangle]| [source.distances_from(cut, SAMPLES).percentile(0.99).ln(), (cut.len() as f64).ln()];
     let mut ours = Vec::new();
@@ -131,7 +132,7 @@ fn compare_cuts(mesh: &Mesh, container: &Container) -> anyhow::Result<String> {
 
 /// What `clod_build` made, with its defaults.
 struct Peer {
-    /// Of `clod_build` alone: it is handed its normals, and nothing is encoded.
+    /// The time of `clod_build` alone: its normals are computed beforehand, and nothing is encoded.
     seconds: f64,
     /// Each cluster's triangles, and the errors for which a cut holds it.
     clusters: Vec<(Vec<[u32; 3]>, std::ops::Range<f32>)>,

@@ -20,7 +20,7 @@ fn fly(
     rig.runtime.set_profiling(profiling)?;
     let first = rig.runtime.frame() + 1;
     let (mut gpu, mut cpu) = (Vec::new(), Vec::new());
-    // A few more frames bring the last times back.
+    // Draw three more frames, so that the last GPU times are read back.
     for frame in 0..frames + 3 {
         cpu.push(rig.frame(&view_at(frame))?);
         gpu.extend(rig.runtime.frame_times().iter().filter(|times| times.frame >= first).cloned());
@@ -28,10 +28,10 @@ fn fly(
     Ok((gpu, cpu))
 }
 
-/// Settles, and gives the medians of a flight, as text.
+/// Lets the view settle, then returns a flight's median times as text.
 pub fn time(rig: &mut Rig, options: &Options, view_at: &impl Fn(u32) -> View) -> anyhow::Result<String> {
     rig.settle(&view_at(0))?;
-    // The first flight streams what the sway reveals, and lets the clocks rise.
+    // A warm-up flight streams what the camera's sway reveals, and lets the GPU's clocks rise.
     fly(rig, Profiling::Off, options.frames, view_at)?;
     let (gpu, cpu) = fly(rig, Profiling::Stages, options.frames, view_at)?;
     let stats = rig.target.stats();
@@ -45,7 +45,8 @@ pub fn time(rig: &mut Rig, options: &Options, view_at: &impl Fn(u32) -> View) ->
     ))
 }
 
-/// The same as rows, with each pass's time, the picture's distance from the source, and the picture.
+/// Like [`time`], but adds table rows, with each pass's time and the distance from the source. It can also save the
+/// picture.
 pub fn measure(
     table: &mut Table,
     options: &Options,

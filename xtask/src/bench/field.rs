@@ -5,12 +5,13 @@ use std::time::Instant;
 use vgeo_build::Mesh;
 use vgeo_render::{
     Culling, Raster, View,
-    format::{Instance, Scene},
+    format::Scene,
     glam::{DAffine3, DQuat, DVec3, UVec2, Vec3, dvec3, uvec2},
 };
 
 use crate::{
     Options, drawing,
+    field_scene::{field, placement, view},
     rig::Rig,
     table::{Table, median},
 };
@@ -18,27 +19,6 @@ use crate::{
 const HD: UVec2 = uvec2(1920, 1080);
 const UHD: UVec2 = uvec2(3840, 2160);
 pub const WORKLOADS: [(u32, UVec2); 4] = [(17_424, HD), (17_424, UHD), (131_044, HD), (1_000_000, HD)];
-pub const SPACING: f64 = 3.0;
-
-pub fn side(count: u32) -> u32 {
-    (count - 1).isqrt() + 1
-}
-
-fn placement(index: u32, count: u32) -> DAffine3 {
-    let cell = dvec3((index % side(count)).into(), 0.0, (index / side(count)).into());
-    DAffine3::from_rotation_translation(DQuat::from_rotation_y(f64::from(index) * 2.399_963), SPACING * cell)
-}
-
-/// Along the field's diagonal and 15° down, swaying by 3° and 0.2 m.
-pub fn view(size: UVec2, frame: u32) -> View {
-    let sway = (f64::from(frame) * 0.05).sin();
-    let eye = dvec3(-2.2, 1.7, -2.2) + 0.2 * sway * dvec3(1.0, 0.0, -1.0).normalize();
-    let forward = DQuat::from_rotation_y((45.0 + 3.0 * sway).to_radians())
-        * DQuat::from_rotation_x(15f64.to_radians())
-        * DVec3::Z;
-    View::look_at(eye, eye + forward, 60.0, size)
-}
-
 /// The scene of one instance of a mesh.
 fn build(name: &str, mesh: Mesh) -> anyhow::Result<Scene> {
     Ok(Scene::from_container(name, vgeo_build::build(mesh, &Default::default())?.bytes)?)
@@ -54,12 +34,6 @@ fn rock_sized(mut mesh: Mesh) -> Mesh {
     mesh
 }
 
-pub fn field(one: &Scene, count: u32) -> Scene {
-    let mut scene = one.clone();
-    scene.manifest.instances = (0..count).map(|index| Instance::new(0, placement(index, count), "")).collect();
-    scene
-}
-
 pub fn run(table: &mut Table, options: &Options) -> anyhow::Result<()> {
     for (name, mesh) in options.meshes()? {
         let is_rock = name == "rock";
@@ -72,7 +46,7 @@ pub fn run(table: &mut Table, options: &Options) -> anyhow::Result<()> {
             })?;
         }
         if let Some(program) = options.bevy.as_ref().filter(|_| is_rock) {
-            // A million instances are beyond it.
+            // Bevy cannot draw a million instances.
             crate::bevy::run(table, program, &one, &WORKLOADS[..3])?;
         }
     }

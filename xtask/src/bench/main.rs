@@ -6,6 +6,7 @@ mod building;
 mod decoding;
 mod drawing;
 mod field;
+mod field_scene;
 mod rig;
 mod soak;
 mod still;

@@ -59,7 +59,7 @@ impl Rig {
         self.frame_with(view, |_, _| ())
     }
 
-    /// The same, with more recorded after the picture.
+    /// Like [`Self::frame`], with `more` recording further commands after the picture is drawn.
     pub fn frame_with(
         &mut self,
         view: &View,

@@ -21,9 +21,9 @@ use crate::{
     town,
 };
 
-const FRAMES_A_SECOND: u32 = 60;
+const FRAMES_PER_SECOND: u32 = 60;
 const READINGS: u32 = 10;
-/// This often, the missing geometries come back and others go.
+/// Every this many frames, the removed geometries are added again and others are removed.
 const CHURN_FRAMES: u32 = 50;
 const CHURNED_GEOMETRIES: usize = 40;
 /// Reading a frame back stalls, so only one in this many is searched for holes.
@@ -32,7 +32,7 @@ const CHECKED_FRAMES: u32 = 97;
 /// Round the court every 20 seconds, on a path that does not repeat. It keeps clear of the plants: a leaf that brushes the
 /// lens for one frame looks just like a dropout.
 fn pose(frame: u32) -> Pose {
-    let angle = TAU * f64::from(frame) / f64::from(20 * FRAMES_A_SECOND);
+    let angle = TAU * f64::from(frame) / f64::from(20 * FRAMES_PER_SECOND);
     let radius = 8.0 + 1.5 * (0.37 * angle).sin();
     let eye = dvec3(radius * angle.cos(), 5.5 + 2.5 * (1.3 * angle).sin(), radius * angle.sin());
     Pose { eye, at: dvec3(-0.8 * eye.z, 3.0, 0.8 * eye.x), fov: 60.0 }
@@ -42,7 +42,7 @@ fn pose(frame: u32) -> Pose {
 struct Churn<'a> {
     town: &'a Scene,
     placed: Vec<GeometryId>,
-    /// The first of them are out.
+    /// The geometries that may be removed. The first `absent` of them currently are.
     candidates: Vec<usize>,
     absent: usize,
     rng: fastrand::Rng,
@@ -64,7 +64,7 @@ impl<'a> Churn<'a> {
         }
     }
 
-    fn turn(&mut self, scene: &mut vgeo_render::Scene) -> anyhow::Result<()> {
+    fn step(&mut self, scene: &mut vgeo_render::Scene) -> anyhow::Result<()> {
         for &index in &self.candidates[..self.absent] {
             self.placed[index] = scene.add_geometry(self.town.containers[index].source.clone(), &[])?;
             for instance in self.town.manifest.instances.iter().filter(|instance| instance.geometry as usize == index) {
@@ -77,13 +77,14 @@ impl<'a> Churn<'a> {
     }
 }
 
-/// A validation error ends it too, as wgpu's default is to panic.
+/// Runs the soak test. A wgpu validation error also fails it, since wgpu panics by default.
 pub fn run(table: &mut Table, folder: &Path, seconds: u32) -> anyhow::Result<()> {
     let (mut rig, scene) = (Rig::new(table)?, town::open(folder)?);
-    // A software adapter draws a smaller picture, which needs smaller budgets to fill them. A thousandth of it is
-    // only five tiles, which something that comes into view coarse and is then refined can change.
+    // A software adapter draws a smaller picture, which needs smaller budgets to fill them. It also needs a higher
+    // dropout threshold: 0.1% of its picture is only five tiles, and that many can change when something comes into
+    // view coarse and is then refined.
     let is_software = rig.device.adapter_info().device_type == wgpu::DeviceType::Cpu;
-    let (size, ram_mib, vram_mib, caught_share) =
+    let (size, ram_mib, vram_mib, dropout_threshold) =
         if is_software { (town::SIZE / 4, 10, 16, 0.003) } else { (town::SIZE, 32, 48, 0.001) };
     let budgets =
         rig.runtime.scene_mut().set_budgets(Budgets { ram_bytes: ram_mib << 20, vram_bytes: vram_mib << 20 })?;
@@ -93,16 +94,16 @@ pub fn run(table: &mut Table, folder: &Path, seconds: u32) -> anyhow::Result<()>
     let (mut frame, mut readings, start) = (0, 0, Instant::now());
     while readings < READINGS {
         frame += 1;
-        std::thread::sleep((Duration::from_secs(frame.into()) / FRAMES_A_SECOND).saturating_sub(start.elapsed()));
+        std::thread::sleep((Duration::from_secs(frame.into()) / FRAMES_PER_SECOND).saturating_sub(start.elapsed()));
         if frame % CHURN_FRAMES == 0 {
-            churn.turn(rig.runtime.scene_mut())?;
+            churn.step(rig.runtime.scene_mut())?;
         }
         let view = pose(frame).view(size);
         let record = FrameRecord { frame: frame.into(), ..Default::default() };
         rig.frame_with(&view, |encoder, picture| {
             catcher.watch(encoder, picture, FrameInfo { record, pose: pose(frame), jitters: false, stops: false })
         })?;
-        catcher.check_frames(caught_share, Default::default(), |info| format!("{:?}", info.pose));
+        catcher.check_frames(dropout_threshold, Default::default(), |info| format!("{:?}", info.pose));
         worst = catcher.log.iter().rev().take(8).filter_map(|record| record.dropped).fold(worst, f64::max);
         let stats = rig.runtime.scene().residency().stats();
         ensure!(

@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{bail, ensure};
+use vgeo_build::accuracy::percentile;
 use vgeo_render::{
     Budgets, View,
     format::{
@@ -18,13 +19,13 @@ use vgeo_tools::serve::FaultyServer;
 
 use crate::{
     rig::Rig,
-    table::{Table, median, megabytes, percentile},
+    table::{Table, median, megabytes},
     town,
 };
 
 const LATENCY: Duration = Duration::from_millis(20);
 const FLIGHT_FRAMES: u32 = 600;
-const FLIGHT_PACE: Duration = Duration::from_micros(8333);
+const FRAME_INTERVAL: Duration = Duration::from_micros(8333);
 
 pub fn run(table: &mut Table, folder: &Path) -> anyhow::Result<()> {
     cold_start(table, folder, "from disk", None)?;
@@ -109,7 +110,7 @@ fn flight(table: &mut Table, folder: &Path) -> anyhow::Result<()> {
 
     let (mut cpu, start) = (Vec::new(), Instant::now());
     for frame in 0..FLIGHT_FRAMES {
-        std::thread::sleep((FLIGHT_PACE * frame).saturating_sub(start.elapsed()));
+        std::thread::sleep((FRAME_INTERVAL * frame).saturating_sub(start.elapsed()));
         cpu.push(rig.frame(&flight_view(frame))?);
         ensure!(
             rig.runtime.scene().residency().stats().vram_bytes <= budgets.vram_bytes,

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use vgeo_build::accuracy::percentile;
+
 pub struct Table(());
 
 impl Table {
@@ -13,13 +15,6 @@ impl Table {
     pub fn row(&mut self, workload: impl Display, measured: impl Display) {
         println!("| {workload} | {measured} |");
     }
-}
-
-/// NaN if there are no values.
-pub fn percentile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
-    let mut values: Vec<f64> = values.into_iter().collect();
-    values.sort_by(f64::total_cmp);
-    values.get(((values.len() as f64 - 1.0) * share).round() as usize).copied().unwrap_or(f64::NAN)
 }
 
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {

@@ -70,7 +70,7 @@ pub fn authored_view(manifest: &Manifest, size: UVec2) -> anyhow::Result<View> {
 }
 
 /// A fresh runtime with the town in it, and TAA on.
-fn stage(table: &mut Table, scene: &Scene) -> anyhow::Result<Rig> {
+fn rig_with_town(table: &mut Table, scene: &Scene) -> anyhow::Result<Rig> {
     let mut rig = Rig::new(table)?;
     rig.runtime.scene_mut().add_scene(scene)?;
     rig.look = Look {
@@ -81,7 +81,7 @@ fn stage(table: &mut Table, scene: &Scene) -> anyhow::Result<Rig> {
     Ok(rig)
 }
 
-/// A camera that never rests, so that TAA does all its work.
+/// A swaying camera, so that TAA never converges and does all its work.
 fn swaying(view: View) -> impl Fn(u32) -> View {
     move |frame| View { eye: view.eye + view.rotation * DVec3::X * 0.05 * (f64::from(frame) * 0.05).sin(), ..view }
 }
@@ -89,7 +89,7 @@ fn swaying(view: View) -> impl Fn(u32) -> View {
 pub fn draw(table: &mut Table, options: &Options, folder: &Path) -> anyhow::Result<()> {
     let scene = open(folder)?;
     for size in [SIZE, uvec2(3840, 2160)] {
-        let mut rig = stage(table, &scene)?;
+        let mut rig = rig_with_town(table, &scene)?;
         drawing::measure(
             table,
             options,
@@ -100,10 +100,10 @@ pub fn draw(table: &mut Table, options: &Options, folder: &Path) -> anyhow::Resu
         )?;
     }
     let unoccluded = View { culling: Culling::Frustum, ..authored_view(&scene.manifest, SIZE)? };
-    let times = drawing::time(&mut stage(table, &scene)?, options, &swaying(unoccluded))?;
+    let times = drawing::time(&mut rig_with_town(table, &scene)?, options, &swaying(unoccluded))?;
     table.row("town with TAA, no occlusion culling", times);
 
-    let mut rig = stage(table, &scene)?;
+    let mut rig = rig_with_town(table, &scene)?;
     rig.look = Look { shadow_distance: Some(80.0), ambient_occlusion: true, haze_distance: Some(40_000.0), ..rig.look };
     drawing::measure(
         table,
@@ -118,7 +118,7 @@ pub fn draw(table: &mut Table, options: &Options, folder: &Path) -> anyhow::Resu
 pub fn sweep(table: &mut Table, options: &Options, folder: &Path) -> anyhow::Result<()> {
     for tau in [0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0] {
         let scene = open(folder)?;
-        let (mut rig, view) = (stage(table, &scene)?, View { tau, ..authored_view(&scene.manifest, SIZE)? });
+        let (mut rig, view) = (rig_with_town(table, &scene)?, View { tau, ..authored_view(&scene.manifest, SIZE)? });
         rig.settle(&view)?;
         let stats = rig.runtime.scene().residency().stats();
         let times = drawing::time(&mut rig, options, &swaying(view))?;
@@ -137,7 +137,7 @@ pub fn sweep(table: &mut Table, options: &Options, folder: &Path) -> anyhow::Res
 
 pub fn tour(table: &mut Table, options: &Options, folder: &Path) -> anyhow::Result<()> {
     let scene = open(folder)?;
-    let mut rig = stage(table, &scene)?;
+    let mut rig = rig_with_town(table, &scene)?;
     for (name, eye, at) in [
         ("across the court", dvec3(14.0, 1.7, -14.0), dvec3(-5.0, 3.0, 8.0)),
         ("at the fountain", dvec3(2.5, 2.0, 4.0), dvec3(0.0, 2.5, 0.0)),

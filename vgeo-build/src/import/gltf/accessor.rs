@@ -9,7 +9,7 @@ use super::{
 use crate::import::error::{MAX_MESH_ELEMENTS, Result, check_limit, malformed, require};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Component {
+enum ComponentType {
     I8,
     U8,
     I16,
@@ -18,7 +18,7 @@ enum Component {
     F32,
 }
 
-impl Component {
+impl ComponentType {
     fn new(code: Uint) -> Result<Self> {
         Ok(match code.0 {
             5120 => Self::I8,
@@ -43,12 +43,12 @@ impl Component {
 impl json::Accessor {
     /// The stored integer that represents 1.0, if the component type can be normalised.
     pub fn full_scale(&self) -> Option<f32> {
-        match Component::new(self.component_type).ok()? {
-            Component::I8 => Some(127.0),
-            Component::U8 => Some(255.0),
-            Component::I16 => Some(32767.0),
-            Component::U16 => Some(65535.0),
-            Component::U32 | Component::F32 => None,
+        match ComponentType::new(self.component_type).ok()? {
+            ComponentType::I8 => Some(127.0),
+            ComponentType::U8 => Some(255.0),
+            ComponentType::I16 => Some(32767.0),
+            ComponentType::U16 => Some(65535.0),
+            ComponentType::U32 | ComponentType::F32 => None,
         }
     }
 
@@ -69,12 +69,12 @@ struct Array {
     offset: u64,
     count: u64,
     stride: u64,
-    component: Component,
+    component: ComponentType,
     width: u64,
 }
 
 impl Array {
-    fn packed(view: Uint, offset: Uint, count: Uint, component: Component, width: u64) -> Self {
+    fn packed(view: Uint, offset: Uint, count: Uint, component: ComponentType, width: u64) -> Self {
         Self { view, offset: offset.0, count: count.0, stride: width * component.bytes(), component, width }
     }
 
@@ -103,12 +103,12 @@ impl Array {
             }};
         }
         Ok(match self.component {
-            Component::I8 => read!(i8, T::from_integer),
-            Component::U8 => read!(u8, T::from_integer),
-            Component::I16 => read!(i16, T::from_integer),
-            Component::U16 => read!(u16, T::from_integer),
-            Component::U32 => read!(u32, T::from_integer),
-            Component::F32 => read!(f32, T::from_float),
+            ComponentType::I8 => read!(i8, T::from_integer),
+            ComponentType::U8 => read!(u8, T::from_integer),
+            ComponentType::I16 => read!(i16, T::from_integer),
+            ComponentType::U16 => read!(u16, T::from_integer),
+            ComponentType::U32 => read!(u32, T::from_integer),
+            ComponentType::F32 => read!(f32, T::from_float),
         })
     }
 }
@@ -157,10 +157,10 @@ impl<'a> Accessor<'a> {
     }
 
     fn checked(json: &json::Accessor, buffers: &'a Buffers, width: u64) -> Result<Self> {
-        let component = Component::new(json.component_type)?;
+        let component = ComponentType::new(json.component_type)?;
         let kind = ["SCALAR", "VEC2", "VEC3", "VEC4"][width as usize - 1];
         require!(json.kind == kind, "its type is {:?}, not {kind}", json.kind);
-        require!(width > 1 || component != Component::F32, "indices are integers, and these are floats");
+        require!(width > 1 || component != ComponentType::F32, "indices are integers, and these are floats");
 
         let mut dense =
             json.buffer_view.map(|view| Array::packed(view, json.byte_offset, json.count, component, width));
@@ -171,7 +171,7 @@ impl<'a> Accessor<'a> {
         }
         let mut sparse = None;
         if let Some(json::Sparse { count, indices, values }) = json.sparse.as_deref() {
-            let index = Component::new(indices.component_type)?;
+            let index = ComponentType::new(indices.component_type)?;
             sparse = Some([
                 Array::packed(indices.buffer_view, indices.byte_offset, *count, index, 1),
                 Array::packed(values.buffer_view, values.byte_offset, *count, component, width),

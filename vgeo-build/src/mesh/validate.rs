@@ -1,4 +1,4 @@
-//! Checks a mesh once, so that no later stage, and no C++, meets a bad index or a NaN.
+//! Validates a mesh once, so that no later stage, including meshopt's C++, sees a bad index or a NaN.
 
 use rayon::prelude::*;
 
@@ -15,7 +15,7 @@ pub(super) fn is_usable(value: f32) -> bool {
     value.abs() <= MAX_MAGNITUDE
 }
 
-/// Reports the first fault of `mesh`. Vertices that no triangle uses may hold anything.
+/// Reports the first error in `mesh`. Vertices that no triangle uses may hold anything.
 pub(super) fn validate(mesh: &Mesh) -> Result<(), BuildError> {
     let (triangles, vertices) = (mesh.triangles.len(), mesh.positions.len());
     if triangles == 0 {

@@ -1,8 +1,8 @@
 //! Computes a normal for every corner of every triangle.
 //!
-//! The triangles around a point share a normal unless a crease parts them. What counts as a crease depends on the mesh:
-//! a designed part means each of its sharp edges, whereas in a noisy scan they are accidents, and splitting vertices
-//! there would cost bytes and show as facets.
+//! The triangles around a point share a normal unless a crease separates them. The crease angle depends on the mesh. In
+//! a modelled part every sharp edge is intended. In a noisy scan they are accidents, and splitting vertices there would
+//! cost bytes and show as facets.
 
 use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 
@@ -10,23 +10,28 @@ use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 use vgeo_format::encode_normal;
 
-use super::{Source, TASK, atomics, grid::sample_indices};
+use super::PreparedMesh;
+use crate::mesh::{
+    grid::sample_indices,
+    parallel::{MIN_TASK_LEN, atomics},
+};
 use crate::union_find::UnionFind;
 
-const DESIGNED_CREASE_DEGREES: f32 = 31.0;
+const MODELLED_CREASE_DEGREES: f32 = 31.0;
 const SCANNED_CREASE_DEGREES: f32 = 80.0;
 const END: u32 = u32::MAX;
 
 /// Encoded normals, three for each triangle.
-pub(super) fn corner_normals(source: &Source) -> Vec<AtomicU16> {
+pub(super) fn corner_normals(source: &PreparedMesh) -> Vec<AtomicU16> {
     let fans = Fans::new(source);
-    let scanned = fans.look_scanned();
-    let crease = if scanned { SCANNED_CREASE_DEGREES } else { DESIGNED_CREASE_DEGREES }.to_radians();
+    let scanned = fans.looks_scanned();
+    let crease = if scanned { SCANNED_CREASE_DEGREES } else { MODELLED_CREASE_DEGREES }.to_radians();
     let (crease_cos, half_crease_cos) = (crease.cos(), (crease / 2.0).cos());
-    let normals: Vec<_> = (0..fans.next.len()).into_par_iter().with_min_len(TASK).map(|_| AtomicU16::new(0)).collect();
+    let normals: Vec<_> =
+        (0..fans.next.len()).into_par_iter().with_min_len(MIN_TASK_LEN).map(|_| AtomicU16::new(0)).collect();
     let encode = |normal: Vec3A| u16::from_le_bytes(encode_normal(normal.into()));
 
-    (0..source.points.len()).into_par_iter().with_min_len(TASK).for_each_init(Fan::default, |fan, point| {
+    (0..source.points.len()).into_par_iter().with_min_len(MIN_TASK_LEN).for_each_init(Fan::default, |fan, point| {
         fans.gather(point, fan);
         if !scanned {
             fan.corners.iter_mut().for_each(|corner| corner.weight *= fans.angle(corner.index));
@@ -77,7 +82,7 @@ struct Fan {
 
 /// A linked list of corners for every point.
 struct Fans<'a> {
-    source: &'a Source,
+    source: &'a PreparedMesh,
     first: Vec<AtomicU32>,
     next: Vec<u32>,
     /// Each triangle's unit normal and twice its area.
@@ -85,7 +90,7 @@ struct Fans<'a> {
 }
 
 impl<'a> Fans<'a> {
-    fn new(source: &'a Source) -> Self {
+    fn new(source: &'a PreparedMesh) -> Self {
         let triangles = &source.mesh.triangles;
         let first = atomics(source.points.len(), |_| END);
         let link = |(triangle, &vertices): (usize, &[u32; 3])| {
@@ -95,7 +100,8 @@ impl<'a> Fans<'a> {
             let (normal, area) = (b - a).cross(c - a).normalize_and_length();
             (next, if area > 0.0 { (normal.into(), area) } else { (Vec3::ZERO, 0.0) })
         };
-        let (next, faces): (Vec<[u32; 3]>, _) = triangles.par_iter().enumerate().with_min_len(TASK).map(link).unzip();
+        let (next, faces): (Vec<[u32; 3]>, _) =
+            triangles.par_iter().enumerate().with_min_len(MIN_TASK_LEN).map(link).unzip();
         Self { source, first, next: next.into_flattened(), faces }
     }
 
@@ -107,7 +113,8 @@ impl<'a> Fans<'a> {
             fan.corners.push(Corner { index, normal: normal.into(), weight });
             index = self.next[index as usize];
         }
-        // Threads link corners in any order, and sums of floats depend on it. One thread leaves them in this one.
+        // Sort for determinism: threads link corners in any order, and float sums depend on the order. A single thread
+        // leaves them in this order already.
         fan.corners.sort_unstable_by_key(|corner| !corner.index);
     }
 
@@ -137,15 +144,16 @@ impl<'a> Fans<'a> {
         fan.edges.extend(shared.map(|pair| (pair[0].1, pair[1].1, normal(pair[0].1).dot(normal(pair[1].1)))));
     }
 
-    /// Whether the mesh has many triangles, few flat edges, and many that are bent a little short of a crease.
-    fn look_scanned(&self) -> bool {
+    /// Whether the mesh looks like a scan: many triangles, few flat edges, and many edges bent a little less than a
+    /// crease.
+    fn looks_scanned(&self) -> bool {
         let (flat_cos, bent_cos) = (0.05f32.to_radians().cos(), 10f32.to_radians().cos());
-        let bent_range = DESIGNED_CREASE_DEGREES.to_radians().cos()..bent_cos;
+        let bent_range = MODELLED_CREASE_DEGREES.to_radians().cos()..bent_cos;
         let (mut fan, mut edges, mut flat, mut bent) = (Fan::default(), 0, 0, 0);
         let corners = self.source.mesh.triangles.as_flattened();
         for corner in sample_indices(corners.len()).take(1024) {
             self.gather(self.source.points[corners[corner] as usize] as usize, &mut fan);
-            // The hub of a huge fan would be sampled again and again.
+            // Limit the work, as the centre of a huge fan would be sampled again and again.
             fan.corners.truncate(32);
             self.find_edges(&mut fan);
             edges += fan.edges.len();

@@ -1,15 +1,15 @@
-//! Finds flat layers that lie closely over large faces, as a road does over the ground or a sign over a wall. A grid that
-//! put both in one plane would make them flicker through each other from any distance.
+//! Finds flat layers that lie closely over large faces, as a road does over the ground or a sign over a wall. A grid
+//! that put both in one plane would cause z-fighting at any distance.
 
 use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 
-use super::TASK;
+use super::parallel::MIN_TASK_LEN;
 use crate::Mesh;
 
 /// Only the largest faces are searched, so that the work stays linear.
 const FACES: usize = 64;
-/// Faces whose normals have this cosine are parallel.
+/// Faces whose normals have at least this cosine count as parallel.
 const PARALLEL: f32 = 0.9999;
 
 struct Face {
@@ -27,7 +27,7 @@ impl Face {
         doubled_area.is_normal().then_some(Self { corners, normal, doubled_area })
     }
 
-    /// How far `other` lies over or under it, if it does and faces the same way.
+    /// The gap between this face and `other`, if that lies over or under it and faces the same way.
     fn gap_to(&self, other: &Self) -> Option<f32> {
         if self.normal.dot(other.normal) < PARALLEL {
             return None;
@@ -40,14 +40,15 @@ impl Face {
     }
 }
 
-/// The least gap over `noise` between a face at least `large` across and a layer on it.
-pub(super) fn least_gap(mesh: &Mesh, large: f64, noise: f64) -> Option<f64> {
-    let faces = || mesh.triangles.par_iter().with_min_len(TASK).filter_map(|&triangle| Face::of(mesh, triangle));
+/// The smallest gap greater than `noise` between a face at least `large` across and a layer on it.
+pub(super) fn smallest_gap(mesh: &Mesh, large: f64, noise: f64) -> Option<f64> {
+    let faces =
+        || mesh.triangles.par_iter().with_min_len(MIN_TASK_LEN).filter_map(|&triangle| Face::of(mesh, triangle));
     let mut largest: Vec<Face> = faces().filter(|face| f64::from(face.doubled_area) > large * large).collect();
     let count = largest.len().min(FACES);
     largest.select_nth_unstable_by(count.checked_sub(1)?, |a, b| b.doubled_area.total_cmp(&a.doubled_area));
     largest.truncate(count);
-    // Most triangles are parallel to none, which this finds out four at a time.
+    // Most triangles are parallel to none of these faces. Separate arrays for each axis let that test vectorise.
     let [xs, ys, zs] = [0, 1, 2].map(|axis| largest.iter().map(|face| face.normal[axis]).collect::<Vec<_>>());
     let is_parallel_to_any = |Face { normal, .. }: &Face| {
         let cosines = xs.iter().zip(&ys).zip(&zs).map(|((x, y), z)| x * normal.x + y * normal.y + z * normal.z);

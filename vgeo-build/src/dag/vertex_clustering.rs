@@ -1,7 +1,8 @@
-//! The last resort for a group whose edges will not collapse: merge all the free points in each cell of a grid.
+//! Vertex clustering, the fallback for a group whose edges will not collapse: all unlocked points in each cell of a
+//! grid are merged.
 //!
-//! This maps points to points and drops only triangles that enclose nothing or cancel in pairs, so a closed surface
-//! stays closed. meshopt's sloppy mode drops duplicates one by one, which opens it.
+//! This maps points to points and drops only triangles that are degenerate or cancel in opposite pairs, so a closed
+//! surface stays closed. meshopt's sloppy mode drops duplicates one by one, which opens it.
 
 use glam::Vec3A;
 use rustc_hash::FxHashMap;
@@ -11,10 +12,11 @@ use super::patch::Patch;
 /// A triangle's vertices, each with the vertex whose position it takes.
 type Moved = [[u32; 2]; 3];
 
-/// Leaves at most `target` triangles if any cell size gives that, never none, and gives the farthest that a point moved.
+/// Searches for a cell size that leaves at most `target` triangles, but never none. Returns the farthest that a point
+/// moved.
 ///
-/// With `drop_copies`, repeated triangles are kept once. Nothing else can reduce a heap of copies of one triangle.
-pub(super) fn crush(patch: &mut Patch, target: usize, drop_copies: bool) -> Option<f32> {
+/// With `drop_copies`, repeated triangles are kept once. Nothing else can reduce many copies of one triangle.
+pub(super) fn cluster_vertices(patch: &mut Patch, target: usize, drop_copies: bool) -> Option<f32> {
     let used = || patch.triangles.as_flattened().iter().map(|&vertex| patch.position(vertex));
     let origin = used().reduce(Vec3A::min)?;
     let (mut fine, mut coarse) = (0.5f32, 2.0 * (used().reduce(Vec3A::max)? - origin).max_element());
@@ -22,14 +24,18 @@ pub(super) fn crush(patch: &mut Patch, target: usize, drop_copies: bool) -> Opti
     for _ in 0..9 {
         let cell = (fine * coarse).sqrt();
         let (triangles, error) = merge_cells(patch, origin, cell, drop_copies);
-        *if triangles.len() > target { &mut fine } else { &mut coarse } = cell;
+        if triangles.len() > target {
+            fine = cell;
+        } else {
+            coarse = cell;
+        }
         let rank = |triangles: &[Moved], error: f32| (triangles.len().max(target), error);
         if !triangles.is_empty() && best.as_ref().is_none_or(|best| rank(&triangles, error) < rank(&best.0, best.1)) {
             best = Some((triangles, error));
         }
     }
     let (triangles, error) = best?;
-    // A vertex takes its attributes along, so that no triangle changes its material or comes to span two UV islands.
+    // A moved vertex keeps its attributes, so that no triangle changes its material or ends up spanning two UV islands.
     let mut copies = FxHashMap::default();
     let mut moved = |[vertex, to]: [u32; 2]| {
         *copies.entry(vertex).or_insert_with(|| if vertex == to { vertex } else { patch.copy_to(vertex, to) })
@@ -66,7 +72,7 @@ fn merge_cells(patch: &Patch, origin: Vec3A, cell: f32, drop_copies: bool) -> (V
     let mut triangles = Vec::new();
     for copies in merged.chunk_by(|a, b| a.0 == b.0) {
         let (backs, fronts) = copies.split_at(copies.partition_point(|copy| !copy.1));
-        // One opposite pair stays where all would cancel: it is what is left of a thin plate.
+        // If all copies would cancel, keep one opposite pair: it is what remains of a thin plate.
         let cancelled = backs.len().min(fronts.len()) - usize::from(backs.len() == fronts.len());
         for side in [backs, fronts] {
             triangles

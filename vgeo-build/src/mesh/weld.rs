@@ -1,15 +1,19 @@
-//! Finds which vertices are one point.
+//! Welds vertices into points.
 //!
-//! Vertices in one grid cell are one point. That leaves pairs that differ by rounding noise but straddle a cell's
-//! face; those lie on open borders, so only border vertices are searched for neighbours, and a closed surface is never
-//! touched. A point is named by the least vertex in its cell, so the result does not depend on the order of threads.
+//! Vertices in the same grid cell become one point. That misses pairs that differ only by rounding noise but straddle a
+//! cell's face. Those lie on open borders, so only border vertices are searched for neighbours, and a closed surface is
+//! never changed. A point is identified by the lowest vertex index in its cell, so the result does not depend on thread
+//! scheduling.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
-use super::{TASK, atomics, grid::Tolerances};
+use super::{
+    grid::Tolerances,
+    parallel::{MIN_TASK_LEN, atomics},
+};
 use crate::Mesh;
 use crate::hash::{border_balance, hash_point};
 
@@ -25,31 +29,32 @@ pub(super) fn weld(mesh: &Mesh, tolerances: &Tolerances) -> Vec<u32> {
 fn weld_cells(mesh: &Mesh, tolerances: &Tolerances) -> Vec<u32> {
     const VACANT: u32 = u32::MAX;
     let cell = |vertex: u32| tolerances.grid.snap(mesh.positions[vertex as usize]);
-    let slots = (mesh.positions.len() as u64 * 2).min(u32::MAX.into());
-    let table = atomics(slots as usize, |_| VACANT);
+    let buckets = (mesh.positions.len() as u64 * 2).min(u32::MAX.into());
+    let table = atomics(buckets as usize, |_| VACANT);
     let claim = |vertex: u32| {
         let own = cell(vertex);
-        let mut slot = (((hash_point(own) >> 32) * slots) >> 32) as usize;
-        while let Err(other) = table[slot].compare_exchange(VACANT, vertex, Relaxed, Relaxed) {
+        let mut bucket = (((hash_point(own) >> 32) * buckets) >> 32) as usize;
+        while let Err(other) = table[bucket].compare_exchange(VACANT, vertex, Relaxed, Relaxed) {
             if cell(other) == own {
                 if vertex < other {
-                    table[slot].fetch_min(vertex, Relaxed);
+                    table[bucket].fetch_min(vertex, Relaxed);
                 }
                 break;
             }
-            slot = if slot + 1 == table.len() { 0 } else { slot + 1 };
+            bucket = if bucket + 1 == table.len() { 0 } else { bucket + 1 };
         }
-        slot as u32
+        bucket as u32
     };
-    let mut points: Vec<u32> = (0..mesh.positions.len() as u32).into_par_iter().with_min_len(TASK).map(claim).collect();
-    points.par_iter_mut().with_min_len(TASK).for_each(|slot| *slot = table[*slot as usize].load(Relaxed));
+    let mut points: Vec<u32> =
+        (0..mesh.positions.len() as u32).into_par_iter().with_min_len(MIN_TASK_LEN).map(claim).collect();
+    points.par_iter_mut().with_min_len(MIN_TASK_LEN).for_each(|bucket| *bucket = table[*bucket as usize].load(Relaxed));
     points
 }
 
 /// The vertices on open borders that might have a neighbour in another cell.
 fn border_vertices(mesh: &Mesh, tolerances: &Tolerances, points: &[u32]) -> Vec<u32> {
     let balance = atomics(points.len(), |_| 0);
-    mesh.triangles.par_iter().with_min_len(TASK).for_each(|triangle| {
+    mesh.triangles.par_iter().with_min_len(MIN_TASK_LEN).for_each(|triangle| {
         let corners = triangle.map(|vertex| points[vertex as usize]);
         for corner in 0..3 {
             let change = border_balance(corners[(corner + 1) % 3], corners[(corner + 2) % 3]);
@@ -64,7 +69,7 @@ fn border_vertices(mesh: &Mesh, tolerances: &Tolerances, points: &[u32]) -> Vec<
     };
     (0..points.len() as u32)
         .into_par_iter()
-        .with_min_len(TASK)
+        .with_min_len(MIN_TASK_LEN)
         .filter(|&vertex| balance[points[vertex as usize] as usize].load(Relaxed) != 0)
         .filter(|&vertex| near_face(mesh.positions[vertex as usize]))
         .collect()
@@ -100,8 +105,8 @@ fn weld_borders(mesh: &Mesh, tolerances: &Tolerances, points: &mut [u32]) {
     };
     let neighbours: Vec<u32> = border.par_iter().map(least_neighbour).collect();
 
-    // A neighbour may itself have a neighbour. Following it joins a scattered bunch; the limit stops a chain of close
-    // vertices from shrinking to one.
+    // A neighbour may have a neighbour of its own. Following the chain merges a scattered set of vertices, and the
+    // distance limit stops a long chain from collapsing to one point.
     let destination = |(&vertex, &neighbour): (&u32, &u32)| {
         let mut target = neighbour;
         while let Ok(index) = border.binary_search(&target)

@@ -1,38 +1,38 @@
-//! Prepares a mesh for the DAG: checked, welded, given normals, and split into the groups of level 0.
+//! Prepares a mesh for the DAG: validates and welds it, computes missing normals, and splits it into the groups of
+//! level 0.
 
-pub(crate) mod grid;
-mod layers;
 mod normals;
 mod tangle;
-mod validate;
-mod weld;
 
 use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 
 use glam::Vec3A;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use vgeo_format::{Layout, Vertex, encode_normal};
+use vgeo_format::{Layout, MAX_CLUSTER_TRIANGLES, Vertex, encode_normal};
 
-use crate::dag::{GROUP_TRIANGLES, Patch, PatchBuilder, SMALL_PIECE};
+use super::grid::{self, Grid, Tolerances};
+use super::parallel::{MIN_TASK_LEN, atomics};
+use super::{validate, weld};
 use crate::split::{Item, split};
 use crate::union_find::UnionFind;
 use crate::{BuildError, BuildOptions, Mesh};
-use grid::{Grid, Tolerances};
 
-/// The fewest vertices or triangles that are worth handing to another thread.
-const TASK: usize = 1 << 13;
+/// Triangles in a group of level 0.
+const GROUP_TRIANGLES: usize = 32 * MAX_CLUSTER_TRIANGLES;
+/// A connected component of at most this many triangles is kept whole, and its area is conserved.
+pub(crate) const SMALL_COMPONENT_TRIANGLES: usize = 128;
 const UNOWNED: u32 = u32::MAX;
 const SHARED: u32 = u32::MAX - 1;
 
 /// A valid mesh, and what the first level needs to know about it.
-pub(crate) struct Source {
+pub(crate) struct PreparedMesh {
     pub tolerances: Tolerances,
     mesh: Mesh,
     uv_grid: Option<Grid>,
-    /// For each vertex, the vertex that names its point.
+    /// For each vertex, its *point*: the representative of all the vertices that were welded with it.
     points: Vec<u32>,
-    /// Computed normals, three a triangle; empty if the mesh has all its own.
+    /// Computed normals, three for each triangle. Empty if the mesh provides all its normals.
     corner_normals: Vec<AtomicU16>,
     /// The triangles that are not degenerate, group by group.
     order: Vec<u32>,
@@ -40,17 +40,21 @@ pub(crate) struct Source {
     owners: Vec<AtomicU32>,
 }
 
-impl Source {
+impl PreparedMesh {
     pub fn new(mut mesh: Mesh, options: &BuildOptions) -> Result<Self, BuildError> {
         validate::validate(&mesh)?;
-        if mesh.slots.par_iter().with_min_len(TASK).all(|&slot| slot == 0) {
+        if mesh.slots.par_iter().with_min_len(MIN_TASK_LEN).all(|&slot| slot == 0) {
             mesh.slots = Vec::new();
         }
         let tolerances = Tolerances::new(&mesh, options)?;
         let (points, uv_grid) = (weld::weld(&mesh, &tolerances), grid::uv_grid(&mesh));
         let mut source =
             Self { tolerances, mesh, uv_grid, points, corner_normals: vec![], order: vec![], owners: vec![] };
-        if (0..source.points.len()).into_par_iter().with_min_len(TASK).any(|at| source.given_normal(at).is_none()) {
+        if (0..source.points.len())
+            .into_par_iter()
+            .with_min_len(MIN_TASK_LEN)
+            .any(|at| source.given_normal(at).is_none())
+        {
             source.corner_normals = normals::corner_normals(&source);
         }
         source.order = source.spatial_order();
@@ -74,10 +78,15 @@ impl Source {
         self.order.len().div_ceil(GROUP_TRIANGLES)
     }
 
-    /// One group of level 0, with the points that it shares locked.
-    pub fn patch(&self, group: usize) -> Patch {
-        let triangles = &self.order[group * GROUP_TRIANGLES..self.order.len().min((group + 1) * GROUP_TRIANGLES)];
-        let mut patch = PatchBuilder::new(triangles.len() * 3, triangles.len());
+    /// The triangles of one group of level 0, as indices into the mesh's triangles.
+    pub fn group(&self, group: usize) -> &[u32] {
+        &self.order[group * GROUP_TRIANGLES..self.order.len().min((group + 1) * GROUP_TRIANGLES)]
+    }
+
+    /// Re-indexes a group's triangles. `add_vertex` gets each quantised vertex, with whether another group shares its
+    /// point, and returns the index to use for it.
+    pub fn reindex(&self, triangles: &[u32], mut add_vertex: impl FnMut(Vertex, bool) -> u32) -> Vec<[u32; 3]> {
+        let mut reindexed = Vec::with_capacity(triangles.len());
         let mut known = FxHashMap::with_capacity_and_hasher(triangles.len(), Default::default());
         for &triangle in triangles {
             let triangle = triangle as usize;
@@ -88,13 +97,13 @@ impl Source {
                 let key = u64::from(vertex) | u64::from(computed) << 32 | u64::from(slot) << 48;
                 *known.entry(key).or_insert_with(|| {
                     let point = self.points[vertex as usize];
-                    let locked = self.owners[point as usize].load(Relaxed) == SHARED;
-                    patch.vertex(self.vertex(vertex as usize, computed, slot), locked)
+                    let shared = self.owners[point as usize].load(Relaxed) == SHARED;
+                    add_vertex(self.vertex(vertex as usize, computed, slot), shared)
                 })
             });
-            patch.triangle(corners);
+            reindexed.push(corners);
         }
-        patch.finish()
+        reindexed
     }
 
     fn vertex(&self, vertex: usize, computed_normal: u16, slot: u16) -> Vertex {
@@ -117,44 +126,48 @@ impl Source {
         self.tolerances.grid.snap(self.mesh.positions[point as usize])
     }
 
-    /// A vertex before snapping, in grid steps, where products of lengths neither overflow nor vanish.
+    /// A vertex's unsnapped position, in grid steps. At that scale, products of lengths neither overflow nor underflow.
     fn in_steps(&self, vertex: u32) -> Vec3A {
         Vec3A::from(self.mesh.positions[vertex as usize]) * self.tolerances.grid.steps_per_unit as f32
     }
 
-    /// A triangle's points, if they are three.
+    /// A triangle's points, or `None` if it is degenerate.
     fn points_of(&self, vertices: [u32; 3]) -> Option<[u32; 3]> {
         let [a, b, c] = vertices.map(|vertex| self.points[vertex as usize]);
         (a != b && b != c && c != a).then_some([a, b, c])
     }
 
-    /// Splits the triangles into groups. All those of a small piece stand at one place, so that it stays whole.
+    /// Orders the triangles group by group. All triangles of a small component get the same sort position, so that it
+    /// stays whole.
     fn spatial_order(&self) -> Vec<u32> {
         const DEGENERATE: u32 = u32::MAX;
         let triangles = &self.mesh.triangles;
-        let pieces = UnionFind { parents: atomics(self.points.len(), |point| point) };
-        let all_points = triangles.par_iter().with_min_len(TASK).filter_map(|&vertices| self.points_of(vertices));
-        all_points.clone().for_each(|points| pieces.join_triangle(points));
+        let components = UnionFind { parents: atomics(self.points.len(), |point| point) };
+        let all_points =
+            triangles.par_iter().with_min_len(MIN_TASK_LEN).filter_map(|&vertices| self.points_of(vertices));
+        all_points.clone().for_each(|points| components.join_triangle(points));
         let sizes = atomics(self.points.len(), |_| 0);
-        let is_small = |piece: u32| sizes[piece as usize].load(Relaxed) as usize <= SMALL_PIECE;
-        // Counting stops once a piece is large, or all threads would fight over one counter.
-        all_points.map(|points| pieces.root(points[0])).filter(|&piece| is_small(piece)).for_each(|piece| {
-            sizes[piece as usize].fetch_add(1, Relaxed);
-        });
+        let is_small = |component: u32| sizes[component as usize].load(Relaxed) as usize <= SMALL_COMPONENT_TRIANGLES;
+        // Stop counting once a component is large, or all threads would contend for one counter.
+        all_points.map(|points| components.root(points[0])).filter(|&component| is_small(component)).for_each(
+            |component| {
+                sizes[component as usize].fetch_add(1, Relaxed);
+            },
+        );
 
         let item = |(index, &vertices): (usize, &[u32; 3])| {
             let Some(points) = self.points_of(vertices) else { return Item { at: [0; 3], index: DEGENERATE } };
-            let piece = pieces.root(points[0]);
-            let corners = if is_small(piece) { [piece; 3] } else { points };
+            let component = components.root(points[0]);
+            let corners = if is_small(component) { [component; 3] } else { points };
             Item::at_centroid(corners.map(|point| self.position(point)), index as u32)
         };
-        let mut items: Vec<Item> = triangles.par_iter().enumerate().with_min_len(TASK).map(item).collect();
-        drop((pieces, sizes));
-        if items.par_iter().with_min_len(TASK).any(|item| item.index == DEGENERATE) {
+        let mut items: Vec<Item> = triangles.par_iter().enumerate().with_min_len(MIN_TASK_LEN).map(item).collect();
+        drop((components, sizes));
+        if items.par_iter().with_min_len(MIN_TASK_LEN).any(|item| item.index == DEGENERATE) {
             items.retain(|item| item.index != DEGENERATE);
         }
         split(&mut items, GROUP_TRIANGLES);
-        items.par_iter().with_min_len(TASK).map(|item| item.index).collect()
+        items.par_iter().with_min_len(MIN_TASK_LEN).map(|item| item.index).collect()
     }
 
     fn find_owners(&self) -> Vec<AtomicU32> {
@@ -170,9 +183,4 @@ impl Source {
         });
         owners
     }
-}
-
-/// Filled in parallel, since first touching the memory is most of the cost.
-fn atomics(count: usize, value: impl Fn(u32) -> u32 + Sync) -> Vec<AtomicU32> {
-    (0..count).into_par_iter().with_min_len(8 * TASK).map(|index| AtomicU32::new(value(index as u32))).collect()
 }

@@ -4,17 +4,17 @@ use glam::{DVec3, Vec2, Vec3};
 use rayon::prelude::*;
 use vgeo_format::{GridBox, MAX_GRID_COORDINATE};
 
-use super::{TASK, validate::is_usable};
+use super::{parallel::MIN_TASK_LEN, validate::is_usable};
 use crate::{BuildError, BuildOptions, Mesh};
 
-/// Half of the format's range, which leaves room for enlarged pieces.
+/// The largest grid coordinate: half of the format's range, which leaves room for enlarged components.
 const MAX_STEPS: f64 = (MAX_GRID_COORDINATE / 2) as f64;
-/// Keeps a step, and errors of a fraction of one, within a normal `f32`.
+/// Keeps a grid step, and errors of a fraction of a step, clear of `f32`'s subnormal range.
 const MIN_STEP: f64 = 1e-30;
-/// How many triangles a median edge is taken from.
+/// How many triangles are sampled to find the median edge length.
 const SAMPLES: usize = 4096;
-/// The default weld distance, as a share of the precision. Welding moves a vertex twice this at most.
-const WELD_SHARE: f64 = 1.0 / 32.0;
+/// The default weld distance, as a fraction of the precision. Welding moves a vertex twice this at most.
+const WELD_FRACTION: f64 = 1.0 / 32.0;
 
 /// A grid anchored at zero.
 #[derive(Clone, Copy)]
@@ -59,12 +59,13 @@ impl Tolerances {
         if !(precision.is_finite() && precision > 0.0) {
             return Err(BuildError::BadOption { option: "precision", value: precision });
         }
-        let weld = options.weld.unwrap_or(precision * WELD_SHARE);
+        let weld = options.weld.unwrap_or(precision * WELD_FRACTION);
         if !(weld.is_finite() && weld >= 0.0) {
             return Err(BuildError::BadOption { option: "weld distance", value: weld });
         }
-        // A weld distance too large to fit within the precision is a wish to move vertices further.
-        let for_weld = if weld < 0.45 * precision { weld.max(precision * WELD_SHARE) } else { precision * WELD_SHARE };
+        // A weld distance too large to fit within the precision is taken as permission to move vertices further.
+        let for_weld =
+            if weld < 0.45 * precision { weld.max(precision * WELD_FRACTION) } else { precision * WELD_FRACTION };
         let for_grid = precision - 2.0 * for_weld;
         let grid = Grid::at_most(for_grid / 0.75f64.sqrt());
         if extent.reach() * grid.steps_per_unit > MAX_STEPS || precision < MIN_STEP {
@@ -76,15 +77,16 @@ impl Tolerances {
     }
 }
 
-/// The farthest that [`build`](crate::build) moves a vertex unless told otherwise: the least of 1/64 of the median edge,
-/// 1/32768 of the bounding diagonal and 1/3 of the gap between a large face and a flat layer on it, but no less than [`finest_precision`].
+/// The default for the farthest that [`build`](crate::build) moves a vertex. It is the smallest of 1/64 of the median
+/// edge, 1/32768 of the bounding box's diagonal, and 1/3 of the gap between a large face and a flat layer on it, but no
+/// less than [`finest_precision`].
 ///
 /// The grid follows from the options alone, so meshes built with one precision share a grid.
 pub fn default_precision(mesh: &Mesh) -> f64 {
     Extent::of(mesh, &mesh.positions).default_precision(mesh)
 }
 
-/// A precision that is about the finest whose grid reaches from the origin to every vertex of `mesh`.
+/// Roughly the finest precision whose grid reaches from the origin to every vertex of `mesh`.
 pub fn finest_precision(mesh: &Mesh) -> f64 {
     Extent::of(mesh, &mesh.positions).finest_precision()
 }
@@ -114,7 +116,8 @@ impl Point for [f32; 2] {
     }
 }
 
-/// The box around the values that triangles use. It passes over faults, as the mesh may not be validated yet.
+/// The box around the values that triangles use. It tolerates bad indices and values, as the mesh may not be validated
+/// yet.
 struct Extent {
     min: DVec3,
     max: DVec3,
@@ -124,7 +127,7 @@ impl Extent {
     fn of(mesh: &Mesh, values: &[impl Point]) -> Self {
         let empty = (Vec3::MAX, Vec3::MIN);
         let union = |a: (Vec3, Vec3), b: (Vec3, Vec3)| (a.0.min(b.0), a.1.max(b.1));
-        let (min, max) = (mesh.triangles.par_chunks(TASK))
+        let (min, max) = (mesh.triangles.par_chunks(MIN_TASK_LEN))
             .map(|triangles| {
                 let used = triangles.as_flattened().iter().filter_map(|&vertex| values.get(vertex as usize));
                 used.fold(empty, |all, value| union(all, (value.widen(), value.widen())))
@@ -145,14 +148,14 @@ impl Extent {
     fn default_precision(&self, mesh: &Mesh) -> f64 {
         let by_edge = median_edge(mesh, &mesh.positions).map_or(f64::MAX, |edge| edge / 64.0);
         let diagonal = self.min.distance(self.max);
-        // A smaller gap is the rounding of a float, or of a number written as text.
+        // A smaller gap is only rounding error, from `f32` or from decimal text.
         let noise = diagonal.max(self.reach()) / f64::from(1 << 20);
-        let by_layers = super::layers::least_gap(mesh, diagonal / 48.0, noise).map_or(f64::MAX, |gap| gap / 3.0);
+        let by_layers = super::layers::smallest_gap(mesh, diagonal / 48.0, noise).map_or(f64::MAX, |gap| gap / 3.0);
         by_edge.min(diagonal / 32768.0).min(by_layers).max(self.finest_precision())
     }
 }
 
-/// Up to [`SAMPLES`] indices below `count`, spread by the golden ratio so as not to fall in step with a mesh's rows.
+/// Up to [`SAMPLES`] indices below `count`, spread by the golden ratio to avoid aliasing with a mesh's rows.
 pub(super) fn sample_indices(count: usize) -> impl Iterator<Item = usize> {
     (0..count.min(SAMPLES)).map(move |sample| {
         let fraction = u64::from((sample as u32).wrapping_mul(0x9E37_79B9));
@@ -160,7 +163,7 @@ pub(super) fn sample_indices(count: usize) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The median of the edges that have a length.
+/// The median length of a sample of the edges, ignoring those of zero length.
 fn median_edge(mesh: &Mesh, values: &[impl Point]) -> Option<f64> {
     let at = |vertex: u32| values.get(vertex as usize).map(|value| value.widen().as_dvec3());
     let mut lengths: Vec<f64> = sample_indices(mesh.triangles.len())

@@ -1,30 +1,31 @@
-//! Tells a mesh with scrambled indices before it is built, which would take ten times the memory only to fail.
+//! Detects a mesh with scrambled indices early. Building it would take ten times the memory, and then fail.
 //!
-//! Groups share nearly all its points, so nothing can collapse. That alone is also true of a tube of long slivers, which
-//! later levels regroup; but slivers have neighbours across their edges, and scrambled triangles have none.
+//! In such a mesh nearly all points are shared between groups, so nothing can collapse. That is also true of a tube of
+//! long slivers, which later levels can regroup. But slivers have neighbours across their edges, and scrambled
+//! triangles have none.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashMap;
 
-use super::{SHARED, Source, UNOWNED};
+use super::{PreparedMesh, SHARED, UNOWNED};
 
-/// Up to about this many triangles can become one group, in which nothing is locked.
-const MOST_UNTANGLED: usize = 350_000;
+/// A mesh of up to about this many triangles can become one group, with nothing locked, so it is never refused.
+const MAX_SINGLE_GROUP_TRIANGLES: usize = 350_000;
 const SAMPLED_TRIANGLES: usize = 1024;
 
-pub(super) fn is_tangled(source: &Source) -> bool {
-    source.order.len() > MOST_UNTANGLED && shares_most_points(source) && has_lone_edges(source)
+pub(super) fn is_tangled(source: &PreparedMesh) -> bool {
+    source.order.len() > MAX_SINGLE_GROUP_TRIANGLES && shares_most_points(source) && has_lone_edges(source)
 }
 
-fn shares_most_points(source: &Source) -> bool {
+fn shares_most_points(source: &PreparedMesh) -> bool {
     let owners = source.owners.iter().map(|owner| owner.load(Relaxed)).filter(|&owner| owner != UNOWNED);
     let (used, shared) = owners.fold((0, 0), |(used, shared), owner| (used + 1, shared + usize::from(owner == SHARED)));
     shared > used - used / 10
 }
 
 /// Whether nine edges in ten belong to just one triangle.
-fn has_lone_edges(source: &Source) -> bool {
+fn has_lone_edges(source: &PreparedMesh) -> bool {
     let edges = |&triangle: &u32| {
         let [a, b, c] = source.mesh.triangles[triangle as usize].map(|vertex| source.points[vertex as usize]);
         [(a, b), (b, c), (c, a)].map(|(from, to)| (from.min(to), from.max(to)))
@@ -59,6 +60,6 @@ mod tests {
         let scrambled = Mesh { triangles, ..tube.clone() };
 
         assert!(matches!(crate::build(scrambled, &Default::default()), Err(BuildError::Tangled)));
-        assert!(shares_most_points(&Source::new(tube, &Default::default()).unwrap()));
+        assert!(shares_most_points(&PreparedMesh::new(tube, &Default::default()).unwrap()));
     }
 }

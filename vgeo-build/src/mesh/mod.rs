@@ -1,4 +1,11 @@
-//! The builder's input.
+//! The builder's input, and its preparation: validation, quantisation, welding and normals.
+
+pub(crate) mod grid;
+mod layers;
+mod parallel;
+pub(crate) mod prepared;
+mod validate;
+mod weld;
 
 /// An indexed triangle mesh. Front faces are counter-clockwise.
 ///

@@ -1,0 +1,197 @@
+//! Keeps the screen coverage of loose components, which collapsing edges alone would shrink to nothing.
+//!
+//! Averaged over directions, a convex component's projected area is a fixed fraction of its surface area, so surface
+//! area is what must be conserved. A collapse may take only a little of a component's area, and the component is
+//! enlarged again afterwards. Once the error reaches a component's width, the component is dropped and a neighbour
+//! grows by its area. Components that occlude one another need less growth, so the result is checked by rasterising
+//! them. The idea is that of Cook, Halstead, Planck and Ryu's stochastic simplification, but it chooses by
+//! neighbourhood instead of at random, so that the density stays even.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use glam::Vec3A;
+
+use super::components::{Buckets, Components};
+use super::coverage::Views;
+use super::fans::Fans;
+use super::shape::Shape;
+use crate::split::{Item, split};
+
+/// The fraction of its area that an unlocked component may lose to one level's collapses.
+const MAX_LOSS: f32 = 0.3;
+/// The same for a small part of a component that continues in another group, and so cannot grow back.
+const MAX_LOCKED_LOSS: f32 = 0.05;
+/// The error of dropping a component, as a fraction of its bounding cylinder's radius.
+const DROP_ERROR: f32 = 0.8;
+/// Below this coverage of a view, components hardly overlap and have too few pixels to measure.
+const MIN_MEASURED_COVERAGE: f32 = 0.06;
+const NONE: usize = usize::MAX;
+
+#[derive(Clone, Copy, Default)]
+struct State {
+    shape: Shape,
+    /// Area that collapses have taken.
+    lost: f32,
+    /// Area that it has taken over from dropped components.
+    inherited: f32,
+    /// The previous and next remaining unlocked components, in a spatially coherent order.
+    links: [usize; 2],
+}
+
+impl State {
+    fn drop_error(&self) -> f32 {
+        DROP_ERROR * self.shape.radius * (1.0 + self.inherited / self.shape.area).sqrt()
+    }
+}
+
+/// The thinning of one patch. Lengths are in the units of `positions`.
+pub(super) struct Thinning<'a> {
+    components: &'a Components,
+    positions: &'a [Vec3A],
+    /// The triangles at the start, by point.
+    original: Buckets,
+    states: Vec<State>,
+    /// A min-heap of the unlocked components, keyed by the bits of their drop error.
+    droppable: BinaryHeap<Reverse<(u32, usize)>>,
+    dropped: usize,
+    worst_drop: f32,
+}
+
+impl<'a> Thinning<'a> {
+    pub fn new(components: &'a Components, positions: &'a [Vec3A], original: Buckets) -> Self {
+        let (mut states, mut free) = (vec![State::default(); components.all.len()], Vec::new());
+        for (index, component) in components.all.iter().enumerate().filter(|(_, component)| component.conserves_area())
+        {
+            states[index].shape = Shape::new(positions, original.triangles(index));
+            if !component.locked {
+                free.push(Item { at: (states[index].shape.center * 65536.0).as_ivec3().into(), index: index as u32 });
+            }
+        }
+        split(&mut free, 2);
+        let at = |place: usize| free.get(place).map_or(NONE, |item| item.index as usize);
+        (0..free.len()).for_each(|place| states[at(place)].links = [at(place.wrapping_sub(1)), at(place + 1)]);
+        let droppable = (0..free.len()).map(at).map(|index| Reverse((states[index].drop_error().to_bits(), index)));
+        Self { components, positions, original, droppable: droppable.collect(), states, dropped: 0, worst_drop: 0.0 }
+    }
+
+    /// Whether collapses at this point must account for lost area.
+    pub fn conserves_area_at(&self, point: u32) -> bool {
+        self.components.of(point).conserves_area()
+    }
+
+    /// The error of growing back a further `loss` of area at `point`. `None` if the component may not lose that much.
+    pub fn regrowth_error(&self, point: u32, loss: f32) -> Option<f32> {
+        let (component, state) = (self.components.of(point), &self.states[self.components.label(point)]);
+        let fraction = (state.lost + loss) / state.shape.area;
+        let allowed = fraction <= if component.locked { MAX_LOCKED_LOSS } else { MAX_LOSS };
+        allowed.then(|| {
+            if component.is_small() && !component.locked { 0.7 * state.shape.radius * fraction.max(0.0) } else { 0.0 }
+        })
+    }
+
+    pub fn lose(&mut self, point: u32, loss: f32) {
+        self.states[self.components.label(point)].lost += loss;
+    }
+
+    /// Tries to drop the narrowest component, if its error is within `limit`. Returns whether there was one to try.
+    pub fn drop_within(&mut self, limit: f32, fans: &mut Fans) -> bool {
+        let Some(&Reverse((key, index))) = self.droppable.peek().filter(|next| f32::from_bits(next.0.0) <= limit)
+        else {
+            return false;
+        };
+        self.droppable.pop();
+        let state = self.states[index];
+        if state.drop_error().to_bits() > key {
+            self.droppable.push(Reverse((state.drop_error().to_bits(), index)));
+            return true;
+        }
+        match self.recipient(index) {
+            Some(recipient) => {
+                let recipient = &mut self.states[recipient];
+                recipient.inherited += (state.shape.area + state.inherited) * state.shape.projected_fraction
+                    / recipient.shape.projected_fraction;
+            }
+            // With no neighbour to take its area, drop a component only if it has inherited none and the group also has
+            // a large surface.
+            None if self.components.all.iter().any(|component| !component.conserves_area())
+                && state.inherited == 0.0 => {}
+            None => return true,
+        }
+        for (side, &neighbour) in state.links.iter().enumerate().filter(|&(_, &neighbour)| neighbour != NONE) {
+            self.states[neighbour].links[1 - side] = state.links[1 - side];
+        }
+        self.original.indices(index).iter().for_each(|&triangle| fans.remove(triangle as usize));
+        self.dropped += 1;
+        self.worst_drop = self.worst_drop.max(state.drop_error());
+        true
+    }
+
+    /// Chooses the component that takes over a dropped one's area: one that is near and has inherited little.
+    fn recipient(&self, index: usize) -> Option<usize> {
+        let along = |side: usize| {
+            std::iter::successors(Some(index), move |&at| {
+                Some(self.states[at].links[side]).filter(|&next| next != NONE)
+            })
+        };
+        let dropped = &self.states[index].shape;
+        along(0).skip(1).take(3).chain(along(1).skip(1).take(3)).min_by_key(|&other| {
+            let State { shape, inherited, .. } = &self.states[other];
+            let burden = 1.0 + (inherited + dropped.area) / shape.area;
+            ((shape.center.distance(dropped.center) + shape.radius) * burden.powi(3)).to_bits()
+        })
+    }
+
+    /// Sets the `shifts` of the components that must grow, keeping them within the box `bounds`. Returns the error of
+    /// the whole thinning.
+    pub fn grow(&self, remaining: &Buckets, shifts: &mut [Vec3A], bounds: [Vec3A; 2]) -> f32 {
+        let (mut growth, mut free, mut before) = (vec![Vec3A::ZERO; shifts.len()], Vec::new(), Vec::new());
+        for (index, component) in self.components.all.iter().enumerate().filter(|(_, component)| !component.locked) {
+            let (state, triangles) = (&self.states[index], remaining.triangles(index));
+            before.extend_from_slice(self.original.triangles(index));
+            free.extend_from_slice(triangles);
+            // A large component loses area by getting smoother, which does not change what it covers.
+            let missing_area = state.inherited + if component.is_small() { state.lost } else { 0.0 };
+            if !triangles.is_empty() && missing_area > 1e-3 * state.shape.area {
+                let shape = if state.lost == 0.0 { state.shape } else { Shape::new(self.positions, triangles) };
+                let margin = shape.margin_for(self.positions, triangles, shape.area + missing_area);
+                for &point in triangles.as_flattened() {
+                    growth[point as usize] = shape.growth(self.positions[point as usize]) * margin;
+                }
+            }
+        }
+        let grown = |fraction: f32| -> Vec<Vec3A> {
+            let moves = self.positions.iter().zip(&growth);
+            moves.map(|(&at, &growth)| (at + growth * fraction).max(bounds[0]).min(bounds[1])).collect()
+        };
+        let fraction = if self.dropped > 0 { self.growth_to_match(&before, &free, grown) } else { 1.0 };
+        let mut farthest = 0f32;
+        for (point, (shift, growth)) in (0..).zip(shifts.iter_mut().zip(&growth)) {
+            *shift = *growth * fraction + if self.components.of(point).is_small() { Vec3A::ZERO } else { *shift };
+            farthest = farthest.max(growth.length_squared());
+        }
+        self.worst_drop.max(farthest.sqrt() * fraction)
+    }
+
+    /// The fraction of their growth with which the triangles `after` cover as much as those `before` did.
+    fn growth_to_match(&self, before: &[[u32; 3]], after: &[[u32; 3]], grown: impl Fn(f32) -> Vec<Vec3A>) -> f32 {
+        let views = Views::new(self.positions, before.len());
+        let wanted = views.coverage(self.positions, before);
+        if wanted < MIN_MEASURED_COVERAGE {
+            return 1.0;
+        }
+        let excess = |fraction: f32| views.coverage(&grown(fraction), after) / wanted - 1.0;
+        // Solve by the secant method, starting from the slope that holds when nothing overlaps.
+        let (mut fraction, mut miss, mut slope) = (1.0f32, excess(1.0), 0.4f32);
+        for _ in 0..3 {
+            if miss.abs() < 0.004 {
+                break;
+            }
+            let next = (fraction - miss / slope).clamp(0.0, 1.5);
+            let next_miss = excess(next);
+            slope = ((next_miss - miss) / (next - fraction)).max(0.05);
+            (fraction, miss) = (next, next_miss);
+        }
+        fraction
+    }
+}
