@@ -98,7 +98,7 @@ pub struct Options {
     #[arg(long, value_name = "SPANS", default_value = "passes", value_parser = Profiling::parser(), help_heading = "Diagnosis")]
     #[serde(serialize_with = "Choice::serialize")]
     pub timing: Profiling,
-    /// Reports each frame in which this share of the picture, such as 0.001, drops out and comes back
+    /// Reports each frame in which this fraction of the picture, such as 0.001, drops out and comes back
     #[arg(long, value_name = "FRACTION", value_parser = within(0.0..=1.0), allow_negative_numbers = true, help_heading = "Diagnosis")]
     pub catch: Option<f64>,
     /// Stops at the first frame that --catch reports

@@ -14,7 +14,7 @@ pub struct State {
     pub status: Status,
     /// While a source opens, a line about the work.
     pub activity: Option<String>,
-    /// While a source opens, the share that is done, if that is known.
+    /// While a source opens, the fraction that is done, if that is known.
     pub progress: Option<f32>,
     /// Why nothing, or not what was asked, is shown.
     pub error: Option<String>,

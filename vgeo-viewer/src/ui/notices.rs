@@ -48,10 +48,8 @@ pub(super) fn show(
                 lines.for_each(|(color, text)| {
                     _ = ui.add(egui::Label::new(RichText::new(text).color(color)).selectable(true))
                 });
-                if state.status != Status::Failed {
-                    if ui.small_button("Dismiss").clicked() {
-                        actions.push(Action::Dismiss);
-                    }
+                if state.status != Status::Failed && ui.small_button("Dismiss").clicked() {
+                    actions.push(Action::Dismiss);
                 }
             });
         }
@@ -63,10 +61,8 @@ pub(super) fn show(
                     .max_height(height)
                     .min_scrolled_height(height)
                     .show(ui, |ui| choices(ui, state, actions));
-                if !state.reading.scene.name.is_empty() {
-                    if ui.small_button("Cancel").clicked() {
-                        actions.push(Action::Dismiss);
-                    }
+                if !state.reading.scene.name.is_empty() && ui.small_button("Cancel").clicked() {
+                    actions.push(Action::Dismiss);
                 }
             });
         }
