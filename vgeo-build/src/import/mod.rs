@@ -1,7 +1,7 @@
-//! Reads glTF, GLB, OBJ, PLY and STL files into a [`Plan`].
+//! Reads glTF, GLB, OBJ, PLY and STL files into a [`ConversionPlan`].
 //!
-//! Importing only surveys: it learns what a file holds and how large that is. The geometry is read when the
-//! conversion comes to it, a part at a time.
+//! Importing only probes each file for its contents and their sizes. The geometry is loaded later, a part at a time,
+//! during the conversion.
 
 mod color;
 mod corners;
@@ -30,7 +30,7 @@ use self::{
     error::{Result, check_limit},
     gltf::ViewCache,
 };
-use crate::convert::{Failure, Loaded, Model, Part, Placement, Plan, Size};
+use crate::plan::{ConversionPlan, Failure, LoadedPart, MeshSize, Model, Part, Placement};
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -52,17 +52,17 @@ impl Format {
     }
 }
 
-/// Whether `path` is named as a file that [`import`] reads.
+/// Whether `path` has the extension of a format that [`import`] reads.
 pub fn is_mesh_file(path: &Path) -> bool {
     Format::of(path).is_some()
 }
 
 /// Plans one scene from files, and from the mesh files in and below folders, on the current thread pool.
 ///
-/// What cannot be read is among the plan's failures. With `merge`, the primitives of each mesh of one file become one
-/// part; of several files, everything does.
-pub fn import(inputs: &[impl AsRef<Path>], merge: bool) -> Plan {
-    let mut plan = Plan::default();
+/// Whatever cannot be read is listed in the plan's failures. With `merge` and one file, the primitives of each mesh
+/// become one part. With `merge` and several files, the whole scene becomes one part.
+pub fn import(inputs: &[impl AsRef<Path>], merge: bool) -> ConversionPlan {
+    let mut plan = ConversionPlan::default();
     let mut files = Vec::new();
     for input in inputs {
         list_files(input.as_ref(), &mut files, &mut plan.failures);
@@ -71,9 +71,9 @@ pub fn import(inputs: &[impl AsRef<Path>], merge: bool) -> Plan {
     files.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
 
     let cache = Arc::new(ViewCache::default());
-    let surveys: Vec<Result<Plan>> = files.par_iter().map(|path| survey(path, &cache)).collect();
-    for (path, survey) in files.iter().zip(surveys) {
-        match survey {
+    let probes: Vec<Result<ConversionPlan>> = files.par_iter().map(|path| probe(path, &cache)).collect();
+    for (path, probe) in files.iter().zip(probes) {
+        match probe {
             Ok(mut more) => {
                 more.notes.iter_mut().for_each(|note| *note = format!("{}: {note}", path.display()));
                 plan.extend(more);
@@ -95,7 +95,7 @@ fn list_files(input: &Path, files: &mut Vec<PathBuf>, failures: &mut Vec<Failure
         return files.push(input.into());
     }
     let before = files.len() + failures.len();
-    // Hidden files are not meshes, whatever they are called: macOS leaves a `._x.obj` beside each `x.obj`.
+    // Skip hidden files: macOS leaves a `._x.obj` beside each `x.obj`.
     let shown =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     for entry in walkdir::WalkDir::new(input).sort_by_file_name().into_iter().filter_entry(shown) {
@@ -110,27 +110,27 @@ fn list_files(input: &Path, files: &mut Vec<PathBuf>, failures: &mut Vec<Failure
     }
 }
 
-fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<Plan> {
+fn probe(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
     let length = file::length(path)?;
     let format = Format::of(path).ok_or(ImportError::UnknownFormat)?;
     error::require!(length > 0, "the file is empty");
-    let mut plan = Plan::default();
+    let mut plan = ConversionPlan::default();
     let (source, owned) = (path.display().to_string(), path.to_owned());
     let part = match format {
-        Format::Gltf => return gltf::survey(path, cache),
+        Format::Gltf => return gltf::probe(path, cache),
         Format::Obj => {
-            let obj = obj::Obj::survey(path, &mut plan.notes)?;
+            let obj = obj::Obj::probe(path, &mut plan.notes)?;
             part(source, obj.size(), move || obj.load())
         }
-        Format::Ply => part(source, ply::survey(path)?, move || ply::load(&owned)),
-        Format::Stl => part(source, stl::survey(path)?, move || stl::load(&owned)),
+        Format::Ply => part(source, ply::probe(path)?, move || ply::load(&owned)),
+        Format::Stl => part(source, stl::probe(path)?, move || stl::load(&owned)),
     }?;
     let placement = Placement { node: stem(path), world_from_object: DAffine3::IDENTITY };
     plan.models.push(Model { name: stem(path), parts: vec![part], placements: vec![placement] });
     Ok(plan)
 }
 
-fn part(source: String, size: Size, load: impl Fn() -> Result<Loaded> + Send + Sync + 'static) -> Result<Part> {
+fn part(source: String, size: MeshSize, load: impl Fn() -> Result<LoadedPart> + Send + Sync + 'static) -> Result<Part> {
     check_limit("triangles in one mesh", size.triangles, MAX_MESH_ELEMENTS)?;
     check_limit("vertices in one mesh", size.vertices, MAX_MESH_ELEMENTS)?;
     if size.triangles == 0 {
@@ -141,9 +141,4 @@ fn part(source: String, size: Size, load: impl Fn() -> Result<Loaded> + Send + S
 
 fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into()
-}
-
-/// The triangles of a strip, all wound like the first.
-fn strip_triangles(strip: &[u32]) -> impl Iterator<Item = [u32; 3]> {
-    strip.array_windows().enumerate().map(|(at, &[a, b, c])| if at % 2 == 0 { [a, b, c] } else { [a, c, b] })
 }

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use glam::UVec2;
-use vgeo_build::cli::output::{self, OutputError, write};
+use vgeo_cli::output::{self, OutputError, write};
 use vgeo_render::{InstanceCut, format::PlyExport};
 
-/// With any of these there is no window.
+/// The output flags. Giving any of them runs the viewer without a window.
 #[derive(Clone, PartialEq, Default, Debug, clap::Args)]
 #[command(next_help_heading = "Without a window", about = None, long_about = None)]
 pub(super) struct Outputs {
@@ -39,7 +39,8 @@ impl Outputs {
         files.into_iter().filter_map(Option::as_deref).collect()
     }
 
-    /// Refuses, before any work, a file that has no place or whose writing would destroy something.
+    /// Refuses, before any rendering, an output whose folder is missing or that would overwrite an input or a scene's
+    /// file.
     pub fn check(&self, source: Option<&str>) -> Result<(), OutputError> {
         let inputs: Vec<_> = source.map(Path::new).into_iter().chain(self.tour.as_deref()).collect();
         output::check(&self.files(), &inputs)
@@ -48,18 +49,6 @@ impl Outputs {
 
 pub(super) fn write_text(path: &Path, text: &str) -> Result<(), OutputError> {
     write(path, |out| writeln!(out, "{text}"))
-}
-
-pub(super) fn write_png(path: &Path, size: UVec2, pixels: &[[u8; 4]]) -> Result<(), OutputError> {
-    write(path, |out| {
-        let mut encoder = png::Encoder::new(out, size.x, size.y);
-        encoder.set_color(png::ColorType::Rgb);
-        encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
-        let opaque: Vec<u8> = pixels.iter().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect();
-        let mut writer = encoder.write_header()?;
-        writer.write_image_data(&opaque)?;
-        Ok(writer.finish()?)
-    })
 }
 
 /// A Portable Float Map: little-endian, as its negative scale says, with the bottom row first.

@@ -6,6 +6,7 @@ mod building;
 mod decoding;
 mod drawing;
 mod field;
+mod field_scene;
 mod rig;
 mod soak;
 mod still;
@@ -166,5 +167,5 @@ fn main() -> ExitCode {
         }
         None => run(&options),
     };
-    vgeo_tools::cli::exit(outcome.map(|()| ExitCode::SUCCESS))
+    vgeo_cli::terminal::exit(outcome.map(|()| ExitCode::SUCCESS))
 }

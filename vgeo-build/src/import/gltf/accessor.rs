@@ -4,12 +4,12 @@ use bytes::Bytes;
 
 use super::{
     buffers::Buffers,
-    json::{self, Whole},
+    json::{self, Uint},
 };
 use crate::import::error::{MAX_MESH_ELEMENTS, Result, check_limit, malformed, require};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Component {
+enum ComponentType {
     I8,
     U8,
     I16,
@@ -18,8 +18,8 @@ enum Component {
     F32,
 }
 
-impl Component {
-    fn new(code: Whole) -> Result<Self> {
+impl ComponentType {
+    fn new(code: Uint) -> Result<Self> {
         Ok(match code.0 {
             5120 => Self::I8,
             5121 => Self::U8,
@@ -41,14 +41,14 @@ impl Component {
 }
 
 impl json::Accessor {
-    /// The integer that stands for 1, if its components are of a type that can be normalised.
+    /// The stored integer that represents 1.0, if the component type can be normalised.
     pub fn full_scale(&self) -> Option<f32> {
-        match Component::new(self.component_type).ok()? {
-            Component::I8 => Some(127.0),
-            Component::U8 => Some(255.0),
-            Component::I16 => Some(32767.0),
-            Component::U16 => Some(65535.0),
-            Component::U32 | Component::F32 => None,
+        match ComponentType::new(self.component_type).ok()? {
+            ComponentType::I8 => Some(127.0),
+            ComponentType::U8 => Some(255.0),
+            ComponentType::I16 => Some(32767.0),
+            ComponentType::U16 => Some(65535.0),
+            ComponentType::U32 | ComponentType::F32 => None,
         }
     }
 
@@ -62,19 +62,19 @@ impl json::Accessor {
     }
 }
 
-/// Elements of one type at even steps in a view.
+/// A strided array in a buffer view.
 #[derive(Clone, Copy)]
 struct Array {
-    view: Whole,
+    view: Uint,
     offset: u64,
     count: u64,
     stride: u64,
-    component: Component,
+    component: ComponentType,
     width: u64,
 }
 
 impl Array {
-    fn packed(view: Whole, offset: Whole, count: Whole, component: Component, width: u64) -> Self {
+    fn packed(view: Uint, offset: Uint, count: Uint, component: ComponentType, width: u64) -> Self {
         Self { view, offset: offset.0, count: count.0, stride: width * component.bytes(), component, width }
     }
 
@@ -87,7 +87,7 @@ impl Array {
         buffers.read(self.view, self.offset..self.end())
     }
 
-    /// The chosen elements, or all.
+    /// Reads the elements at the `chosen` indices, or all.
     fn read<T: Value, const N: usize>(&self, buffers: &Buffers, chosen: Option<&[u32]>) -> Result<Vec<[T; N]>> {
         let (bytes, stride) = (self.bytes(buffers)?, self.stride as usize);
         macro_rules! read {
@@ -103,12 +103,12 @@ impl Array {
             }};
         }
         Ok(match self.component {
-            Component::I8 => read!(i8, T::from_integer),
-            Component::U8 => read!(u8, T::from_integer),
-            Component::I16 => read!(i16, T::from_integer),
-            Component::U16 => read!(u16, T::from_integer),
-            Component::U32 => read!(u32, T::from_integer),
-            Component::F32 => read!(f32, T::from_float),
+            ComponentType::I8 => read!(i8, T::from_integer),
+            ComponentType::U8 => read!(u8, T::from_integer),
+            ComponentType::I16 => read!(i16, T::from_integer),
+            ComponentType::U16 => read!(u16, T::from_integer),
+            ComponentType::U32 => read!(u32, T::from_integer),
+            ComponentType::F32 => read!(f32, T::from_float),
         })
     }
 }
@@ -143,24 +143,24 @@ pub(super) struct Accessor<'a> {
     buffers: &'a Buffers,
     pub count: u64,
     divisor: Option<f32>,
-    /// Without it, elements are zero.
+    /// The base array. If there is none, elements are zero.
     dense: Option<Array>,
-    /// Indices of elements, and what replaces them.
+    /// The sparse indices and their replacement values.
     sparse: Option<[Array; 2]>,
 }
 
 impl<'a> Accessor<'a> {
     /// The accessor at `index`, whose elements must have `width` components, 1 to 4.
-    pub fn new(accessors: &[json::Accessor], buffers: &'a Buffers, index: Whole, width: u64) -> Result<Self> {
+    pub fn new(accessors: &[json::Accessor], buffers: &'a Buffers, index: Uint, width: u64) -> Result<Self> {
         Self::checked(index.of(accessors, "accessor")?, buffers, width)
             .map_err(|error| error.at(format_args!("accessor {}", index.0)))
     }
 
     fn checked(json: &json::Accessor, buffers: &'a Buffers, width: u64) -> Result<Self> {
-        let component = Component::new(json.component_type)?;
+        let component = ComponentType::new(json.component_type)?;
         let kind = ["SCALAR", "VEC2", "VEC3", "VEC4"][width as usize - 1];
         require!(json.kind == kind, "its type is {:?}, not {kind}", json.kind);
-        require!(width > 1 || component != Component::F32, "indices are integers, and these are floats");
+        require!(width > 1 || component != ComponentType::F32, "indices are integers, and these are floats");
 
         let mut dense =
             json.buffer_view.map(|view| Array::packed(view, json.byte_offset, json.count, component, width));
@@ -171,7 +171,7 @@ impl<'a> Accessor<'a> {
         }
         let mut sparse = None;
         if let Some(json::Sparse { count, indices, values }) = json.sparse.as_deref() {
-            let index = Component::new(indices.component_type)?;
+            let index = ComponentType::new(indices.component_type)?;
             sparse = Some([
                 Array::packed(indices.buffer_view, indices.byte_offset, *count, index, 1),
                 Array::packed(values.buffer_view, values.byte_offset, *count, component, width),
@@ -190,7 +190,8 @@ impl<'a> Accessor<'a> {
         self.dense.is_some() || self.sparse.is_some()
     }
 
-    /// All elements, or the `chosen`, which are in range and ascend. `N` is the width.
+    /// Reads all elements, or those at the `chosen` indices, which must be in range and ascending. `N` is the number of
+    /// components.
     pub fn floats<const N: usize>(&self, chosen: Option<&[u32]>) -> Result<Vec<[f32; N]>> {
         let mut values = self.read(chosen)?;
         normalize(values.as_flattened_mut(), self.divisor);

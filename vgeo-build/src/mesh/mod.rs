@@ -1,0 +1,27 @@
+//! The builder's input, and its preparation: validation, quantisation, welding and normals.
+
+pub(crate) mod grid;
+mod layers;
+mod parallel;
+pub(crate) mod prepared;
+mod validate;
+mod weld;
+
+/// An indexed triangle mesh. Front faces are counter-clockwise.
+///
+/// An attribute that the mesh lacks is empty; any other has one value for each position.
+#[derive(Clone, Default, PartialEq, Debug)]
+pub struct Mesh {
+    /// Positions in object units.
+    pub positions: Vec<[f32; 3]>,
+    /// Normals of any length. Without them, and where one is zero, they are computed.
+    pub normals: Vec<[f32; 3]>,
+    /// Texture coordinates of any range, with v running down the image, as in glTF.
+    pub uvs: Vec<[f32; 2]>,
+    /// sRGB colours with linear alpha.
+    pub colors: Vec<[u8; 4]>,
+    /// Three indices into the positions for each triangle.
+    pub triangles: Vec<[u32; 3]>,
+    /// A material slot for each triangle, or empty where all use slot 0.
+    pub slots: Vec<u16>,
+}
