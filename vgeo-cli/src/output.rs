@@ -133,7 +133,7 @@ fn is_part_of_a_scene(file: &Path) -> bool {
     let mut start = Vec::new();
     // An unreadable file is judged by its name alone.
     let _ = File::open(file).and_then(|file| file.take(64).read_to_end(&mut start));
-    let is_json = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start).trim_ascii_start().starts_with(b"{");
+    let is_json = vgeo_format::without_bom(&start).trim_ascii_start().starts_with(b"{");
     has_extension(file, &["vgeo", HeadsFile::EXTENSION])
         || file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".vgeo-"))
         || start.starts_with(&MAGIC)

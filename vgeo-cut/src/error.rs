@@ -4,9 +4,15 @@
 #[derive(Clone, Copy, PartialEq, Eq, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum CutError {
-    /// The geometry or instance was removed.
-    #[error("the geometry or instance was removed")]
+    /// What the handle named was removed.
+    #[error("the geometry, instance, material or texture was removed")]
     Removed,
+    /// The material or texture cannot be removed while something uses it.
+    #[error("the material or texture is still in use")]
+    InUse,
+    /// The material's named field holds a NaN or an infinity.
+    #[error("the material's {0} is not finite")]
+    InvalidMaterial(&'static str),
     /// The matrix holds a NaN, or a number too large for an `f32`.
     #[error("the instance's matrix is not finite")]
     InvalidMatrix,

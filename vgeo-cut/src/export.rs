@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use glam::DAffine3;
 use vgeo_format::{Cluster, Layout};
+use vgeo_gpu::read_blocking;
 use vgeo_residency::{GeometryId, GeometryState};
 
-use crate::{CutError, InstanceId, Scene, ViewCut, gpu::read_blocking, queues::Counters};
+use crate::{CutError, InstanceId, Scene, ViewCut, queues::Counters};
 
 const CLAMPED: u32 = 1 << 31;
 

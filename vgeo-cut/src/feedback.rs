@@ -1,8 +1,7 @@
 //! Brings the blocks that a frame's views wanted back to the CPU.
 
+use vgeo_gpu::{Binding, CachedBindGroup, Gpu, Kernel, Readback, shaders};
 use vgeo_residency::Want;
-
-use crate::gpu::{Binding, Gpu, Kernel, Readback, Rebinding};
 
 /// The count, padded to the size of a want.
 const HEADER_BYTES: u64 = 8;
@@ -13,18 +12,18 @@ pub(crate) struct Report<T> {
     pub tag: T,
     pub wants: Vec<Want>,
     /// Whether the list held them all. It has grown since, if not.
-    pub is_whole: bool,
+    pub is_complete: bool,
 }
 
 pub(crate) struct Feedback<T> {
-    /// For each slot of the table, the bits of the highest priority that a view gave it.
+    /// By block id, the bits of the highest priority that a view gave it.
     pub priorities: wgpu::Buffer,
     wants: wgpu::Buffer,
     /// How many wants are copied back: a little over the last count, since the whole list would be slow.
     expected: u64,
     kernel: Kernel,
     layout: wgpu::BindGroupLayout,
-    binding: Rebinding,
+    binding: CachedBindGroup,
     readback: Readback<T>,
 }
 
@@ -35,9 +34,9 @@ impl<T> Feedback<T> {
             priorities: gpu.storage("vgeo priorities", 4),
             wants: gpu.storage("vgeo wants", 2 * HEADER_BYTES),
             expected: 4096,
-            kernel: gpu.program("vgeo gather", crate::wgsl::GATHER, &[&layout]).kernel("gather"),
+            kernel: gpu.kernel(shaders::transfer_gather(), "gather", &[&layout]),
             layout,
-            binding: Rebinding::default(),
+            binding: CachedBindGroup::default(),
             readback: Readback::default(),
         }
     }
@@ -46,14 +45,16 @@ impl<T> Feedback<T> {
         self.priorities.size() + self.wants.size()
     }
 
-    pub fn starve(&mut self) {
+    #[cfg(feature = "testing")]
+    pub fn shrink_list(&mut self) {
         self.expected = 1;
     }
 
-    /// Keeps a priority for each slot of `table`.
-    pub fn fit(&mut self, gpu: &Gpu, table: &wgpu::Buffer) {
-        if self.priorities.size() != table.size() {
-            self.priorities = gpu.storage("vgeo priorities", table.size());
+    /// Makes room for a priority for each of `blocks`.
+    pub fn fit(&mut self, gpu: &Gpu, blocks: u32) {
+        let bytes = 4 * u64::from(blocks.next_power_of_two());
+        if self.priorities.size() < bytes {
+            self.priorities = gpu.storage("vgeo priorities", bytes);
         }
     }
 
@@ -83,7 +84,7 @@ impl<T> Feedback<T> {
             latest = Some(Report {
                 tag,
                 wants: bytemuck::pod_collect_to_vec(listed.unwrap_or(list)),
-                is_whole: listed.is_some(),
+                is_complete: listed.is_some(),
             });
         });
         latest

@@ -2,12 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 use glam::{DAffine3, DVec3, Vec3, Vec3A, Vec4};
+use vgeo_gpu::{Gpu, Mirror};
 use vgeo_residency::{GeometryId, Handle, Handles};
 
-use crate::{
-    CutError,
-    gpu::{Gpu, Mirror, Scatter},
-};
+use crate::CutError;
 
 /// Names an instance. Once that is removed the id names nothing, ever; nor does it in another scene.
 pub type InstanceId = Handle<OfInstance>;
@@ -16,13 +14,15 @@ pub type InstanceId = Handle<OfInstance>;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub enum OfInstance {}
 
-pub(crate) const GEOMETRY_MASK: u32 = 0xff_ffff;
-const HIDDEN: u32 = 1 << 24;
-const MIRRORED: u32 = 1 << 25;
-pub(crate) const SOME_DOUBLE_SIDED: u32 = 1 << 26;
-pub(crate) const ALL_DOUBLE_SIDED: u32 = 1 << 27;
-/// The host's own wish; the GPU's flag is also set by a matrix that flattens the instance to a line or a point.
-const HIDDEN_BY_HOST: u32 = 1 << 28;
+// The bits of `GpuInstance::flags`, as in `scene/instance.wesl`.
+/// Set by the host's wish, or by a matrix that flattens the instance to a line or a point.
+pub(crate) const HIDDEN: u32 = 1;
+pub(crate) const MIRRORED: u32 = 2;
+pub(crate) const SOME_DOUBLE_SIDED: u32 = 4;
+pub(crate) const FIRST_DOUBLE_SIDED: u32 = 8;
+const HIDDEN_BY_HOST: u32 = 1 << 8;
+/// The bits that come from the geometry's materials.
+const MATERIAL_FLAGS: u32 = !(HIDDEN | MIRRORED | HIDDEN_BY_HOST);
 
 /// `VgeoInstance` in WGSL.
 #[repr(C)]
@@ -31,13 +31,13 @@ pub(crate) struct GpuInstance {
     pub axes: [Vec4; 3],
     pub translation_low: Vec3,
     pub stretch: f32,
+    pub flags: u32,
     pub geometry: u32,
-    pub first_material: u32,
     pub user_id: u32,
     pub moved: u32,
 }
 
-/// A point as its nearest `f32`, and what that leaves over.
+/// A point as its nearest `f32`, and the error of that rounding.
 pub(crate) fn split(point: DVec3) -> (Vec3, Vec3) {
     (point.as_vec3(), (point - point.as_vec3().as_dvec3()).as_vec3())
 }
@@ -48,15 +48,15 @@ impl GpuInstance {
         let (high, low) = split(world_from_object.translation);
         let axes = [0, 1, 2].map(|axis| matrix.col(axis).as_vec3().extend(high[axis]));
         (self.axes, self.translation_low) = (axes, low);
-        self.geometry = self.geometry & !MIRRORED | if matrix.determinant() < 0.0 { MIRRORED } else { 0 };
-        // Most matrices only turn and scale evenly, which is quick to see.
+        self.flags = self.flags & !MIRRORED | if matrix.determinant() < 0.0 { MIRRORED } else { 0 };
+        // Most matrices are a rotation and a uniform scale, whose stretch needs no eigenvalues.
         let [x, y, z] = axes.map(Vec3A::from_vec4);
         let (squares, skews) = (Vec3A::new(x.dot(x), y.dot(y), z.dot(z)), Vec3A::new(x.dot(y), y.dot(z), z.dot(x)));
-        if ((squares - squares.x).abs() + skews.abs()).max_element() < 1e-6 * squares.x && self.geometry & HIDDEN == 0 {
+        if ((squares - squares.x).abs() + skews.abs()).max_element() < 1e-6 * squares.x && self.flags & HIDDEN == 0 {
             self.stretch = squares.x.sqrt();
         } else {
             self.stretch = vgeo_format::largest_stretch(&world_from_object) as f32;
-            self = self.with_hiding(self.geometry & HIDDEN_BY_HOST != 0);
+            self = self.with_hiding(self.flags & HIDDEN_BY_HOST != 0);
         }
         if self.stretch.is_finite() && axes.iter().all(|axis| axis.is_finite()) {
             Ok(self)
@@ -68,14 +68,12 @@ impl GpuInstance {
     fn with_hiding(mut self, by_host: bool) -> Self {
         let [x, y, z] = self.axes.map(|axis| Vec3A::from_vec4(axis / self.stretch));
         let has_area = [x.cross(y), y.cross(z), z.cross(x)].iter().any(|normal| normal.length_squared() > 0.0);
-        self.geometry &= !(HIDDEN | HIDDEN_BY_HOST);
-        self.geometry |= if by_host {
-            HIDDEN | HIDDEN_BY_HOST
-        } else if has_area {
-            0
-        } else {
-            HIDDEN
-        };
+        self.flags &= !(HIDDEN | HIDDEN_BY_HOST);
+        if by_host {
+            self.flags |= HIDDEN | HIDDEN_BY_HOST;
+        } else if !has_area {
+            self.flags |= HIDDEN;
+        }
         self
     }
 
@@ -96,26 +94,30 @@ pub(crate) struct Instances {
     pub owners: Vec<(InstanceId, GeometryId)>,
     indices: Handles<OfInstance, u32>,
     pub mirrored: u32,
-    /// What the instances moved since the last frame were in it, with their own index in `moved`.
+    /// The last frame's records of the instances that have moved since, each with its own index in `moved`.
     before_moving: Vec<GpuInstance>,
-    /// The same for the frame being drawn. An entry of zeros, which has no stretch, is unused.
-    pub moved_buffer: wgpu::Buffer,
-    moved_count: usize,
+    pub uploaded: InstanceCounts,
+}
+
+/// What the GPU's buffer holds in this frame: the instances, and after them the earlier records of the moved ones.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct InstanceCounts {
+    pub instances: u32,
+    pub moved: u32,
 }
 
 impl Instances {
-    /// The cut's list of clusters numbers instances in 28 bits, and the visibility buffer that list in 25.
+    /// The cut has room for a cluster of each instance, and the visibility buffer numbers the cut's clusters in 25 bits.
     const MAX: u32 = 1 << 24;
 
-    pub fn new(gpu: &Gpu, scatter: &Scatter) -> Self {
+    pub fn new(gpu: &Gpu) -> Self {
         Self {
-            records: Mirror::new(gpu, "vgeo instances", scatter),
+            records: Mirror::new(gpu, "vgeo instances"),
             owners: Vec::new(),
             indices: Handles::default(),
             mirrored: 0,
             before_moving: Vec::new(),
-            moved_buffer: gpu.storage("vgeo moved instances", size_of::<GpuInstance>() as u64),
-            moved_count: 0,
+            uploaded: Default::default(),
         }
     }
 
@@ -132,7 +134,7 @@ impl Instances {
         Some(self.find(id).ok()?.1)
     }
 
-    /// `record` has all but its matrix.
+    /// `record` has everything but its matrix.
     pub fn add(
         &mut self,
         gpu: &Gpu,
@@ -145,7 +147,7 @@ impl Instances {
             return Err(CutError::TooMany { what: "instances", limit });
         }
         let record = record.with_matrix(world_from_object)?;
-        self.mirrored += u32::from(record.geometry & MIRRORED != 0);
+        self.mirrored += u32::from(record.flags & MIRRORED != 0);
         *self.records.edit(index) = record;
         let id = self.indices.insert(index);
         self.owners.push((id, geometry));
@@ -159,8 +161,7 @@ impl Instances {
             new.moved = self.before_moving.len() as u32;
             self.before_moving.push(GpuInstance { moved: index, ..old });
         }
-        self.mirrored =
-            self.mirrored + u32::from(new.geometry & MIRRORED != 0) - u32::from(old.geometry & MIRRORED != 0);
+        self.mirrored = self.mirrored + u32::from(new.flags & MIRRORED != 0) - u32::from(old.flags & MIRRORED != 0);
         *self.records.edit(index) = new;
         Ok(())
     }
@@ -185,27 +186,31 @@ impl Instances {
         }
         self.indices[self.owners[last as usize].0] = index;
         self.indices.remove(id);
-        self.mirrored -= u32::from(record.geometry & MIRRORED != 0);
+        self.mirrored -= u32::from(record.flags & MIRRORED != 0);
         self.records.swap_remove(index);
         Ok(self.owners.swap_remove(index as usize).1)
     }
 
+    /// Brings every instance's flags in line with its geometry's materials.
+    pub fn update_material_flags(&mut self, flags_of: impl Fn(GeometryId) -> u32) {
+        for (index, &(_, geometry)) in (0..).zip(&self.owners) {
+            let old = self.records.items()[index as usize].flags;
+            let new = old & !MATERIAL_FLAGS | flags_of(geometry);
+            if new != old {
+                self.records.edit(index).flags = new;
+            }
+        }
+    }
+
     pub fn flush(&mut self, gpu: &Gpu, encoder: &mut Option<wgpu::CommandEncoder>) {
-        self.records.flush(gpu, encoder);
-        // Instances keep pointing here after they stop, so the last frame's entries are wiped.
-        let mut moved = std::mem::take(&mut self.before_moving);
-        moved.truncate(Mirror::<GpuInstance>::max_len(gpu) as usize);
-        let stale = std::mem::replace(&mut self.moved_count, moved.len());
-        moved.resize(moved.len().max(stale), GpuInstance::zeroed());
-        let bytes: &[u8] = bytemuck::cast_slice(&moved);
-        if self.moved_buffer.size() < bytes.len() as u64 {
-            let size = (moved.len().next_power_of_two() * size_of::<GpuInstance>()) as u64;
-            self.moved_buffer = gpu.storage("vgeo moved instances", size.min(gpu.max_binding_bytes()));
+        // An instance that finds no room here only lacks its own motion vectors.
+        self.before_moving.truncate((Mirror::<GpuInstance>::max_len(gpu) - self.count()) as usize);
+        self.records.flush(gpu, encoder, self.before_moving.len());
+        if !self.before_moving.is_empty() {
+            let offset = size_of_val(self.records.items()) as u64;
+            gpu.queue.write_buffer(self.records.buffer(), offset, bytemuck::cast_slice(&self.before_moving));
         }
-        if !bytes.is_empty() {
-            gpu.queue.write_buffer(&self.moved_buffer, 0, bytes);
-        }
-        moved.clear();
-        self.before_moving = moved;
+        self.uploaded = InstanceCounts { instances: self.count(), moved: self.before_moving.len() as u32 };
+        self.before_moving.clear();
     }
 }

@@ -1,16 +1,12 @@
-//! The pipelines that all views of a scene share.
+//! The cut's pipelines, which all views of a scene share.
 
+use vgeo_gpu::{
+    Binding::{self, Read, Uniform, Write},
+    Gpu, Kernel, Phases, shaders,
+};
 use wgpu::ShaderStages;
 
-use crate::{
-    gpu::{
-        Binding::{self, Read, Uniform, Write},
-        Gpu, Kernel, Phases,
-    },
-    pyramid::PyramidKernels,
-    wgsl,
-};
-
+#[derive(Clone)]
 pub(crate) struct Kernels {
     pub phases: Phases,
     pub cut_layout: wgpu::BindGroupLayout,
@@ -19,23 +15,23 @@ pub(crate) struct Kernels {
     pub instances: Kernel,
     pub entries: Kernel,
     pub clusters: Kernel,
-    pub pyramid: PyramidKernels,
 }
 
 impl Kernels {
     pub fn new(gpu: &Gpu) -> Self {
-        const CUT: [Binding; 9] = [Uniform, Read, Read, Read, Read, Read, Write, Write, Write];
+        // The selection, the pool, the instances, the table, the cut, the priorities, the pyramid and the queues.
+        const CUT: [Binding; 8] = [Uniform, Read, Read, Read, Write, Write, Read, Write];
+        // The camera, the pool, the instances, the table and the cut.
+        const DRAWN: [Binding; 5] = [Uniform, Read, Read, Read, Read];
         let phases = Phases::new(gpu);
         let cut_layout = gpu.layout("vgeo cut", ShaderStages::COMPUTE, &CUT);
-        let program = gpu.program("vgeo cut", wgsl::CUT, &[&cut_layout, &phases.layout]);
-        let all_stages = ShaderStages::COMPUTE | ShaderStages::VERTEX_FRAGMENT;
+        let kernel = |shader, entry_point| gpu.kernel(shader, entry_point, &[&cut_layout, &phases.layout]);
         Self {
-            drawn_layout: gpu.layout("vgeo drawn", all_stages, &[Uniform, Read, Read, Read, Read]),
-            reset: program.kernel("reset"),
-            instances: program.kernel("cut_instances"),
-            entries: program.kernel("cut_entries"),
-            clusters: program.kernel("cut_clusters"),
-            pyramid: PyramidKernels::new(gpu),
+            drawn_layout: gpu.layout("vgeo drawn", ShaderStages::COMPUTE | ShaderStages::VERTEX_FRAGMENT, &DRAWN),
+            reset: kernel(shaders::cut_reset(), "reset"),
+            instances: kernel(shaders::cut_instances(), "cut_instances"),
+            entries: kernel(shaders::cut_entries(), "cut_entries"),
+            clusters: kernel(shaders::cut_clusters(), "cut_clusters"),
             phases,
             cut_layout,
         }

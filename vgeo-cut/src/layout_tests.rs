@@ -5,10 +5,12 @@ use std::mem::offset_of;
 use naga::{Expression, Literal, front::wgsl::parse_str};
 use vgeo_format::gpu::{ClusterHeader, Entry, Link, RootHeader};
 
+use vgeo_gpu::shaders;
+
 use crate::{
-    geometries::GpuMaterial,
     instances::{self, GpuInstance},
     layout_check::assert_same_layout,
+    materials::{self, GpuMaterial},
     pyramid::Shape,
     queues::{self, Counters},
     uniforms::{Camera, Selection},
@@ -17,8 +19,8 @@ use crate::{
 
 #[test]
 fn structs_have_the_same_layout() {
-    let [cut, drawn, pyramid] =
-        [wgsl::CUT, &wgsl::drawn(0), wgsl::PYRAMID_FROM_BUFFER].map(|source| parse_str(source).unwrap());
+    let [cut, drawn, pyramid] = [shaders::cut_entries().wgsl(), &wgsl::drawn(0), shaders::pyramid_build(false).wgsl()]
+        .map(|source| parse_str(source).unwrap());
     assert_same_layout!(
         cut,
         "Selection",
@@ -28,9 +30,9 @@ fn structs_have_the_same_layout() {
             eye_high,
             error_scale,
             eye_low,
-            least_cosine,
+            min_cosine,
             forward,
-            least_depth,
+            min_depth,
             size,
             instance_count,
             culls_frustum,
@@ -38,16 +40,16 @@ fn structs_have_the_same_layout() {
             stamp,
             span_capacity,
             cluster_capacity,
+            blocks_start,
             queues,
             levels
         }
     );
-    assert_same_layout!(cut, "Cut", Counters { draws, lengths, overflowed, tallies }..);
+    assert_same_layout!(cut, "Cut", Counters { draws, lengths, overflowed, stats }..);
     assert_same_layout!(drawn, "VgeoCut", Counters { draws }..);
     assert_same_layout!(drawn, "VgeoInstance", GpuInstance {
-        axes as "x_axis", translation_low, stretch, geometry, first_material, user_id, moved
+        axes as "x_axis", translation_low, stretch, flags, geometry, user_id, moved
     });
-    assert_same_layout!(drawn, "VgeoMaterial", GpuMaterial { base_color, id, double_sided, last_slot });
     assert_same_layout!(
         drawn,
         "VgeoCamera",
@@ -60,7 +62,10 @@ fn structs_have_the_same_layout() {
             eye_low,
             mirroring,
             size,
-            jitter
+            jitter,
+            instance_count,
+            moved_count,
+            blocks_start
         }
     );
     assert_same_layout!(pyramid, "Shape", Shape { levels, size });
@@ -68,12 +73,17 @@ fn structs_have_the_same_layout() {
 
 #[test]
 fn constants_have_the_same_values() {
-    let cut = parse_str(wgsl::CUT).unwrap();
+    let cut = [shaders::cut_instances(), shaders::cut_entries(), shaders::cut_clusters()].map(|shader| shader.wgsl());
+    let modules: Vec<_> = cut.into_iter().chain([&*wgsl::drawn(0)]).map(|source| parse_str(source).unwrap()).collect();
     let constant = |name: &str| {
-        let (_, constant) =
-            cut.constants.iter().find(|(_, constant)| constant.name.as_deref() == Some(name)).expect(name);
-        let Expression::Literal(Literal::U32(value)) = cut.global_expressions[constant.init] else { panic!("{name}") };
-        value as usize
+        let value_in = |module: &naga::Module| {
+            let (_, constant) = module.constants.iter().find(|(_, constant)| constant.name.as_deref() == Some(name))?;
+            let Expression::Literal(Literal::U32(value)) = module.global_expressions[constant.init] else {
+                return None;
+            };
+            Some(value as usize)
+        };
+        modules.iter().find_map(value_in).expect(name)
     };
     for (name, bytes) in [
         ("ROOT_CENTER", offset_of!(RootHeader, center)),
@@ -102,6 +112,23 @@ fn constants_have_the_same_values() {
         ("VGEO_CLUSTER_UV_ORIGIN", offset_of!(ClusterHeader, uv_origin)),
         ("VGEO_CLUSTER_PAGE", offset_of!(ClusterHeader, page)),
         ("VGEO_CLUSTER_WORDS", size_of::<ClusterHeader>()),
+        ("VGEO_MATERIAL_BASE_COLOR", offset_of!(GpuMaterial, base_color)),
+        ("VGEO_MATERIAL_ID", offset_of!(GpuMaterial, id)),
+        ("VGEO_MATERIAL_FLAGS", offset_of!(GpuMaterial, flags)),
+        ("VGEO_MATERIAL_ALPHA_CUTOFF", offset_of!(GpuMaterial, alpha_cutoff)),
+        ("VGEO_MATERIAL_METALLIC", offset_of!(GpuMaterial, metallic)),
+        ("VGEO_MATERIAL_ROUGHNESS", offset_of!(GpuMaterial, roughness)),
+        ("VGEO_MATERIAL_EMISSIVE", offset_of!(GpuMaterial, emissive)),
+        ("VGEO_MATERIAL_NORMAL_SCALE", offset_of!(GpuMaterial, normal_scale)),
+        ("VGEO_MATERIAL_OCCLUSION_STRENGTH", offset_of!(GpuMaterial, occlusion_strength)),
+        ("VGEO_MATERIAL_IOR", offset_of!(GpuMaterial, ior)),
+        ("VGEO_MATERIAL_SPECULAR", offset_of!(GpuMaterial, specular)),
+        ("VGEO_MATERIAL_SPECULAR_COLOR", offset_of!(GpuMaterial, specular_color)),
+        ("VGEO_MATERIAL_CLEARCOAT", offset_of!(GpuMaterial, clearcoat)),
+        ("VGEO_MATERIAL_CLEARCOAT_ROUGHNESS", offset_of!(GpuMaterial, clearcoat_roughness)),
+        ("VGEO_MATERIAL_CLEARCOAT_NORMAL_SCALE", offset_of!(GpuMaterial, clearcoat_normal_scale)),
+        ("VGEO_MATERIAL_TRANSMISSION", offset_of!(GpuMaterial, transmission)),
+        ("VGEO_MATERIAL_TEXTURES", offset_of!(GpuMaterial, textures)),
     ] {
         assert_eq!(4 * constant(name), bytes, "{name}");
     }
@@ -112,9 +139,15 @@ fn constants_have_the_same_values() {
         ("DEFERRED_INSTANCES", queues::DEFERRED_INSTANCES),
         ("DEFERRED_GROUPS", queues::DEFERRED_GROUPS),
         ("DEFERRED_CLUSTERS", queues::DEFERRED_CLUSTERS),
-        ("VGEO_GEOMETRY_MASK", instances::GEOMETRY_MASK as usize),
+        ("VGEO_HIDDEN", instances::HIDDEN as usize),
+        ("VGEO_MIRRORED", instances::MIRRORED as usize),
+        ("VGEO_DOUBLE_SIDED", materials::DOUBLE_SIDED as usize),
+        ("VGEO_ALPHA_MASK", materials::ALPHA_MASK as usize),
+        ("VGEO_ALPHA_BLEND", materials::ALPHA_BLEND as usize),
+        ("VGEO_UNLIT", materials::UNLIT as usize),
+        ("VGEO_SPECULAR_GLOSSINESS", materials::SPECULAR_GLOSSINESS as usize),
         ("VGEO_SOME_DOUBLE_SIDED", instances::SOME_DOUBLE_SIDED as usize),
-        ("VGEO_ALL_DOUBLE_SIDED", instances::ALL_DOUBLE_SIDED as usize),
+        ("VGEO_FIRST_DOUBLE_SIDED", instances::FIRST_DOUBLE_SIDED as usize),
         ("VGEO_MAX_TRIANGLES", vgeo_format::MAX_CLUSTER_TRIANGLES),
         ("VGEO_MAX_VERTICES", vgeo_format::MAX_CLUSTER_VERTICES),
     ] {

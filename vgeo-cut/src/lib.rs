@@ -14,7 +14,7 @@
 //! let view = View { culling: Culling::Frustum, ..View::look_at(DVec3::splat(3.0), DVec3::ZERO, 60.0, uvec2(1280, 720)) };
 //! let mut encoder = device.create_command_encoder(&Default::default());
 //! scene.begin_frame();
-//! cut.prepare(&mut scene, &view)?;
+//! cut.prepare(&scene, &view)?;
 //! cut.select(&mut encoder.begin_compute_pass(&Default::default()), Pass::First);
 //! cut.draw(render, 0, Pass::First); // in a render pass whose shader starts with `wgsl::drawn(0)`
 //! cut.finish(&mut encoder);
@@ -23,25 +23,23 @@
 //! # Ok(()) }
 //! ```
 
-#![cfg_attr(target_arch = "wasm32", expect(clippy::arc_with_non_send_sync, reason = "a page has one thread"))]
-
 mod error;
 mod export;
 mod feedback;
 mod geometries;
-#[doc(hidden)]
-pub mod gpu;
 mod instances;
 mod kernels;
 #[cfg(test)]
 mod layout_check;
 #[cfg(test)]
 mod layout_tests;
-mod manifest;
+mod materials;
 mod pool;
+mod progress;
 mod pyramid;
 mod queues;
 mod scene;
+mod table;
 mod uniforms;
 mod view;
 mod view_cut;
@@ -49,16 +47,15 @@ pub mod wgsl;
 
 pub use error::CutError;
 pub use export::InstanceCut;
-pub use geometries::SlotMaterial;
 pub use glam;
 pub use instances::{InstanceId, OfInstance};
-pub use manifest::Placed;
+pub use materials::{Material, MaterialId, OfMaterial, SlotMaterial};
 pub use pyramid::DepthSource;
 pub use queues::CutStats;
-pub use scene::Scene;
+pub use scene::{Placed, Scene};
 pub use vgeo_format as format;
 pub use vgeo_residency::{
-    BudgetError, Budgets, GeometryId, GeometrySource, GeometryState, LoadError, Residency, ResidencyStats,
+    BudgetError, Budgets, GeometryId, GeometrySource, GeometryState, LoadError, Residency, ResidencyStats, TextureId,
 };
 pub use view::{Culling, Mirroring, Projection, Side, View};
 pub use view_cut::{Pass, Step, ViewCut};

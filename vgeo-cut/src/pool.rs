@@ -1,35 +1,26 @@
-//! The pool of blocks and the table of their addresses, as residency dictates them.
+//! The pool: the buffer that holds the resident blocks, as residency dictates.
 
+use vgeo_gpu::{Gpu, Scatter};
 use vgeo_residency::{Changes, POOL_PADDING_BYTES};
 
-use crate::gpu::{Gpu, Mirror, Scatter};
+/// Enough staging for the uploads of a usual frame.
+const USUAL_UPLOAD_BYTES: u64 = 4 << 20;
 
 pub(crate) struct Pool {
     pub buffer: wgpu::Buffer,
-    pub table: Mirror<u32>,
     scatter: Scatter,
 }
 
 impl Pool {
-    pub fn new(gpu: &Gpu, scatter: Scatter) -> Self {
-        Self {
-            buffer: gpu.storage("vgeo pool", POOL_PADDING_BYTES),
-            table: Mirror::new(gpu, "vgeo table", &scatter),
-            scatter,
-        }
+    pub fn new(gpu: &Gpu) -> Self {
+        Self { buffer: gpu.storage("vgeo pool", POOL_PADDING_BYTES), scatter: Scatter::new(gpu, USUAL_UPLOAD_BYTES) }
     }
 
     pub fn working_bytes(&self) -> u64 {
-        self.table.bytes() + self.scatter.bytes()
+        self.scatter.bytes()
     }
 
-    pub fn apply(
-        &mut self,
-        gpu: &Gpu,
-        changes: &Changes,
-        table_slots: u32,
-        encoder: &mut Option<wgpu::CommandEncoder>,
-    ) {
+    pub fn apply(&mut self, gpu: &Gpu, changes: &Changes, encoder: &mut Option<wgpu::CommandEncoder>) {
         let new_encoder = || gpu.device.create_command_encoder(&Default::default());
         if let Some(rebuild) = &changes.rebuild {
             let old = std::mem::replace(&mut self.buffer, gpu.storage("vgeo pool", rebuild.pool_bytes));
@@ -43,10 +34,5 @@ impl Pool {
             let runs = changes.uploads.iter().map(|upload| (upload.address, &upload.words[..]));
             self.scatter.write(gpu, encoder.get_or_insert_with(new_encoder), &self.buffer, runs);
         }
-        self.table.grow_to(table_slots);
-        for (&slot, &address) in &changes.table {
-            *self.table.edit(slot) = address;
-        }
-        self.table.flush(gpu, encoder);
     }
 }

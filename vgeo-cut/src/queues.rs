@@ -2,10 +2,9 @@
 
 use bytemuck::{Pod, Zeroable};
 use glam::UVec2;
+use vgeo_gpu::{Gpu, grown_capacity};
 
-use crate::gpu::Gpu;
-
-// Indices into `Counters::lengths`, as in `cut/bindings.wgsl`.
+// Indices into `Counters::lengths`, as in `cut/bindings.wesl`.
 pub(crate) const ROOT_SPANS: usize = 0;
 pub(crate) const PIECE_SPANS: usize = 1;
 pub(crate) const CLUSTER_SPANS: usize = 2;
@@ -23,7 +22,7 @@ pub(crate) struct Counters {
     pub draws: [wgpu::util::DrawIndirectArgs; 2],
     pub lengths: [[u32; 8]; 2],
     pub overflowed: u32,
-    pub tallies: [u32; 7],
+    pub stats: [u32; 7],
 }
 
 /// What a view's cut did in one frame. It arrives a few frames late.
@@ -34,19 +33,19 @@ pub struct CutStats {
     pub clusters_drawn: u32,
     /// Their triangles, back faces included.
     pub triangles_drawn: u32,
-    /// Clusters that were judged.
+    /// Clusters that were tested.
     pub clusters_tested: u32,
-    /// Instances, pieces and groups that were judged.
+    /// Instances, pieces and groups that were tested.
     pub nodes_visited: u32,
     /// Clusters drawn coarser than τ asks.
     pub clamped: u32,
-    /// Pushes that found a queue full. The frame made up for them, and the queue has grown since.
+    /// Pushes that found a queue full. The frame drew something coarser instead, and the queue has grown since.
     pub overflowed: u32,
 }
 
 impl Counters {
     pub fn stats(&self) -> CutStats {
-        let [nodes_visited, clusters_tested, triangles_drawn, clamped, ..] = self.tallies;
+        let [nodes_visited, clusters_tested, triangles_drawn, clamped, ..] = self.stats;
         let clusters_drawn = self.draws.iter().map(|draw| draw.instance_count).sum();
         CutStats {
             clusters_drawn,
@@ -67,20 +66,21 @@ pub(crate) struct Capacities {
 }
 
 impl Capacities {
-    /// Far more than a usual view needs, because a frame that overflows is an ugly one.
+    /// Far more than a usual view needs, because a frame that overflows shows some instances very coarsely.
     pub fn usual(size: UVec2) -> Self {
         let clusters = ((1 << 18) + size.element_product() / 8).next_multiple_of(1 << 18);
         Self { spans: clusters / 2, clusters, instances: 0 }
     }
 
-    /// Keeps a queue at most two thirds full, so that it grows before it overflows.
+    /// These capacities, grown for a recent frame's counts.
     pub fn fitting(self, counters: &Counters) -> Self {
-        let fit = |capacity: u32, used: u32| {
-            if used > capacity / 3 * 2 { used.saturating_mul(2).max(capacity) } else { capacity }
-        };
         let spans =
             counters.lengths.iter().map(|lengths| lengths[ROOT_SPANS].max(lengths[PIECE_SPANS])).max().unwrap_or(0);
-        Self { spans: fit(self.spans, spans), clusters: fit(self.clusters, counters.lengths[0][RESERVED]), ..self }
+        Self {
+            spans: grown_capacity(self.spans, spans),
+            clusters: grown_capacity(self.clusters, counters.lengths[0][RESERVED]),
+            ..self
+        }
     }
 
     /// Within one binding, and within the 25 bits that name a cluster in the visibility buffer.

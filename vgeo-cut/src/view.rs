@@ -184,13 +184,13 @@ impl View {
     /// The CPU twin of the GPU's test: whether an instance's group, once simplified, could be off by more than τ.
     /// Give it to [`Container::cut`](vgeo_format::Container::cut).
     pub fn is_too_coarse(&self, world_from_object: DAffine3) -> impl Fn(&Lod) -> bool + use<> {
-        let (forward, least_cosine, least_depth) = self.depth_terms();
+        let (forward, min_cosine, min_depth) = self.depth_terms();
         let stretch = largest_stretch(&world_from_object);
         let (eye, error_scale) = (self.eye, stretch * self.pixels_per_unit() / f64::from(self.tau));
         move |lod| {
             let center = world_from_object.transform_point3(lod.center.as_dvec3()) - eye;
             let radius = f64::from(lod.radius) * stretch;
-            let depth = (center.dot(forward) - radius).max((center.length() - radius) * least_cosine).max(least_depth);
+            let depth = (center.dot(forward) - radius).max((center.length() - radius) * min_cosine).max(min_depth);
             f64::from(lod.error) * error_scale > depth
         }
     }

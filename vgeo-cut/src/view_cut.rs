@@ -1,24 +1,23 @@
 //! One view's cut: its buffers, and the recording of its two passes.
 
-use std::sync::Arc;
-
 use glam::UVec2;
+use vgeo_gpu::{CachedBindGroup, Gpu, RecentCounters};
 
 use crate::{
     Culling, CutError, CutStats, DepthSource, Scene, View,
-    gpu::{Gpu, Readback, Rebinding},
     kernels::Kernels,
+    progress::ViewReports,
     pyramid::Pyramid,
     queues::*,
-    uniforms::{Camera, Selection},
+    uniforms::{Camera, SceneLayout, Selection},
 };
 
 const THREADS: u32 = 256;
 const SPAN: u32 = 8;
 /// Enough workgroups to give every multiprocessor of a large GPU some.
-const FILLING_WORKGROUPS: u32 = 128;
+const MIN_WORKGROUPS: u32 = 128;
 /// Each workgroup ends by adding to the same few counters, so more than fit at once would only queue up there.
-const MOST_WORKGROUPS: u32 = 1024;
+const MAX_WORKGROUPS: u32 = 1024;
 
 /// One of the two passes of occlusion culling.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -34,11 +33,11 @@ pub enum Pass {
 pub enum Step {
     /// Culls instances, and draws far ones outright.
     Instances,
-    /// Judges the groups and pieces that heads list.
+    /// Tests the groups and pieces that heads list.
     Roots,
-    /// Judges the groups that pieces list.
+    /// Tests the groups that pieces list.
     Groups,
-    /// Judges clusters.
+    /// Tests clusters.
     Clusters,
 }
 
@@ -55,20 +54,21 @@ impl Step {
 /// 4. [`finish`](Self::finish).
 pub struct ViewCut {
     pub(crate) gpu: Gpu,
-    kernels: Arc<Kernels>,
+    kernels: Kernels,
+    reports: ViewReports,
     selection: wgpu::Buffer,
     camera: wgpu::Buffer,
     pub(crate) queues: Queues,
     pyramid: Pyramid,
-    cut_binding: Rebinding,
-    drawn_binding: Rebinding,
-    readback: Readback<()>,
-    counters: Counters,
+    cut_binding: CachedBindGroup,
+    drawn_binding: CachedBindGroup,
+    counters: RecentCounters<Counters>,
     /// The view that is drawn, and the one that selects; they differ only while frozen.
     views: Option<(View, View)>,
     pyramid_view: Option<View>,
     is_frozen: bool,
-    is_starved: bool,
+    /// The size of view that the queues were made for.
+    queues_size: UVec2,
     has_second_pass: bool,
     instance_count: u32,
     /// The scene's frame in which it was last prepared.
@@ -83,16 +83,16 @@ impl ViewCut {
             selection: gpu.uniform::<Selection>("vgeo selection"),
             camera: gpu.uniform::<Camera>("vgeo camera"),
             queues: Queues::new(&gpu, Capacities { spans: 1, clusters: 1, instances: 1 }),
-            pyramid: Pyramid::new(&gpu, &scene.kernels.pyramid, UVec2::ONE),
+            pyramid: Pyramid::new(&gpu, UVec2::ONE),
             kernels: scene.kernels.clone(),
-            cut_binding: Rebinding::default(),
-            drawn_binding: Rebinding::default(),
-            readback: Readback::default(),
-            counters: Counters::default(),
+            reports: scene.progress.views.clone(),
+            cut_binding: CachedBindGroup::default(),
+            drawn_binding: CachedBindGroup::default(),
+            counters: RecentCounters::default(),
             views: None,
             pyramid_view: None,
             is_frozen: false,
-            is_starved: false,
+            queues_size: UVec2::ZERO,
             has_second_pass: false,
             instance_count: 0,
             frame: 0,
@@ -106,24 +106,25 @@ impl ViewCut {
     }
 
     /// Shrinks every queue to next to nothing, for tests of overflow. They grow again as usual.
-    #[doc(hidden)]
-    pub fn starve(&mut self, scene: &mut Scene, spans: u32, clusters: u32) {
+    #[cfg(feature = "testing")]
+    pub fn shrink_queues(&mut self, scene: &mut Scene, spans: u32, clusters: u32) {
         self.queues = Queues::new(&self.gpu, Capacities { spans, clusters, instances: 1 });
-        (self.counters, self.readback, self.is_starved) = (Counters::default(), Readback::default(), true);
-        scene.feedback.starve();
-        scene.unsettle();
+        self.counters = RecentCounters::default();
+        scene.feedback.shrink_list();
+        self.reports.report_resized_queues();
     }
 
     /// Refuses any scene but the one that it was made for, and that one once its device is lost.
     pub fn check_scene(&self, scene: &Scene) -> Result<(), CutError> {
-        if !Arc::ptr_eq(&self.kernels, &scene.kernels) {
+        if !self.reports.is_shared_with(&scene.progress.views) {
             return Err(CutError::OtherScene);
         }
         if scene.is_lost { Err(CutError::DeviceLost) } else { Ok(()) }
     }
 
-    /// Refuses what [`prepare`](Self::prepare) would.
-    pub fn check(&self, scene: &Scene, view: &View) -> Result<(), CutError> {
+    /// Takes this frame's view. Call it after [`Scene::begin_frame`]. A view that differs from the last one is reported
+    /// to the scene, which then is not settled.
+    pub fn prepare(&mut self, scene: &Scene, view: &View) -> Result<(), CutError> {
         self.check_scene(scene)?;
         view.check()?;
         // The pyramid takes a little over two bytes a pixel, and is bound whole.
@@ -131,62 +132,55 @@ impl ViewCut {
         if u64::from(view.size.element_product()) > limit {
             return Err(CutError::TooMany { what: "pixels in a view", limit: limit as u32 });
         }
-        if self.frame == scene.frame { Err(CutError::NoNewFrame) } else { Ok(()) }
-    }
+        if self.frame == scene.frame() {
+            return Err(CutError::NoNewFrame);
+        }
+        self.frame = scene.frame();
 
-    /// Takes this frame's view. Call it after [`Scene::begin_frame`].
-    pub fn prepare(&mut self, scene: &mut Scene, view: &View) -> Result<(), CutError> {
-        self.check(scene, view)?;
         let (previous, previous_selecting) = self.views.unzip();
         let selecting = previous_selecting.filter(|_| self.is_frozen).unwrap_or(*view);
-        scene.epoch.poses +=
-            u64::from(previous_selecting.map(|view| view.unjittered()) != Some(selecting.unjittered()));
+        if previous_selecting.map(|view| view.unjittered()) != Some(selecting.unjittered()) {
+            self.reports.report_moved();
+        }
         self.views = Some((*view, selecting));
-        self.instance_count = scene.drawn_instances;
-        self.fit_buffers(scene, selecting.size);
+        self.instance_count = scene.instances.uploaded.instances;
+        self.fit_buffers(selecting.size);
 
-        let occludes = selecting.culling == Culling::All;
-        self.pyramid_view.take_if(|_| !occludes);
-        self.has_second_pass = occludes && !self.is_frozen;
-        // A new queue buffer is zeroed, so 0 and 1 are no frame's stamps.
-        self.frame = scene.frame;
+        let culls_occluded = selecting.culling == Culling::All;
+        self.pyramid_view.take_if(|_| !culls_occluded);
+        self.has_second_pass = culls_occluded && !self.is_frozen;
+        // A new queue buffer is zeroed, so 0 and 1 must be no frame's stamps.
         let stamp = ((2 * self.frame) as u32).max(2);
+        let layout = SceneLayout { counts: scene.instances.uploaded, blocks_start: scene.table.blocks_start() };
         let (levels, capacities) = (self.pyramid.shape.levels, self.queues.capacities);
-        let selection =
-            Selection::new(&selecting, self.pyramid_view.as_ref(), levels, capacities, self.instance_count, stamp);
+        let selection = Selection::new(&selecting, self.pyramid_view.as_ref(), levels, capacities, layout, stamp);
+        let camera = Camera::new(view, &previous.unwrap_or(*view), layout);
         self.gpu.queue.write_buffer(&self.selection, 0, bytemuck::bytes_of(&selection));
-        self.gpu.queue.write_buffer(
-            &self.camera,
-            0,
-            bytemuck::bytes_of(&Camera::new(view, &previous.unwrap_or(*view))),
-        );
+        self.gpu.queue.write_buffer(&self.camera, 0, bytemuck::bytes_of(&camera));
 
-        let (pool, instances, cut) = (&scene.pool.buffer, scene.instances.records.buffer(), &self.queues.cut);
-        let (table, first_slots) = (scene.pool.table.buffer(), scene.geometries.first_slots.buffer());
-        let (pyramid, priorities) = (&self.pyramid.buffer, &scene.feedback.priorities);
+        let (pool, instances, table) = (&scene.pool.buffer, scene.instances.records.buffer(), scene.table.buffer());
+        let (cut, priorities) = (&self.queues.cut, &scene.feedback.priorities);
         let for_cut =
-            [&self.selection, pool, table, first_slots, instances, pyramid, priorities, &self.queues.work, cut];
+            [&self.selection, pool, instances, table, cut, priorities, &self.pyramid.buffer, &self.queues.work];
         self.cut_binding.update(&self.gpu, &self.kernels.cut_layout, &for_cut);
-        let for_drawing = [&self.camera, pool, instances, scene.geometries.materials.buffer(), cut];
-        self.drawn_binding.update(&self.gpu, &self.kernels.drawn_layout, &for_drawing);
+        self.drawn_binding.update(&self.gpu, &self.kernels.drawn_layout, &[&self.camera, pool, instances, table, cut]);
         Ok(())
     }
 
-    fn fit_buffers(&mut self, scene: &mut Scene, size: UVec2) {
-        self.readback.receive(|(), bytes| self.counters = bytemuck::pod_read_unaligned(bytes));
+    fn fit_buffers(&mut self, size: UVec2) {
+        self.counters.receive();
         let mut capacities = self.queues.capacities;
         // At a new size they start over, so that one large view does not keep its memory for good.
-        if (self.frame == 0 || self.pyramid.shape.size != size) && !self.is_starved {
+        if std::mem::replace(&mut self.queues_size, size) != size {
             capacities = Capacities::usual(size);
         }
-        capacities = capacities.fitting(&self.counters);
-        capacities = capacities.within_limits(&self.gpu, self.instance_count);
+        capacities = capacities.fitting(self.counters.latest()).within_limits(&self.gpu, self.instance_count);
         if capacities != self.queues.capacities {
             self.queues = Queues::new(&self.gpu, capacities);
-            scene.unsettle();
+            self.reports.report_resized_queues();
         }
         if self.pyramid.shape.size != size {
-            (self.pyramid, self.pyramid_view) = (Pyramid::new(&self.gpu, &self.kernels.pyramid, size), None);
+            (self.pyramid, self.pyramid_view) = (Pyramid::new(&self.gpu, size), None);
         }
     }
 
@@ -205,7 +199,7 @@ impl ViewCut {
     /// Records one dispatch of [`select`](Self::select), for a host that times them apart.
     pub fn select_step(&self, compute: &mut wgpu::ComputePass, pass: Pass, step: Step) {
         let Some(bindings) = self.cut_binding.current() else { return };
-        let (kernels, lengths) = (&self.kernels, &self.counters.lengths);
+        let (kernels, lengths) = (&self.kernels, &self.counters.latest().lengths);
         let spanned = |queue: usize| lengths[pass as usize][queue].saturating_mul(SPAN);
         let deferred = |queue: usize| if pass == Pass::Second { lengths[0][queue] } else { 0 };
         let (kernel, threads) = match step {
@@ -222,13 +216,13 @@ impl ViewCut {
             compute.dispatch_workgroups(1, 1, 1);
         }
         compute.set_pipeline(kernel);
-        let workgroups = self.gpu.workgroups(threads.div_ceil(THREADS), FILLING_WORKGROUPS);
-        compute.dispatch_workgroups(workgroups.min(MOST_WORKGROUPS), 1, 1);
+        let workgroups = self.gpu.workgroups(threads.div_ceil(THREADS), MIN_WORKGROUPS);
+        compute.dispatch_workgroups(workgroups.min(MAX_WORKGROUPS), 1, 1);
     }
 
     /// Records the building of the depth pyramid from what the first pass drew.
     pub fn build_pyramid(&mut self, compute: &mut wgpu::ComputePass, depth: DepthSource) {
-        self.pyramid.build(&self.gpu, &self.kernels.pyramid, compute, depth);
+        self.pyramid.build(&self.gpu, compute, depth);
         self.pyramid_view = self.views.map(|(drawn, _)| drawn);
     }
 
@@ -248,7 +242,7 @@ impl ViewCut {
 
     /// Records the reading back of the counters, by which the queues grow.
     pub fn finish(&mut self, encoder: &mut wgpu::CommandEncoder) {
-        self.readback.request(&self.gpu, encoder, &self.queues.cut, 0..size_of::<Counters>() as u64, ());
+        self.counters.request(&self.gpu, encoder, &self.queues.cut);
     }
 
     /// The view that was last prepared.
@@ -258,12 +252,12 @@ impl ViewCut {
 
     /// The counts of the latest frame that has come back.
     pub fn stats(&self) -> CutStats {
-        self.counters.stats()
+        self.counters.latest().stats()
     }
 
     /// How many clusters a pass had in the latest frame that has come back.
     pub fn recent_clusters(&self, pass: Pass) -> u32 {
-        self.counters.draws[pass as usize].instance_count
+        self.counters.latest().draws[pass as usize].instance_count
     }
 
     /// The most clusters that both passes together can have in this frame.

@@ -3,14 +3,22 @@
 #[path = "../../vgeo-cut/src/layout_check.rs"]
 mod layout_check;
 
+use vgeo_gpu::shaders;
+
 use self::layout_check::assert_same_layout;
-use crate::{pick::PickRecord, present::HostUniform, raster::TileCounters, shading::LookUniform, wgsl::Program};
+use crate::{frame::LookUniform, pick::PickRecord, post::Blend, present::HostUniform, visibility::TileCounters};
 
 #[test]
 fn structs_have_the_same_layout() {
-    let module = |program: Program| naga::front::wgsl::parse_str(&program.source()).unwrap();
-    let [raster, shade, pick, present] =
-        [Program::Compute32, Program::Shade, Program::Pick, Program::Present].map(module);
+    let [raster, shade, pick, taa, present] = [
+        shaders::raster_small(false),
+        shaders::shading_lighting(false),
+        shaders::surface_pick(),
+        shaders::post_taa(false),
+        shaders::post_present(),
+    ]
+    .map(|shader| naga::front::wgsl::parse_str(shader.wgsl()).unwrap());
+    assert_same_layout!(taa, "Blend", Blend { share, is_still, is_shown });
     assert_same_layout!(raster, "Tiles", TileCounters { lengths, spilled, capacity }..);
     assert_same_layout!(
         shade,
@@ -25,12 +33,12 @@ fn structs_have_the_same_layout() {
             tau,
             haze,
             exposure,
-            turn,
+            noise_offset,
             has_motion,
             colors,
             tints_mirrored
         }
     );
     assert_same_layout!(pick, "Pick", PickRecord { position, is_hit, normal, user_id, pixel, material_id });
-    assert_same_layout!(present, "Host", HostUniform { clip_from_eye, origin, is_linear });
+    assert_same_layout!(present, "Host", HostUniform { clip_from_eye, origin, is_linear, is_picture_linear });
 }

@@ -23,29 +23,37 @@
 //! # Ok(()) }
 //! ```
 
+mod context;
+mod debug;
 mod error;
+mod frame;
 #[cfg(test)]
 mod layout_tests;
+mod lighting;
+mod look;
 mod pick;
+mod pixel_pass;
+mod post;
 mod present;
-mod raster;
+mod readback;
 mod recorder;
 mod runtime;
 mod shading;
 mod target;
 mod timing;
+mod visibility;
 pub mod wgsl;
 
 pub use error::Error;
+pub use look::{Colors, Look};
 pub use pick::{Hit, Picked};
 pub use present::{Attachment, HostDepth};
-pub use raster::Raster;
 pub use runtime::Runtime;
-pub use shading::{Colors, Look};
 pub use target::Target;
 pub use timing::{FrameTimes, Profiling, Span};
 pub use vgeo_cut::{
     BudgetError, Budgets, Culling, CutError, CutStats, GeometryId, GeometrySource, GeometryState, InstanceCut,
-    InstanceId, LoadError, Mirroring, Placed, Projection, Residency, ResidencyStats, Scene, Side, SlotMaterial, View,
-    format, glam, wgpu,
+    InstanceId, LoadError, Material, MaterialId, Mirroring, Placed, Projection, Residency, ResidencyStats, Scene, Side,
+    SlotMaterial, TextureId, View, format, glam, wgpu,
 };
+pub use visibility::Raster;

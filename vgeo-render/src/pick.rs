@@ -4,12 +4,9 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use glam::{DVec3, UVec2, Vec3};
-use vgeo_cut::{
-    Scene,
-    gpu::{Binding, Gpu, Kernel, Readback},
-};
+use vgeo_gpu::{Binding, Readback, Use, shaders};
 
-use crate::{raster::Rasterizers, recorder::Recorder, wgsl::Program};
+use crate::{context::Context, pixel_pass::PixelPass, recorder::Recorder};
 
 /// The answer to [`Target::pick`](crate::Target::pick).
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -46,27 +43,15 @@ pub(crate) struct PickRecord {
     padding: u32,
 }
 
-pub(crate) struct PickKernel {
-    layout: wgpu::BindGroupLayout,
-    pick: Kernel,
-}
-
-impl PickKernel {
-    pub fn new(scene: &Scene, rasterizers: &Rasterizers) -> Self {
-        let layout = scene.gpu().layout("vgeo pick", wgpu::ShaderStages::COMPUTE, &[Binding::Write]);
-        let groups = [scene.drawn_layout(), &rasterizers.surface_layout, &layout];
-        Self { pick: scene.gpu().program("vgeo pick", &Program::Pick.source(), &groups).kernel("pick"), layout }
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Picker {
     pub asked: Option<UVec2>,
     pub answer: Option<Picked>,
-    binding: Option<(wgpu::Buffer, wgpu::BindGroup)>,
+    /// Made for the first pick.
+    pass: Option<(PixelPass, wgpu::Buffer)>,
     /// The last pixel that was recorded, until its answer comes.
     unanswered: Option<UVec2>,
-    /// Every copy on its way holds a clone of this.
+    /// Every readback in flight holds a clone of this.
     in_flight: Arc<()>,
     /// Tagged with the eye.
     readback: Readback<(DVec3, Arc<()>)>,
@@ -75,22 +60,23 @@ pub(crate) struct Picker {
 impl Picker {
     pub fn record(
         &mut self,
-        gpu: &Gpu,
-        kernel: &PickKernel,
+        context: &Context,
         recorder: &mut Recorder,
-        [drawn, surface]: [&wgpu::BindGroup; 2],
+        surface_groups: [&wgpu::BindGroup; 2],
         eye: DVec3,
     ) {
         let Some(pixel) = self.asked.take() else { return };
-        // Answers that the host has not taken must not use up the copies.
+        // Free the readbacks of earlier answers, even if the host never takes them.
         self.take_in();
         self.unanswered = Some(pixel);
-        let (buffer, group) = self.binding.get_or_insert_with(|| {
+        let gpu = &context.gpu;
+        let (pass, buffer) = self.pass.get_or_insert_with(|| {
             let buffer = gpu.storage("vgeo pick", size_of::<PickRecord>() as u64);
-            (buffer.clone(), gpu.bind_buffers(&kernel.layout, &[&buffer]))
+            let (kernel, uses) = ((shaders::surface_pick(), "pick"), [Use::Buffer(Binding::Write, &buffer)]);
+            (PixelPass::new(gpu, "pick", kernel, &context.surface_layouts(), &uses), buffer)
         });
         gpu.queue.write_buffer(buffer, 0, bytemuck::bytes_of(&PickRecord { pixel, ..Zeroable::zeroed() }));
-        recorder.for_each_pixel("pick", &kernel.pick, &[drawn, surface, group], UVec2::ONE);
+        pass.record(recorder, &surface_groups, UVec2::ONE);
         self.readback.request(gpu, recorder.encoder(), buffer, 0..buffer.size(), (eye, self.in_flight.clone()));
     }
 

@@ -4,20 +4,19 @@ use std::collections::HashMap;
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Mat4, UVec2};
-use vgeo_cut::{
-    Scene, View,
-    gpu::{Binding, Program as Compiled},
-};
+use vgeo_cut::View;
+use vgeo_gpu::{Binding, shaders};
 use wgpu::{CompareFunction, TextureFormat, TextureSampleType};
 
-use crate::{Error, raster::Rasterizers, recorder::Recorder, shading::LOADED, wgsl::Program};
+use crate::{Error, context::Context, frame::HDR_FORMAT, recorder::Recorder};
 
 /// Where in the host's frame a picture goes. A texture view converts into one that takes it whole.
 #[derive(Clone, Copy, Debug)]
 pub struct Attachment<'a> {
     /// A render attachment of one sample.
     pub color: &'a wgpu::TextureView,
-    /// That view's format. sRGB and float formats get linear values, others sRGB-encoded ones.
+    /// That view's format. Float formats get linear values, and all others end up sRGB-encoded. wgpu does not tell a
+    /// view's format, so set this if the view is one of several layers or mips, and its format is not its texture's.
     pub format: TextureFormat,
     /// Where the picture's first pixel goes, for a split screen.
     pub origin: UVec2,
@@ -49,12 +48,11 @@ pub(crate) struct HostUniform {
     pub clip_from_eye: Mat4,
     pub origin: UVec2,
     pub is_linear: u32,
-    padding: u32,
+    pub is_picture_linear: u32,
 }
 
 pub(crate) struct Presenter {
     layout: wgpu::BindGroupLayout,
-    program: Compiled,
     pipelines: HashMap<(TextureFormat, Option<(TextureFormat, CompareFunction)>), wgpu::RenderPipeline>,
 }
 
@@ -85,30 +83,34 @@ impl Attachment<'_> {
 }
 
 impl Presenter {
-    pub fn new(scene: &Scene, rasterizers: &Rasterizers) -> Self {
-        let layout = scene.gpu().layout("vgeo present", wgpu::ShaderStages::FRAGMENT, &[Binding::Uniform, LOADED]);
-        let program = scene.gpu().program(
-            "vgeo present",
-            &Program::Present.source(),
-            &[scene.drawn_layout(), &rasterizers.surface_layout, &layout],
-        );
-        Self { layout, program, pipelines: HashMap::new() }
+    pub fn new(context: &Context) -> Self {
+        let bindings = [Binding::Uniform, Binding::LOADED];
+        let layout = context.gpu.layout("vgeo present", wgpu::ShaderStages::FRAGMENT, &bindings);
+        Self { layout, pipelines: HashMap::new() }
     }
 
     pub fn present(
         &mut self,
-        scene: &Scene,
+        context: &Context,
         recorder: &mut Recorder,
         (view, picture, surface_groups): (&View, &wgpu::TextureView, [&wgpu::BindGroup; 2]),
         to: Attachment,
     ) -> Result<(), Error> {
         to.check(view.size)?;
+        // The host's view may be an sRGB one of a Unorm surface, or the reverse, without saying so. Both end up with the same
+        // bytes, so where a texture has only one view to give, draw through one in the texture's own format.
+        let (gpu, texture) = (&context.gpu, to.color.texture());
+        let is_one_image = texture.mip_level_count() == 1 && texture.depth_or_array_layers() == 1;
+        let own_view = is_one_image.then(|| texture.create_view(&Default::default()));
+        let to = own_view.as_ref().map_or(to, |color| Attachment { color, format: texture.format(), ..to });
+
         let depth_state = to.depth.map(|depth| (depth.view.texture().format(), depth.compare));
-        let fragment = if to.depth.is_some() { "color_and_depth" } else { "color_only" };
-        let pipeline = self
-            .pipelines
-            .entry((to.format, depth_state))
-            .or_insert_with(|| self.program.render_pipeline(fragment, to.format, depth_state));
+        let pipeline = self.pipelines.entry((to.format, depth_state)).or_insert_with(|| {
+            let fragment = if to.depth.is_some() { "color_and_depth" } else { "color_only" };
+            let [drawn, surface] = context.surface_layouts();
+            let groups = [drawn, surface, &self.layout];
+            gpu.render_pipeline(shaders::post_present(), fragment, &groups, to.format.into(), depth_state)
+        });
         use TextureFormat::{R16Float, R32Float, Rg11b10Ufloat, Rg16Float, Rg32Float, Rgba16Float, Rgba32Float};
         let is_float = matches!(
             to.format,
@@ -119,22 +121,11 @@ impl Presenter {
             clip_from_eye: to.depth.map_or(Mat4::IDENTITY, |depth| depth.clip_from_view * view_from_eye),
             origin: to.origin,
             is_linear: (to.format.is_srgb() || is_float).into(),
-            padding: 0,
+            is_picture_linear: (picture.texture().format() == HDR_FORMAT).into(),
         };
         // A buffer of its own, since one frame may present any number of times.
-        let uniform = scene.gpu().device.create_buffer(&wgpu::BufferDescriptor {
-            label: Some("vgeo present"),
-            size: size_of::<HostUniform>() as u64,
-            usage: wgpu::BufferUsages::UNIFORM,
-            mapped_at_creation: true,
-        });
-        // This fails only once the device is lost, and then nothing is drawn anyway.
-        let Ok(mut contents) = uniform.get_mapped_range_mut(..) else { return Ok(()) };
-        contents.copy_from_slice(bytemuck::bytes_of(&host));
-        drop(contents);
-        uniform.unmap();
-        let group =
-            scene.gpu().bind(&self.layout, [uniform.as_entire_binding(), wgpu::BindingResource::TextureView(picture)]);
+        let uniform = gpu.uniform_with("vgeo present", &host);
+        let group = gpu.bind(&self.layout, [uniform.as_entire_binding(), wgpu::BindingResource::TextureView(picture)]);
 
         let mut render = recorder.render("present", to.color, to.depth.map(|depth| depth.view), false);
         render.set_pipeline(pipeline);

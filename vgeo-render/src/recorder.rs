@@ -41,22 +41,6 @@ impl<'a> Recorder<'a> {
         &mut self.open.get_or_insert_with(begin).1
     }
 
-    /// Runs a kernel whose workgroups are 8 × 8 over a picture.
-    pub fn for_each_pixel(
-        &mut self,
-        pass: &'static str,
-        kernel: &wgpu::ComputePipeline,
-        groups: &[&wgpu::BindGroup],
-        size: glam::UVec2,
-    ) {
-        let compute = self.compute(pass);
-        compute.set_pipeline(kernel);
-        for (index, group) in (0..).zip(groups) {
-            compute.set_bind_group(index, *group, &[]);
-        }
-        compute.dispatch_workgroups(size.x.div_ceil(8), size.y.div_ceil(8), 1);
-    }
-
     /// A render pass that keeps what its attachments hold, unless told to clear them to zero.
     pub fn render(
         &mut self,

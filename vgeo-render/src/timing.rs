@@ -1,8 +1,11 @@
 //! Times passes on the GPU when asked to.
+//!
+//! wgpu-profiler does not fit here. It maps its buffers whether or not the frame was submitted, so a dropped encoder, which
+//! hosts are allowed, would report an earlier frame's times as its own.
 
-use vgeo_cut::gpu::{Gpu, Readback};
+use vgeo_gpu::{Gpu, Readback};
 
-/// How finely GPU time is measured. Each span is a compute pass of its own, which costs a little on both processors.
+/// How finely GPU time is measured. Each span is a compute pass of its own, which costs a little CPU and GPU time.
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
 pub enum Profiling {
     /// Not at all.

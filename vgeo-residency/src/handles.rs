@@ -15,6 +15,13 @@ pub type GeometryId = Handle<OfGeometry>;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub enum OfGeometry {}
 
+/// Names a texture. Once that is closed the id names nothing, ever; nor does it in another scene.
+pub type TextureId = Handle<OfTexture>;
+
+/// The kind of a [`TextureId`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum OfTexture {}
+
 /// A key of a [`Handles`] whose values are of the kind `Of`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct Handle<Of> {

@@ -34,6 +34,6 @@ pub use budgets::{BudgetError, Budgets, Tier};
 pub use changes::{Changes, Move, POOL_PADDING_BYTES, Rebuild, Upload, Want};
 pub use error::LoadError;
 pub use geometry::{GeometrySource, GeometryState};
-pub use handles::{GeometryId, Handle, Handles, OfGeometry};
+pub use handles::{GeometryId, Handle, Handles, OfGeometry, OfTexture, TextureId};
 pub use residency::Residency;
 pub use stats::ResidencyStats;

@@ -130,6 +130,8 @@ impl SceneOverview {
             exposure: options.exposure as f32,
             taa: !options.no_taa,
             pin_jitter: options.pin_jitter,
+            keep_unblended: options.catch.is_some(),
+            hdr: false,
             tint_mirrored: options.mirrored == Mirrored::Tint,
         }
     }

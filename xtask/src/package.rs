@@ -13,7 +13,7 @@ use crate::workspace::{cargo, run, target_folder};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// `vgeo-render` and the workspace crates that it depends on.
-const RUNTIME_CRATES: [&str; 4] = ["vgeo-format", "vgeo-residency", "vgeo-cut", "vgeo-render"];
+const RUNTIME_CRATES: [&str; 5] = ["vgeo-format", "vgeo-residency", "vgeo-gpu", "vgeo-cut", "vgeo-render"];
 const RED_TETRAHEDRON: &str = "\
 v 1 1 1 1 0 0\nv 1 -1 -1 1 0 0\nv -1 1 -1 1 0 0\nv -1 -1 1 1 0 0\nf 1 2 3\nf 1 4 2\nf 1 3 4\nf 2 4 3\n";
 

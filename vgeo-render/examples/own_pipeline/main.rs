@@ -34,7 +34,7 @@ pub fn run(path: &str, out: &str) -> Result<CutStats> {
     while !scene.is_settled() {
         let mut encoder = host.device.create_command_encoder(&Default::default());
         scene.begin_frame();
-        cut.prepare(&mut scene, &view)?;
+        cut.prepare(&scene, &view)?;
 
         // What the previous frame's depth does not hide.
         cut.select(&mut encoder.begin_compute_pass(&Default::default()), Pass::First);

@@ -3,9 +3,9 @@
 mod culling;
 mod cut;
 mod embedding;
+mod materials;
 mod overflow;
 mod raster;
 mod reference;
-mod shaders;
 mod shading;
 mod stage;

@@ -29,7 +29,7 @@ fn tiny_queues_keep_every_frame_closed_and_then_grow() {
     stage.settle(&view);
     let expected = stage.cut();
     for (spans, clusters) in [(1, 1), (3, 100_000), (100_000, 150), (14, 400)] {
-        stage.target.starve(&mut stage.runtime, spans, clusters, 1 << 16);
+        stage.target.shrink_queues(&mut stage.runtime, spans, clusters, 1 << 16);
         let mut overflowed = 0;
         for _ in 0..12 {
             stage.frame(&view);
@@ -61,7 +61,12 @@ fn overflow_in_either_pass_draws_each_instance_whole_or_as_its_root_alone() {
         stage.settle(&View { culling: Culling::None, ..view });
         let whole = stage.target.read_cut(&stage.runtime).unwrap();
         stage.frame(&before);
-        stage.target.starve(&mut stage.runtime, [10_000, rng.u32(4..30)][round % 2], rng.u32(100..1500), 1 << 16);
+        stage.target.shrink_queues(
+            &mut stage.runtime,
+            [10_000, rng.u32(4..30)][round % 2],
+            rng.u32(100..1500),
+            1 << 16,
+        );
         stage.frame(&view);
 
         let mut expected = Vec::new();
@@ -101,7 +106,7 @@ fn a_full_tile_queue_changes_no_pixel() {
         stage.runtime.set_raster(raster).unwrap();
         stage.settle(&view);
         let expected = (stage.depth(), stage.picture());
-        stage.target.starve(&mut stage.runtime, 1000, 1000, 5);
+        stage.target.shrink_queues(&mut stage.runtime, 1000, 1000, 5);
         let overflowed = [(); 4].map(|()| {
             stage.frame(&view);
             assert!((stage.depth(), stage.picture()) == expected);

@@ -128,11 +128,23 @@ fn from_inside_a_closed_mesh_every_pixel_is_drawn_once_on_webgpus_defaults_too()
     }
 }
 
-#[test]
-fn a_material_slot_decides_whether_its_backs_are_drawn() {
+/// A square that faces +Z, with slot 0 on its −X half and slot 1 on the other.
+pub fn two_slot_panel() -> Model {
     let positions = (0..6).map(|index| [(index % 3) as f32 - 1.0, (index / 3) as f32 * 2.0 - 1.0, 0.0]).collect();
     let triangles = vec![[0, 1, 4], [0, 4, 3], [1, 2, 5], [1, 5, 4]];
-    let model = Model::new(Mesh { positions, triangles, slots: vec![0, 0, 1, 1], ..Mesh::default() });
+    Model::new(Mesh { positions, triangles, slots: vec![0, 0, 1, 1], ..Mesh::default() })
+}
+
+/// Whether anything is drawn in the picture's left and right half, from an eye on the Z axis.
+pub fn shown_halves(stage: &mut Stage, z: f64) -> [bool; 2] {
+    stage.settle(&View { tau: 1e-3, ..View::look_at(DVec3::Z * z, DVec3::ZERO, 60.0, uvec2(64, 64)) });
+    let depth = stage.depth();
+    [16, 48].map(|x| depth[32 * 64 + x] > 0.0)
+}
+
+#[test]
+fn a_material_slot_decides_whether_its_backs_are_drawn() {
+    let model = two_slot_panel();
     let mut stage = Stage::new();
     let materials = [false, true].map(|double_sided| SlotMaterial { double_sided, ..Default::default() });
     let geometry = stage.scene().add_geometry(model.source(), &materials).unwrap();
@@ -140,9 +152,16 @@ fn a_material_slot_decides_whether_its_backs_are_drawn() {
     for raster in RASTERS {
         stage.runtime.set_raster(raster).unwrap();
         for (z, expected) in [(1.0, [true, true]), (-1.0, [true, false])] {
-            stage.settle(&View { tau: 1e-3, ..View::look_at(DVec3::Z * z, DVec3::ZERO, 60.0, uvec2(64, 64)) });
-            let depth = stage.depth();
-            assert_eq!([16, 48].map(|x| depth[32 * 64 + x] > 0.0), expected, "{raster:?} from {z}");
+            assert_eq!(shown_halves(&mut stage, z), expected, "{raster:?} from {z}");
         }
     }
+}
+
+#[test]
+fn a_slot_past_the_given_materials_is_one_sided() {
+    let mut stage = Stage::new();
+    let only_first = [SlotMaterial { double_sided: true, ..Default::default() }];
+    let geometry = stage.scene().add_geometry(two_slot_panel().source(), &only_first).unwrap();
+    stage.scene().add_instance(geometry, DAffine3::IDENTITY, 0).unwrap();
+    assert_eq!(shown_halves(&mut stage, -1.0), [false, true]);
 }

@@ -113,6 +113,27 @@ impl Stage {
         panic!("it does not settle: {:?}", self.runtime.scene().residency().stats());
     }
 
+    /// Compiles a compute shader as a host would.
+    pub fn host_kernel(&self, wgsl: &str, groups: &[&wgpu::BindGroupLayout]) -> wgpu::ComputePipeline {
+        let source = wgpu::ShaderSource::Wgsl(wgsl.into());
+        let bind_group_layouts = &groups.iter().copied().map(Some).collect::<Vec<_>>();
+        let layout = wgpu::PipelineLayoutDescriptor { bind_group_layouts, ..Default::default() };
+        self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: Some(&self.device.create_pipeline_layout(&layout)),
+            module: &self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        })
+    }
+
+    /// A texture of the host's, to present into.
+    pub fn attachment(&self, size: UVec2, format: wgpu::TextureFormat) -> wgpu::TextureView {
+        let usage = wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC;
+        self.runtime.scene().gpu().texture("host", size, format, usage)
+    }
+
     pub fn depth(&self) -> Vec<f32> {
         self.target.read_depth(&self.runtime).unwrap()
     }

@@ -40,7 +40,7 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Vec<Waypoint>> {
         File::open(path)?.take(MAX_BYTES + 1).read_to_string(&mut text)?;
         ensure!(text.len() as u64 <= MAX_BYTES, "a tour has at most {} MiB", MAX_BYTES >> 20);
         let waypoints: Vec<Waypoint> =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).context("not a list of poses")?;
+            serde_json::from_slice(vgeo_render::format::without_bom(text.as_bytes())).context("not a list of poses")?;
         ensure!(!waypoints.is_empty(), "the list has no pose");
         (1..)
             .zip(&waypoints)

@@ -9,11 +9,6 @@ use vgeo_render::{
 use super::{frames::view_from, oracle::World};
 use crate::stage::{ROCK, Stage, pixels};
 
-pub fn attachment(stage: &Stage, size: UVec2, format: TextureFormat) -> wgpu::TextureView {
-    let usage = TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC;
-    stage.runtime.scene().gpu().texture("host", size, format, usage)
-}
-
 fn shaded_rock(view: &View) -> Stage {
     let mut stage = Stage { look: Some(Look::default()), ..Stage::new() };
     stage.place(&ROCK, &[DAffine3::IDENTITY]);
@@ -28,7 +23,7 @@ fn a_split_screen_has_each_view_in_its_place() {
     let mut stage = shaded_rock(&views[0]);
     let mut second = Target::new(&stage.runtime);
     for format in [TextureFormat::Rgba8Unorm, TextureFormat::Bgra8UnormSrgb] {
-        let screen = attachment(&stage, size, format);
+        let screen = stage.attachment(size, format);
         let mut encoder = stage.device.create_command_encoder(&Default::default());
         stage.runtime.begin_frame();
         for (index, target) in [&mut stage.target, &mut second].into_iter().enumerate() {
@@ -70,8 +65,8 @@ fn the_hosts_depth_hides_and_is_written_in_its_own_convention() {
         (2.1, directx::perspective(fov, aspect, 2.1, 50.0), CompareFunction::Less),
     ] {
         // The host has drawn a wall across the picture, through the rock.
-        let [color, depth] = [TextureFormat::Rgba8Unorm, TextureFormat::Depth32Float]
-            .map(|format| attachment(&stage, view.size, format));
+        let [color, depth] =
+            [TextureFormat::Rgba8Unorm, TextureFormat::Depth32Float].map(|format| stage.attachment(view.size, format));
         let wall = clip_from_view.project_point3(WALL * Vec3::NEG_Z).z;
         let mut encoder = stage.record(&view);
         let depth_ops = Some(wgpu::Operations { load: wgpu::LoadOp::Clear(wall), ..Default::default() });
@@ -101,10 +96,10 @@ fn the_hosts_depth_hides_and_is_written_in_its_own_convention() {
 fn unsuitable_attachments_are_refused() {
     let view = view_from(3.0 * DVec3::Z);
     let mut stage = shaded_rock(&view);
-    let good = attachment(&stage, view.size, TextureFormat::Rgba8Unorm);
-    let small = attachment(&stage, view.size - 1, TextureFormat::Rgba8Unorm);
-    let integers = attachment(&stage, view.size, TextureFormat::R32Uint);
-    let [depth, wide] = [0, 1].map(|more| attachment(&stage, view.size + more, TextureFormat::Depth32Float));
+    let good = stage.attachment(view.size, TextureFormat::Rgba8Unorm);
+    let small = stage.attachment(view.size - 1, TextureFormat::Rgba8Unorm);
+    let integers = stage.attachment(view.size, TextureFormat::R32Uint);
+    let [depth, wide] = [0, 1].map(|more| stage.attachment(view.size + more, TextureFormat::Depth32Float));
     let sampled = stage.target.picture().unwrap().clone();
     let with_depth = |view, clip_from_view| Attachment {
         depth: Some(HostDepth { view, clip_from_view, compare: CompareFunction::Less }),
@@ -122,4 +117,31 @@ fn unsuitable_attachments_are_refused() {
     }
     assert_eq!(stage.runtime.present(&mut encoder, &Target::new(&stage.runtime), &good), Err(Error::NotDrawn));
     stage.submit(encoder);
+}
+
+#[test]
+fn a_view_in_the_other_colour_space_than_its_texture_gets_the_same_bytes() {
+    let view = view_from(3.0 * DVec3::Z);
+    let mut stage = shaded_rock(&view);
+    let [unorm, srgb] = [TextureFormat::Rgba8Unorm, TextureFormat::Rgba8UnormSrgb];
+    for (format, view_format) in [(unorm, srgb), (srgb, unorm)] {
+        let surface = stage.device.create_texture(&wgpu::TextureDescriptor {
+            label: None,
+            size: wgpu::Extent3d { width: view.size.x, height: view.size.y, depth_or_array_layers: 1 },
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: wgpu::TextureDimension::D2,
+            format,
+            usage: TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC,
+            view_formats: &[view_format],
+        });
+        let screen =
+            surface.create_view(&wgpu::TextureViewDescriptor { format: Some(view_format), ..Default::default() });
+        let mut encoder = stage.record(&view);
+        stage.runtime.present(&mut encoder, &stage.target, &screen).unwrap();
+        stage.submit(encoder);
+        let presented = stage.runtime.read_texture(&surface).unwrap();
+        let pairs = presented.as_flattened().iter().zip(stage.picture().into_flattened());
+        assert!(pairs.into_iter().all(|(presented, drawn)| presented.abs_diff(drawn) <= 1), "{format:?}");
+    }
 }

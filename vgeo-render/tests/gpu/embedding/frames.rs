@@ -22,7 +22,7 @@ fn a_lost_device_panics_nothing_and_a_plain_one_takes_over() {
     lost.look = Some(look);
     let (geometry, instances) = lost.place(&ROCK, &PLACES);
     lost.settle(&view);
-    let screen = super::attachments::attachment(&lost, view.size, wgpu::TextureFormat::Rgba8Unorm);
+    let screen = lost.attachment(view.size, wgpu::TextureFormat::Rgba8Unorm);
     let in_flight = lost.record(&view);
     lost.queue.submit([in_flight.finish()]);
     lost.device.destroy();
@@ -79,7 +79,7 @@ fn frames_may_be_in_flight_or_never_submitted() {
     let views: Vec<_> =
         (0..10).map(|step| view_from(DQuat::from_rotation_y(0.6 * f64::from(step)) * view.eye)).collect();
     let draw = |view: &View| {
-        let screen = super::attachments::attachment(&stage, view.size, wgpu::TextureFormat::Rgba8Unorm);
+        let screen = stage.attachment(view.size, wgpu::TextureFormat::Rgba8Unorm);
         let mut encoder = stage.record(view);
         stage.runtime.present(&mut encoder, &stage.target, &screen).unwrap();
         stage.queue.submit([encoder.finish()]);

@@ -84,7 +84,7 @@ fn churn_gives_all_memory_back() {
         let scene = stage.runtime.scene();
         let stats = scene.residency().stats();
         assert_eq!((stats.ram_bytes, stats.vram_bytes, stats.resident_pages, scene.instance_count()), (0, 0, 0, 0));
-        held.push((scene.working_bytes() + stage.target.working_bytes(), scene.residency().table_slots()));
+        held.push((scene.working_bytes() + stage.target.working_bytes(), scene.residency().table_length()));
     }
     assert!(held[4..].iter().all(|later| *later == held[4]), "{held:?}");
     assert!(stage.depth().iter().all(|&distance| distance == 0.0));

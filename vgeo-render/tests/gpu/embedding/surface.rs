@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use bytemuck::{Pod, Zeroable};
 use vgeo_build::Mesh;
-use vgeo_cut::gpu::{Binding, read_blocking};
+use vgeo_gpu::{Binding, read_blocking};
 use vgeo_render::{glam::*, *};
 
 use super::oracle::{Seen, World, center, weights_on};
@@ -58,7 +58,7 @@ fn dumper(stage: &Stage) -> impl Fn(&Stage) -> Vec<Dumped> + use<> {
     let gpu = stage.runtime.scene().gpu().clone();
     let layout = gpu.layout("dump", wgpu::ShaderStages::COMPUTE, &[Binding::Write]);
     let [drawn, surface] = stage.runtime.surface_layouts();
-    let kernel = gpu.program("dump", &(wgsl::surface(1) + DUMP), &[&layout, drawn, surface]).kernel("main");
+    let kernel = stage.host_kernel(&(wgsl::surface(1) + DUMP), &[&layout, drawn, surface]);
     move |stage| {
         let dump = gpu.storage("dump", u64::from(SIZE.element_product()) * size_of::<Dumped>() as u64);
         let run = |encoder: &mut wgpu::CommandEncoder, to: &wgpu::Buffer| {

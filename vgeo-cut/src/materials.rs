@@ -1,0 +1,156 @@
+//! The scene's materials, and their records in the table.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use vgeo_format::{AlphaMode, MaterialOf};
+use vgeo_residency::{Handle, Handles, TextureId};
+
+use crate::{CutError, table::Table};
+
+/// A material of a running scene.
+pub type Material = MaterialOf<TextureId>;
+
+/// Names a material. Once that is removed the id names nothing, ever; nor does it in another scene.
+pub type MaterialId = Handle<OfMaterial>;
+
+/// The kind of a [`MaterialId`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum OfMaterial {}
+
+/// A plain material for one slot of one geometry: all that a host needs which shades for itself.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct SlotMaterial {
+    /// The host's number for the material, which shaders get back.
+    pub id: u32,
+    /// Linear red, green, blue and alpha.
+    pub base_color: [f32; 4],
+    /// Whether back faces are drawn too.
+    pub double_sided: bool,
+}
+
+impl Default for SlotMaterial {
+    /// White and one-sided, with the id `u32::MAX`.
+    fn default() -> Self {
+        Self { id: u32::MAX, base_color: [1.0; 4], double_sided: false }
+    }
+}
+
+impl From<SlotMaterial> for Material {
+    fn from(SlotMaterial { base_color, double_sided, .. }: SlotMaterial) -> Self {
+        Self { base_color, double_sided, ..Self::default() }
+    }
+}
+
+// The bits of `GpuMaterial::flags`, as in `scene/material.wesl`.
+pub(crate) const DOUBLE_SIDED: u32 = 1;
+pub(crate) const ALPHA_MASK: u32 = 2;
+pub(crate) const ALPHA_BLEND: u32 = 4;
+pub(crate) const UNLIT: u32 = 8;
+pub(crate) const SPECULAR_GLOSSINESS: u32 = 16;
+
+/// A material's record in the table.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(crate) struct GpuMaterial {
+    pub base_color: [f32; 4],
+    pub id: u32,
+    pub flags: u32,
+    pub alpha_cutoff: f32,
+    pub metallic: f32,
+    pub roughness: f32,
+    pub emissive: [f32; 3],
+    pub normal_scale: f32,
+    pub occlusion_strength: f32,
+    pub ior: f32,
+    pub specular: f32,
+    pub specular_color: [f32; 3],
+    pub clearcoat: f32,
+    pub clearcoat_roughness: f32,
+    pub clearcoat_normal_scale: f32,
+    pub transmission: f32,
+    pub textures: u32,
+}
+
+impl GpuMaterial {
+    fn new(material: &Material, id: u32) -> Self {
+        let flag = |is_set: bool, bit: u32| if is_set { bit } else { 0 };
+        let gloss = material.specular_glossiness;
+        Self {
+            base_color: material.base_color,
+            id,
+            flags: flag(material.double_sided, DOUBLE_SIDED)
+                | flag(material.alpha_mode == AlphaMode::Mask, ALPHA_MASK)
+                | flag(material.alpha_mode == AlphaMode::Blend, ALPHA_BLEND)
+                | flag(material.unlit, UNLIT)
+                | flag(gloss.is_some(), SPECULAR_GLOSSINESS),
+            alpha_cutoff: material.alpha_cutoff,
+            metallic: material.metallic,
+            roughness: gloss.map_or(material.roughness, |gloss| 1.0 - gloss.glossiness),
+            emissive: material.emissive.map(|channel| channel * material.emissive_strength),
+            normal_scale: material.normal_scale,
+            occlusion_strength: material.occlusion_strength,
+            ior: material.ior,
+            specular: material.specular,
+            specular_color: gloss.map_or(material.specular_color, |gloss| gloss.specular),
+            clearcoat: material.clearcoat,
+            clearcoat_roughness: material.clearcoat_roughness,
+            clearcoat_normal_scale: material.clearcoat_normal_scale,
+            transmission: material.transmission,
+            textures: 0,
+        }
+    }
+}
+
+pub(crate) struct MaterialEntry {
+    pub material: Material,
+    host_id: u32,
+    /// Its record stays in this place when it is edited, so geometries can point at it.
+    pub place: Range<u32>,
+    /// How many slots of geometries have it.
+    pub users: u32,
+}
+
+pub(crate) struct Materials {
+    pub entries: Handles<OfMaterial, MaterialEntry>,
+    /// That of the material of slots that were given none.
+    pub default_address: u32,
+}
+
+impl Materials {
+    pub fn new(table: &mut Table) -> Result<Self, CutError> {
+        let default = SlotMaterial::default();
+        let place = table.insert(bytemuck::cast_slice(&[GpuMaterial::new(&default.into(), default.id)]))?;
+        Ok(Self { entries: Handles::default(), default_address: place.start })
+    }
+
+    pub fn add(&mut self, table: &mut Table, material: Material, host_id: u32) -> Result<MaterialId, CutError> {
+        check(&material)?;
+        let place = table.insert(bytemuck::cast_slice(&[GpuMaterial::new(&material, host_id)]))?;
+        Ok(self.entries.insert(MaterialEntry { material, host_id, place, users: 0 }))
+    }
+
+    /// Gives the material that it was.
+    pub fn replace(&mut self, table: &mut Table, id: MaterialId, material: Material) -> Result<Material, CutError> {
+        let entry = self.entries.get_mut(id).ok_or(CutError::Removed)?;
+        check(&material)?;
+        table.write(entry.place.start, bytemuck::cast_slice(&[GpuMaterial::new(&material, entry.host_id)]));
+        Ok(std::mem::replace(&mut entry.material, material))
+    }
+
+    pub fn remove(&mut self, table: &mut Table, id: MaterialId) -> Result<(), CutError> {
+        if self.entries.get(id).ok_or(CutError::Removed)?.users > 0 {
+            return Err(CutError::InUse);
+        }
+        let entry = self.entries.remove(id).ok_or(CutError::Removed)?;
+        table.remove(entry.place);
+        Ok(())
+    }
+}
+
+fn check(material: &Material) -> Result<(), CutError> {
+    match material.numbers().find(|(_, number)| !number.is_finite()) {
+        Some((field, _)) => Err(CutError::InvalidMaterial(field)),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,61 @@
+// Diagnostic colours in place of lighting.
+
+import package::post::tone_map::exact;
+import package::scene::camera::vgeo_camera;
+import package::scene::cluster::{VGEO_CLUSTER_PAGE, vgeo_pool};
+import package::scene::color::vgeo_linear_from_srgb;
+import package::shading::look::look;
+import package::shading::output::{store_background, store_pixel};
+import package::surface::reconstruct::vgeo_surface;
+
+@group(2) @binding(3) var<storage> overdraw: array<u32>;
+
+const COLORS_CLUSTER = 1u;
+const COLORS_LEVEL = 2u;
+const COLORS_PAGE = 3u;
+const COLORS_INSTANCE = 4u;
+const COLORS_TRIANGLE = 5u;
+const COLORS_NORMALS = 6u;
+const COLORS_OVERDRAW = 7u;
+const COLORS_CLAMPED = 8u;
+
+fn hash(seed: u32) -> u32 {
+    let mixed = (seed ^ (seed >> 16u)) * 0x7feb352du;
+    let again = (mixed ^ (mixed >> 15u)) * 0x846ca68bu;
+    return again ^ (again >> 16u);
+}
+
+fn random_color(seed: u32) -> vec3f {
+    return 0.2 + 0.8 * unpack4x8unorm(hash(seed + 1u)).rgb;
+}
+
+// Blue at 0, through green, to red at 1.
+fn heat(share: f32) -> vec3f {
+    return saturate(1.5 - abs(4.0 * saturate(share) - vec3f(3.2, 2.0, 0.8)));
+}
+
+@compute @workgroup_size(8, 8)
+fn diagnose(@builtin(global_invocation_id) id: vec3u) {
+    if store_background(id.xy) {
+        return;
+    }
+    let surface = vgeo_surface(id.xy);
+    let cluster = surface.drawn.cluster;
+    let page = vgeo_pool[cluster.address + VGEO_CLUSTER_PAGE];
+    // Hashed from the cluster's contents and not its address, so that it keeps its colour when it moves in the pool.
+    let origin = bitcast<vec3u>(cluster.origin);
+    let cluster_hash = hash(origin.x + hash(origin.y + hash(origin.z + hash(page + cluster.vertex_count * 65536u))));
+    var relief = 0.65 + 0.35 * dot(surface.normal, look.toward_sun);
+    var color: vec3f;
+    switch look.colors {
+        case COLORS_CLUSTER: { color = random_color(cluster_hash); }
+        case COLORS_LEVEL: { color = heat(1.0 - f32(cluster.level % 12u) / 11.0); }
+        case COLORS_PAGE: { color = random_color(page); }
+        case COLORS_INSTANCE: { color = random_color(surface.drawn.instance_index); }
+        case COLORS_TRIANGLE: { color = random_color(cluster_hash + surface.triangle); }
+        case COLORS_NORMALS: { color = 0.5 + 0.5 * surface.normal; relief = 1.0; }
+        case COLORS_OVERDRAW: { color = heat(f32(overdraw[id.y * vgeo_camera.size.x + id.x] - 1u) / 7.0); relief = 1.0; }
+        case COLORS_CLAMPED, default: { color = select(vec3f(0.8), vec3f(1.0, 0.15, 0.1), surface.drawn.clamped); }
+    }
+    store_pixel(id.xy, exact(vgeo_linear_from_srgb(color * relief), 1.0), surface.motion);
+}

@@ -1,0 +1,41 @@
+// Where lighting and the diagnostic colours write. The frame is linear HDR. When no pass follows, tone mapping happens
+// here instead, which saves writing the frame and reading it again.
+
+import package::post::tone_map::{encode, tone_map};
+import package::scene::camera::vgeo_camera;
+import package::shading::look::{look, view_ray};
+import package::shading::sky::sky;
+import package::surface::reconstruct::vgeo_motion;
+import package::surface::visibility::vgeo_depth;
+
+@if(!is_last_pass) @group(2) @binding(1) var frame: texture_storage_2d<rgba16float, write>;
+@if(is_last_pass) @group(2) @binding(1) var frame: texture_storage_2d<rgba8unorm, write>;
+// For TAA: two halves.
+@group(2) @binding(2) var motion: texture_storage_2d<r32uint, write>;
+
+// The largest half.
+const MAX_LIGHT = 65504.0;
+
+// `texel` is as `post/tone_map.wesl` describes, and `moved` as `VgeoSurface::motion`.
+fn store_pixel(pixel: vec2u, texel: vec4f, moved: vec2f) {
+    let held = vec4f(clamp(texel.rgb, vec3f(0.0), vec3f(MAX_LIGHT)), texel.a);
+    @if(is_last_pass) textureStore(frame, pixel, encode(tone_map(held)));
+    @if(!is_last_pass) textureStore(frame, pixel, held);
+    if look.has_motion != 0u {
+        textureStore(motion, pixel, vec4u(pack2x16float(clamp(moved, vec2f(-3e4), vec2f(3e4)))));
+    }
+}
+
+// Says whether the pixel needs no more work, because it is outside the picture or shows the background.
+fn store_background(pixel: vec2u) -> bool {
+    if any(pixel >= vgeo_camera.size) {
+        return true;
+    }
+    if vgeo_depth(pixel) > 0.0 {
+        return false;
+    }
+    let center = vec2f(pixel) + 0.5;
+    let ray = view_ray(center);
+    store_pixel(pixel, vec4f(sky(ray) * look.exposure, 1.0), vgeo_motion(center, vec4f(ray, 0.0)));
+    return true;
+}

@@ -1,0 +1,91 @@
+// From a pixel of the visibility buffer to the surface that it shows.
+
+import package::scene::camera::{vgeo_camera, vgeo_unproject};
+import package::scene::cluster::{VGEO_MAX_TRIANGLES, vgeo_attributes, vgeo_position};
+import package::scene::drawn::{vgeo_drawn, vgeo_shows, vgeo_world_corners, vgeo_world_normal};
+import package::scene::instance::{vgeo_from_eye, vgeo_instances, vgeo_place};
+import package::scene::material::vgeo_material;
+import package::surface::type::VgeoSurface;
+import package::surface::visibility::vgeo_visibility;
+
+// A point's perspective-correct barycentrics. `x` and `y` are the corners' offsets from it on screen, each times its w.
+fn vgeo_barycentrics(x: vec3f, y: vec3f) -> vec3f {
+    let areas = cross(x, y);
+    let sum = areas.x + areas.y + areas.z;
+    return select(vec3f(1.0 / 3.0), areas / sum, sum != 0.0);
+}
+
+// From a pixel position to where the previous frame showed `previous`, a point or, with w = 0, a direction.
+fn vgeo_motion(pixel: vec2f, previous: vec4f) -> vec2f {
+    let clip = vgeo_camera.previous_clip_from_eye * previous;
+    let size = vec2f(vgeo_camera.size);
+    return select(2.0 * size, (clip.xy / clip.w * vec2f(0.5, -0.5) + 0.5) * size - (pixel - vgeo_camera.jitter), clip.w > 0.0);
+}
+
+fn vgeo_surface(pixel: vec2u) -> VgeoSurface {
+    let texel = vgeo_visibility[pixel.y * vgeo_camera.size.x + pixel.x];
+    let drawn = vgeo_drawn(texel.x / VGEO_MAX_TRIANGLES);
+    let triangle = texel.x % VGEO_MAX_TRIANGLES;
+    let corners = vgeo_world_corners(drawn, triangle);
+    let cluster = drawn.cluster;
+    let object = mat3x3f(vgeo_position(cluster, corners.x), vgeo_position(cluster, corners.y), vgeo_position(cluster, corners.z));
+    let a = vgeo_attributes(cluster, corners.x);
+    let b = vgeo_attributes(cluster, corners.y);
+    let c = vgeo_attributes(cluster, corners.z);
+
+    // Edges are taken in object space, where they are exact however far away the triangle is.
+    let edge_b = drawn.placement.axes * (object[1] - object[0]);
+    let edge_c = drawn.placement.axes * (object[2] - object[0]);
+    let clip_a = vgeo_camera.clip_from_eye * vec4f(vgeo_from_eye(drawn.placement, object[0]), 1.0);
+    let clip_b = vgeo_camera.clip_from_eye * vec4f(edge_b, 0.0);
+    let clip_c = vgeo_camera.clip_from_eye * vec4f(edge_c, 0.0);
+    let center = vec2f(pixel) + 0.5;
+    let step = vec2f(2.0, -2.0) / vec2f(vgeo_camera.size);
+    let ndc = center * step + vec2f(-1.0, 1.0);
+    let from_pixel = clip_a.xy - ndc * clip_a.w;
+    let x = from_pixel.x + vec3f(0.0, clip_b.x - ndc.x * clip_b.w, clip_c.x - ndc.x * clip_c.w);
+    let y = from_pixel.y + vec3f(0.0, clip_b.y - ndc.y * clip_b.w, clip_c.y - ndc.y * clip_c.w);
+    let w = clip_a.w + vec3f(0.0, clip_b.w, clip_c.w);
+    let exact = vgeo_barycentrics(x, y);
+    // Snapping can give a pixel to a sliver that does not quite hold its centre.
+    let inside = max(exact, vec3f(0.0));
+    let weights = inside / (inside.x + inside.y + inside.z);
+
+    var surface: VgeoSurface;
+    surface.drawn = drawn;
+    surface.triangle = triangle;
+    surface.user_id = drawn.instance.user_id;
+    surface.material = vgeo_material(drawn.instance, min(a.slot, min(b.slot, c.slot)));
+    surface.position = vgeo_unproject(center, bitcast<f32>(texel.y));
+    surface.color = a.color * weights.x + b.color * weights.y + c.color * weights.z;
+
+    let areas = cross(x, y);
+    surface.front = areas.x + areas.y + areas.z >= 0.0;
+    // A face seen edge-on may round either way, but one that is not drawn from its back was seen from its front.
+    surface.front = vgeo_shows(drawn, corners, surface.front) == surface.front;
+    let side = select(-1.0, 1.0, surface.front);
+    let face = cross(normalize(edge_b), normalize(edge_c));
+    surface.face_normal = side * face * inverseSqrt(max(dot(face, face), 1e-30));
+    let normal = mat3x3f(a.normal, b.normal, c.normal) * weights;
+    surface.normal = select(surface.face_normal, side * vgeo_world_normal(drawn, normal), dot(normal, normal) > 1e-6);
+
+    let uv_b = b.uv - a.uv;
+    let uv_c = c.uv - a.uv;
+    let uv_edges = mat2x2f(uv_b, uv_c);
+    surface.uv = a.uv + uv_edges * weights.yz;
+    surface.uv_dx = uv_edges * (vgeo_barycentrics(x - step.x * w, y) - exact).yz;
+    surface.uv_dy = uv_edges * (vgeo_barycentrics(x, y - step.y * w) - exact).yz;
+    let winding = select(-1.0, 1.0, determinant(uv_edges) >= 0.0);
+    let along_u = select(edge_b, winding * (edge_b * uv_c.y - edge_c * uv_b.y), determinant(uv_edges) != 0.0);
+    surface.tangent = vec4f(normalize(along_u - surface.normal * dot(along_u, surface.normal)), -winding * side);
+
+    var previous = surface.position;
+    if drawn.instance.moved < vgeo_camera.moved_count {
+        let before = vgeo_instances[vgeo_camera.instance_count + drawn.instance.moved];
+        if before.moved == drawn.instance_index {
+            previous = vgeo_from_eye(vgeo_place(before, vgeo_camera.eye_high, vgeo_camera.eye_low), object * weights);
+        }
+    }
+    surface.motion = vgeo_motion(center, vec4f(previous, 1.0));
+    return surface;
+}
