@@ -1,10 +1,20 @@
 //! The texture format: an image and its mips as tiles that stream by ranges.
 
+mod cell;
 mod grid;
+mod head;
+mod jpeg;
+pub mod patch;
+mod writer;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::grid::*;
+pub use self::{
+    cell::{PatchArea, patch_areas},
+    grid::*,
+    head::{MAX_TEXTURE_HEAD_BYTES, MAX_TILE_BYTES, TEXTURE_EXTENSION, TEXTURE_MAGIC, TextureHead},
+    writer::TextureWriter,
+};
 
 /// What a texture's texels mean. A decoded tile always has four bytes a texel.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
