@@ -21,6 +21,7 @@ mod mesh;
 pub mod samples;
 mod source;
 mod split;
+pub mod texture;
 pub mod town;
 mod union_find;
 

@@ -1,0 +1,7 @@
+//! Textures, from pixels to a file and back.
+
+mod coverage;
+mod damage;
+mod mips;
+mod support;
+mod tiles;
