@@ -1,7 +1,7 @@
-//! The vgeo container format and scene manifest, and the byte sources that they stream from. No GPU, no C++.
+//! The vgeo container format and scene manifest, and the byte sources that they stream from. It needs no GPU or C++.
 //!
 //! A container holds one mesh as a DAG of clusters. Its [`Head`] is enough to draw it coarsely; [`Container`] reads
-//! all of it and takes cuts on the CPU.
+//! all of it and selects cuts on the CPU.
 //!
 //! ```no_run
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -12,6 +12,7 @@
 //! # Ok(()) }
 //! ```
 
+mod bom;
 mod codec;
 mod container;
 mod content_id;
@@ -33,12 +34,13 @@ mod verify;
 mod wire;
 mod writer;
 
+pub use bom::without_bom;
 pub use codec::{EncodedGroup, GroupEncoder};
 pub use container::{ClusterId, Container};
 pub use content_id::ContentId;
 pub use error::FormatError;
 pub use gpu::Cluster;
-pub use head::{FORMAT_VERSION, Head, Level, MAGIC, MAX_PAGES};
+pub use head::{Head, Level, MAGIC, MAX_PAGES};
 pub use hierarchy::{Extent, GroupRecord, MAX_BLOCK_BYTES, PageRecord, PieceRecord};
 pub use location::{Location, LocationError, Url};
 pub use manifest::{Camera, Geometry, Heads, HeadsFile, Instance, Manifest, ManifestError, Texture};

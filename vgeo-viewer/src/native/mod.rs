@@ -1,15 +1,14 @@
-//! The program: its command line, and then a window or a windowless run.
+//! The native program: parses the command line, then opens a window or runs without one.
 
-pub(crate) mod cache;
 mod outputs;
 mod tour;
-pub(crate) mod window;
+mod window;
 pub(crate) mod windowless;
 
 use std::{env, fmt::Display, process::ExitCode};
 
 use clap::{CommandFactory, Parser, error::ErrorKind};
-use vgeo_build::cli::terminal::{self, printable};
+use vgeo_cli::terminal::{self, printable};
 
 use self::outputs::Outputs;
 use crate::{Options, link::Link};
@@ -37,7 +36,7 @@ pub fn main() -> ExitCode {
     terminal::exit(outcome.map(|()| ExitCode::SUCCESS))
 }
 
-/// A camera link's options go before the command line's own, which so override them.
+/// Parses the command line. A camera link's options are inserted before the other flags, so those override them.
 fn arguments() -> Result<Arguments, clap::Error> {
     let wrong =
         |cause: anyhow::Error| Arguments::command().error(ErrorKind::ValueValidation, printable(&format!("{cause:#}")));

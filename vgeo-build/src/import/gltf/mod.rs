@@ -1,11 +1,11 @@
-//! glTF 2.0, as JSON or GLB. The survey reads the JSON and checks every range; a primitive's bytes are read when it
-//! is loaded.
+//! glTF 2.0, as JSON or GLB. [`probe`] reads the JSON and checks every range; a primitive's bytes are read when it is
+//! loaded.
 
 mod accessor;
 mod buffers;
 mod compressed;
 mod json;
-mod look;
+mod material;
 mod nodes;
 mod parse;
 mod primitive;
@@ -17,28 +17,28 @@ pub(super) use compressed::ViewCache;
 use self::{
     accessor::Accessor,
     buffers::{Buffer, Buffers},
-    json::{Document, Whole},
-    look::Look,
+    json::{Document, Uint},
+    material::GltfMaterial,
 };
 use super::error::{ImportError, Result, check_limit};
-use crate::convert::{Failure, Model, Plan};
+use crate::plan::{ConversionPlan, Failure, Model};
 
-/// What loading a primitive needs of its file.
+/// The data of a file that is needed to load its primitives.
 struct Gltf {
     meshes: Vec<json::Mesh>,
     accessors: Vec<json::Accessor>,
     buffers: Buffers,
-    looks: Vec<Look>,
+    materials: Vec<GltfMaterial>,
 }
 
-pub(super) fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<Plan> {
+pub(super) fn probe(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
     let (mut document, binary_chunk) = parse::parse(path)?;
     let gltf = Arc::new(Gltf::new(path, &mut document, binary_chunk, cache));
     let scene = nodes::flatten(&document, &gltf)?;
     let placed = gltf.meshes.iter().zip(&scene.placements).filter(|(_, placements)| !placements.is_empty());
     let primitives = placed.map(|(mesh, _)| mesh.primitives.len() as u64).sum();
     check_limit("primitives", primitives, vgeo_format::Manifest::MAX_GEOMETRIES as u64)?;
-    let mut plan = Plan { camera: scene.camera, sun: scene.sun, ..Plan::default() };
+    let mut plan = ConversionPlan { camera: scene.camera, sun: scene.sun, ..ConversionPlan::default() };
     let (mut skipped, mut morphed) = (0, 0);
 
     for (mesh, placements) in scene.placements.into_iter().enumerate().filter(|(_, placed)| !placed.is_empty()) {
@@ -75,7 +75,8 @@ pub(super) fn survey(path: &Path, cache: &Arc<ViewCache>) -> Result<Plan> {
 impl Gltf {
     fn new(path: &Path, document: &mut Document, binary_chunk: Option<Range<u64>>, cache: &Arc<ViewCache>) -> Self {
         let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-        let looks = (0..document.materials.len()).map(|index| Look::new(document, index, &file_name)).collect();
+        let materials =
+            (0..document.materials.len()).map(|index| GltfMaterial::new(document, index, &file_name)).collect();
         let open = |(index, buffer): (usize, json::Buffer)| match (buffer.uri, &binary_chunk) {
             (Some(uri), _) => Buffer::open(path, &uri),
             (None, Some(chunk)) if index == 0 => Buffer::File(path.into(), chunk.clone()),
@@ -85,12 +86,13 @@ impl Gltf {
         let buffers =
             Buffers { buffers, views: take(&mut document.buffer_views), cache_keys: Vec::new(), cache: cache.clone() };
         let mut gltf =
-            Self { meshes: take(&mut document.meshes), accessors: take(&mut document.accessors), buffers, looks };
+            Self { meshes: take(&mut document.meshes), accessors: take(&mut document.accessors), buffers, materials };
         gltf.buffers.cache_keys = gltf.register_shared_views(document);
         gltf
     }
 
-    /// Has the cache keep the compressed views that more than a few accessors are read from.
+    /// Registers with the cache each compressed view that more than four accessor reads use, and returns every view's
+    /// key.
     fn register_shared_views(&self, document: &Document) -> Vec<Option<usize>> {
         let primitives = self.meshes.iter().flat_map(|mesh| &mesh.primitives);
         let instancing = document.nodes.iter().filter_map(|node| node.extensions.as_ref()?.instancing.as_ref());
@@ -104,12 +106,12 @@ impl Gltf {
         }
         let key = |(index, view): (usize, &json::View)| {
             let length = compressed::check(view.meshopt().filter(|_| reads[index] > 4)?).ok()?;
-            self.buffers.check(Whole(index as u64), length).ok().map(|()| self.buffers.cache.register(length))
+            self.buffers.check(Uint(index as u64), length).ok().map(|()| self.buffers.cache.register(length))
         };
         self.buffers.views.iter().enumerate().map(key).collect()
     }
 
-    fn accessor(&self, index: Whole, width: u64) -> Result<Accessor<'_>> {
+    fn accessor(&self, index: Uint, width: u64) -> Result<Accessor<'_>> {
         Accessor::new(&self.accessors, &self.buffers, index, width)
     }
 }

@@ -1,0 +1,124 @@
+//! The description of a scene to convert. Importers and generators make it, and [`convert`](crate::convert) builds it.
+//!
+//! A plan is small: it holds each geometry's size and a function that loads it, but no vertices.
+
+mod bounds;
+mod failure;
+mod loaded;
+mod materials;
+mod merge;
+
+use std::fmt;
+
+use glam::DAffine3;
+use vgeo_format::{Camera, Material};
+
+pub(crate) use self::{bounds::Bounds, materials::MaterialTable};
+pub use self::{
+    failure::Failure,
+    loaded::{LoadedPart, MeshSize},
+};
+use crate::Mesh;
+
+/// A scene to convert, from importers or from a generator.
+#[derive(Default, Debug)]
+pub struct ConversionPlan {
+    /// The meshes, with their instances.
+    pub models: Vec<Model>,
+    /// The authored view.
+    pub camera: Option<Camera>,
+    /// The direction toward the sun.
+    pub sun: Option<[f64; 3]>,
+    /// Messages about what was skipped on purpose, such as lines and skins.
+    pub notes: Vec<String>,
+    /// Files and primitives that could not be imported. They go into the report, and the rest is converted.
+    pub failures: Vec<Failure>,
+    /// Bytes that the parts' loaders may keep in shared caches for the whole conversion.
+    pub shared_bytes: u64,
+}
+
+/// Parts that are placed together and share one grid and origin, as the primitives of a glTF mesh do.
+#[derive(Default, Debug)]
+pub struct Model {
+    /// The mesh's name, in the manifest and in its containers' file names.
+    pub name: String,
+    /// Each becomes one container.
+    pub parts: Vec<Part>,
+    /// Each makes one instance of every part.
+    pub placements: Vec<Placement>,
+}
+
+/// One instance of a model.
+#[derive(Clone, PartialEq, Debug)]
+pub struct Placement {
+    /// The name of the node that places it.
+    pub node: String,
+    /// Any affine transform.
+    pub world_from_object: DAffine3,
+}
+
+/// Why a part could not be loaded.
+pub type PartError = Box<dyn std::error::Error + Send + Sync>;
+
+/// One geometry that is not loaded yet. It becomes one container.
+pub struct Part {
+    /// Where it comes from, for messages.
+    pub source: String,
+    /// An estimate, used to order the jobs and reserve their memory.
+    pub size: MeshSize,
+    loader: Box<dyn Fn() -> Result<LoadedPart, PartError> + Send + Sync>,
+}
+
+impl Part {
+    /// A part that is loaded by `load`, which runs on the conversion's thread pool. It may be called more than once,
+    /// and must return the same data each time.
+    pub fn new(
+        source: impl Into<String>,
+        size: MeshSize,
+        load: impl Fn() -> Result<LoadedPart, PartError> + Send + Sync + 'static,
+    ) -> Self {
+        Self { source: source.into(), size, loader: Box::new(load) }
+    }
+
+    /// Loads the geometry, checks its indices and numbers, and drops the vertices that no triangle uses.
+    pub fn load(&self) -> Result<LoadedPart, PartError> {
+        let mut loaded = (self.loader)()?;
+        loaded.check_and_trim()?;
+        Ok(loaded)
+    }
+}
+
+impl fmt::Debug for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Part").field("source", &self.source).field("size", &self.size).finish_non_exhaustive()
+    }
+}
+
+impl Model {
+    /// A model with one procedural part. `triangles` estimates the size of the mesh that `generate` returns, and
+    /// `materials` has one entry for each slot.
+    pub fn generated(
+        name: impl Into<String>,
+        triangles: u64,
+        materials: Vec<Material>,
+        placements: Vec<Placement>,
+        generate: impl Fn() -> Mesh + Send + Sync + 'static,
+    ) -> Self {
+        let name = name.into();
+        let load = move || Ok(LoadedPart { mesh: generate(), materials: materials.clone(), ..LoadedPart::default() });
+        let part = Part::new(&name, MeshSize { triangles, vertices: triangles / 2 }, load);
+        Self { name, parts: vec![part], placements }
+    }
+}
+
+impl ConversionPlan {
+    /// Adds another plan's scene to this one. If both have a camera or a sun, this one's is kept.
+    pub fn extend(&mut self, other: ConversionPlan) {
+        self.models.extend(other.models);
+        self.camera = self.camera.or(other.camera);
+        self.sun = self.sun.or(other.sun);
+        self.notes.extend(other.notes);
+        self.failures.extend(other.failures);
+        self.shared_bytes += other.shared_bytes;
+    }
+}
