@@ -75,15 +75,15 @@ fn decode_planes(
     Ok(bytes.map(|(((&a, &b), &c), &d)| to_texel([a, b, c, d])).collect())
 }
 
-/// JFIF's conversion, with 6 fractional bits so that it fits 16-bit SIMD lanes.
+/// JFIF's conversion to RGB, with 6 fractional bits so that it fits 16-bit SIMD lanes.
 #[inline]
-fn from_ycbcr([y, cb, cr, alpha]: [u8; 4]) -> [u8; 4] {
+pub fn from_ycbcr([y, cb, cr, alpha]: [u8; 4]) -> [u8; 4] {
     let (y, cb, cr) = (i16::from(y), i16::from(cb) - 128, i16::from(cr) - 128);
     let channel = |chroma: i16| (y + ((chroma + 32) >> 6)).clamp(0, 255) as u8;
     [channel(90 * cr), channel(-22 * cb - 46 * cr), channel(113 * cb), alpha]
 }
 
-/// The inverse of the decoder's conversion from [`layout::YCBCR`], to within rounding.
+/// The inverse of [`from_ycbcr`], to within rounding.
 #[inline]
 pub fn to_ycbcr([red, green, blue, alpha]: [u8; 4]) -> [u8; 4] {
     let [red, green, blue] = [red, green, blue].map(i32::from);
