@@ -13,6 +13,8 @@ mod build;
 #[cfg(feature = "import")]
 pub mod convert;
 mod dag;
+#[cfg(feature = "import")]
+mod decode;
 mod error;
 mod hash;
 #[cfg(feature = "import")]
@@ -24,6 +26,7 @@ pub mod plan;
 mod report;
 pub mod samples;
 mod split;
+pub mod texture;
 pub mod town;
 mod union_find;
 mod up;
