@@ -74,13 +74,13 @@ impl Head {
         if crc32fast::hash(&head[PREAMBLE_BYTES..]) != checksum {
             return Err(FormatError::Checksum("the head"));
         }
-        Self::parse_body(head)
+        Self::parse_body(head, version)
     }
 
-    fn parse_body(head: &[u8]) -> Result<Self, FormatError> {
+    fn parse_body(head: &[u8], version: u32) -> Result<Self, FormatError> {
         let mut fields = FieldReader(&head[PREAMBLE_BYTES..]);
         let source_triangles = fields.varint()?;
-        let (streams, layout) = Streams::parse(&mut fields)?;
+        let (streams, layout) = Streams::parse(&mut fields, version)?;
         let bounds = fields.grid_box()?;
         let levels = (0..fields.count(MAX_LEVELS, "the count of levels is out of range")?)
             .map(|_| {
@@ -184,7 +184,7 @@ impl HeadParts<'_> {
         self.root.put(&mut body);
         body.put(self.root_page);
 
-        let preamble = [FORMAT_VERSION, (PREAMBLE_BYTES + body.len()) as u32, crc32fast::hash(&body)];
+        let preamble = [self.layout.format_version(), (PREAMBLE_BYTES + body.len()) as u32, crc32fast::hash(&body)];
         [&MAGIC[..], preamble.map(u32::to_le_bytes).as_flattened(), &body].concat()
     }
 }

@@ -1,10 +1,10 @@
 //! The types and limits of what a container stores, independent of its encoding.
 
-use glam::{DVec3, IVec3, Vec2, Vec3};
+use glam::{DVec3, IVec3, Vec2, Vec3, Vec4};
 use wide::{f32x4, i32x4};
 
-/// The newest format version that this release reads, and the one that it writes.
-pub const FORMAT_VERSION: u32 = 1;
+/// The newest format version that this release reads. It writes the oldest that can hold a container's [`Layout`].
+pub const FORMAT_VERSION: u32 = 2;
 /// The most triangles in a cluster.
 pub const MAX_CLUSTER_TRIANGLES: usize = 128;
 /// The most vertices in a cluster.
@@ -31,6 +31,13 @@ pub struct Vertex {
     pub uv: [i32; 2],
     /// sRGB colour and linear alpha.
     pub color: [u8; 4],
+    /// Steps of the second UV grid.
+    pub second_uv: [i32; 2],
+    /// Octahedral, as the normal is. Only its direction about the normal is stored, to about a degree. If it is equal to
+    /// the normal it has none, and the direction and handedness that the UVs give are stored.
+    pub tangent: [u8; 2],
+    /// Whether the tangent's w is negative, so that the bitangent is the opposite of normal × tangent.
+    pub mirrored: bool,
 }
 
 /// A container's grids, and the attributes that it has besides positions and normals.
@@ -44,6 +51,10 @@ pub struct Layout {
     pub colors: bool,
     /// Whether vertices have material slots.
     pub slots: bool,
+    /// One step of the second UV grid is 2 to this power; `None` without second UVs.
+    pub second_uv_exponent: Option<i8>,
+    /// Whether vertices have tangents.
+    pub tangents: bool,
 }
 
 impl Layout {
@@ -62,8 +73,32 @@ impl Layout {
 
     /// A vertex's UV, if the container has UVs.
     pub fn uv(&self, vertex: &Vertex) -> Option<Vec2> {
-        self.uv_exponent.map(|exponent| Vec2::from(vertex.uv.map(|steps| steps as f32)) * 2f32.powi(exponent.into()))
+        self.uv_exponent.map(|exponent| uv_on_grid(vertex.uv, exponent))
     }
+
+    /// A vertex's second UV, if the container has second UVs.
+    pub fn second_uv(&self, vertex: &Vertex) -> Option<Vec2> {
+        self.second_uv_exponent.map(|exponent| uv_on_grid(vertex.second_uv, exponent))
+    }
+
+    /// A vertex's unit tangent with its handedness in w, as in glTF, if the container has tangents.
+    pub fn tangent(&self, vertex: &Vertex) -> Option<Vec4> {
+        self.tangents.then(|| decode_normal(vertex.tangent).extend(if vertex.mirrored { -1.0 } else { 1.0 }))
+    }
+
+    /// Whether vertices have second UVs or tangents.
+    pub fn has_extras(&self) -> bool {
+        self.tangents || self.second_uv_exponent.is_some()
+    }
+
+    /// The format version of a container with this layout.
+    pub fn format_version(&self) -> u32 {
+        if self.has_extras() { 2 } else { 1 }
+    }
+}
+
+fn uv_on_grid(steps: [i32; 2], exponent: i8) -> Vec2 {
+    Vec2::from(steps.map(|steps| steps as f32)) * 2f32.powi(exponent.into())
 }
 
 /// The inputs of a group's level-of-detail test: the error of its simplified version, and a sphere that bounds it.

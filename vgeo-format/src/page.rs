@@ -80,7 +80,7 @@ impl PageDecoder {
                 .map(|_| if links == 0 { Ok(0) } else { fields.varint_up_to(links, "a cluster names no link") })
                 .collect::<Result<Vec<_>, _>>()?;
 
-            let (channels, clusters) = groups.decode(&mut fields, &head.streams, group.clusters)?;
+            let (channels, clusters) = groups.decode(&mut fields, &head.layout, &head.streams, group.clusters)?;
             for (cluster, link_number) in clusters.zip(link_numbers) {
                 let mut header = pack(&head.layout, channels, &cluster, &mut page)?;
                 require(page.len() <= words, WRONG_LENGTH)?;

@@ -160,7 +160,7 @@ impl<'a> PartConverter<'a> {
 
     fn key(&self, mesh: &Mesh, options: &BuildOptions) -> ContentId {
         use bytemuck::cast_slice as bytes;
-        let Mesh { positions, normals, uvs, colors, triangles, slots } = mesh;
+        let Mesh { positions, normals, uvs, second_uvs, tangents, colors, triangles, slots } = mesh;
         let options = format!("{options:?}");
         let mut hash = self.builder.clone();
         for list in [
@@ -168,6 +168,8 @@ impl<'a> PartConverter<'a> {
             bytes(positions),
             bytes(normals),
             bytes(uvs),
+            bytes(second_uvs),
+            bytes(tangents),
             bytes(colors),
             bytes(triangles),
             bytes(slots),

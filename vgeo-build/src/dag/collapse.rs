@@ -364,7 +364,9 @@ impl Collapser<'_, '_> {
 }
 
 fn are_similar(a: &Vertex, b: &Vertex) -> bool {
-    (a.slot, a.uv) == (b.slot, b.uv)
+    let are_near = |a: [u8; 2], b: [u8; 2]| a == b || decode_normal(a).dot(decode_normal(b)) > 0.94;
+    (a.slot, a.uv, a.second_uv, a.mirrored) == (b.slot, b.uv, b.second_uv, b.mirrored)
         && a.color.iter().zip(b.color).all(|(a, b)| a.abs_diff(b) <= 12)
-        && decode_normal(a.normal).dot(decode_normal(b.normal)) > 0.94
+        && are_near(a.normal, b.normal)
+        && are_near(a.tangent, b.tangent)
 }

@@ -7,13 +7,15 @@
 
 use std::ops::{Add, AddAssign, Mul};
 
-use glam::{IVec2, Vec3A, Vec3Swizzles, Vec4};
+use glam::{IVec2, IVec4, Vec3A, Vec3Swizzles, Vec4};
 use vgeo_format::{Layout, Vertex, decode_normal};
 
 use super::fans::Fans;
 use super::patch::Patch;
 
 const NORMAL_WEIGHT: f32 = 0.5;
+/// Less than a normal's, as turning a tangent turns only the part of a mapped normal that leans.
+const TANGENT_WEIGHT: f32 = 0.25;
 const COLOR_WEIGHT: f32 = 1.0;
 /// The weight of a UV change of one mean edge length. A texture that slides then costs about as much as a surface that
 /// moves the same distance.
@@ -113,12 +115,14 @@ impl Quadrics {
     pub fn new(patch: &Patch, layout: &Layout, positions: &[Vec3A], fans: &Fans) -> Self {
         let normal = |vertex: &Vertex| (decode_normal(vertex.normal) * NORMAL_WEIGHT).extend(0.0);
         let color = |vertex: &Vertex| Vec4::from(vertex.color.map(f32::from)) * (COLOR_WEIGHT / 255.0);
-        let uv_scale = if layout.uv_exponent.is_some() { UV_WEIGHT / mean_uv_edge(patch) } else { 0.0 };
-        let uv = |vertex: &Vertex| {
-            ((IVec2::from(vertex.uv) - IVec2::from(patch.vertices[0].uv)).as_vec2() * uv_scale).extend(0.0).extend(0.0)
-        };
+        let first_scale = layout.uv_exponent.map_or(0.0, |_| UV_WEIGHT / mean_uv_edge(patch, |vertex| vertex.uv));
+        let second_scale =
+            layout.second_uv_exponent.map_or(0.0, |_| UV_WEIGHT / mean_uv_edge(patch, |vertex| vertex.second_uv));
+        let uv_scale = Vec4::new(first_scale, first_scale, second_scale, second_scale);
+        let both_uvs = |Vertex { uv, second_uv, .. }: &Vertex| IVec4::new(uv[0], uv[1], second_uv[0], second_uv[1]);
+        let uv = |vertex: &Vertex| (both_uvs(vertex) - both_uvs(&patch.vertices[0])).as_vec4() * uv_scale;
         let surface = Surface { patch, positions, fans };
-        match (layout.colors, layout.uv_exponent.is_some()) {
+        match (layout.colors, layout.uv_exponent.or(layout.second_uv_exponent).is_some()) {
             (false, false) => surface.quadrics(|vertex| [normal(vertex)]),
             (true, false) => surface.quadrics(|vertex| [normal(vertex), color(vertex)]),
             (false, true) => surface.quadrics(|vertex| [normal(vertex), uv(vertex)]),
@@ -136,8 +140,21 @@ impl Quadrics {
     }
 }
 
-fn mean_uv_edge(patch: &Patch) -> f32 {
-    let uv = |vertex: u32| IVec2::from(patch.vertices[vertex as usize].uv);
+/// How visible the seam between two vertices at one point is, from 0 to 1, given the squared jump in their attributes.
+///
+/// Tangents count only here. Away from seams they follow the UVs and the normals, whose errors count already.
+fn seam_contrast(a: &Vertex, b: &Vertex, mut squared_jump: f32) -> f32 {
+    if (a.slot, a.mirrored) != (b.slot, b.mirrored) {
+        return 1.0;
+    }
+    if a.tangent != b.tangent {
+        squared_jump += ((decode_normal(a.tangent) - decode_normal(b.tangent)) * TANGENT_WEIGHT).length_squared();
+    }
+    squared_jump.min(1.0)
+}
+
+fn mean_uv_edge(patch: &Patch, uv_of: impl Fn(&Vertex) -> [i32; 2]) -> f32 {
+    let uv = |vertex: u32| IVec2::from(uv_of(&patch.vertices[vertex as usize]));
     let sum: f32 = patch.triangles.iter().map(|&[a, b, _]| (uv(a) - uv(b)).as_vec2().length()).sum();
     (sum / patch.triangles.len() as f32).max(1.0)
 }
@@ -290,8 +307,7 @@ impl Surface<'_> {
                 if across != corner.vertex {
                     let [a, b] = [across as usize, corner.vertex as usize];
                     let jump = difference(attributes[a], attributes[b]);
-                    let same_slot = self.patch.vertices[a].slot == self.patch.vertices[b].slot;
-                    let contrast = if same_slot { dot(jump, jump).min(1.0) } else { 1.0 };
+                    let contrast = seam_contrast(&self.patch.vertices[a], &self.patch.vertices[b], dot(jump, jump));
                     seams += wall(corner.next, corner.previous) * (0.5 * contrast);
                 }
             }

@@ -4,7 +4,6 @@
 //! during the conversion.
 
 mod color;
-mod corners;
 mod error;
 mod file;
 mod gltf;
@@ -12,6 +11,7 @@ mod obj;
 mod ply;
 mod polygon;
 mod stl;
+mod tangents;
 mod text;
 
 use std::{

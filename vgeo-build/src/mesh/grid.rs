@@ -92,10 +92,10 @@ pub fn finest_precision(mesh: &Mesh) -> f64 {
 }
 
 /// A grid fine enough for 1/32 of the median edge and for a texel of an 8192² image, if the UVs' range allows.
-pub(super) fn uv_grid(mesh: &Mesh) -> Option<Grid> {
-    (!mesh.uvs.is_empty()).then(|| {
-        let step = median_edge(mesh, &mesh.uvs).map_or(f64::MAX, |edge| edge / 32.0).min(1.0 / 8192.0);
-        Grid::at_most(step.max(2.0 * Extent::of(mesh, &mesh.uvs).reach() / MAX_STEPS))
+pub(super) fn uv_grid(mesh: &Mesh, uvs: &[[f32; 2]]) -> Option<Grid> {
+    (!uvs.is_empty()).then(|| {
+        let step = median_edge(mesh, uvs).map_or(f64::MAX, |edge| edge / 32.0).min(1.0 / 8192.0);
+        Grid::at_most(step.max(2.0 * Extent::of(mesh, uvs).reach() / MAX_STEPS))
     })
 }
 

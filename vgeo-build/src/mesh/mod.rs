@@ -1,9 +1,11 @@
-//! The builder's input, and its preparation: validation, quantisation, welding and normals.
+//! The builder's input, and its preparation: validation, quantisation, welding, normals and tangents.
 
+pub(crate) mod corners;
 pub(crate) mod grid;
 mod layers;
 mod parallel;
 pub(crate) mod prepared;
+mod tangents;
 mod validate;
 mod weld;
 
@@ -18,6 +20,11 @@ pub struct Mesh {
     pub normals: Vec<[f32; 3]>,
     /// Texture coordinates of any range, with v running down the image, as in glTF.
     pub uvs: Vec<[f32; 2]>,
+    /// A second set of texture coordinates.
+    pub second_uvs: Vec<[f32; 2]>,
+    /// Tangents of any length, as in glTF: the bitangent is normal × tangent, or its opposite where w is negative. One
+    /// that is zero follows the UVs. [`Mesh::compute_tangents`] gives those that baked normal maps expect.
+    pub tangents: Vec<[f32; 4]>,
     /// sRGB colours with linear alpha.
     pub colors: Vec<[u8; 4]>,
     /// Three indices into the positions for each triangle.

@@ -29,6 +29,8 @@ pub(super) fn validate(mesh: &Mesh) -> Result<(), BuildError> {
     for (attribute, found, expected) in [
         ("normals", mesh.normals.len(), vertices),
         ("UVs", mesh.uvs.len(), vertices),
+        ("second UVs", mesh.second_uvs.len(), vertices),
+        ("tangents", mesh.tangents.len(), vertices),
         ("colours", mesh.colors.len(), vertices),
         ("material slots", mesh.slots.len(), triangles),
     ] {
@@ -42,7 +44,9 @@ pub(super) fn validate(mesh: &Mesh) -> Result<(), BuildError> {
     }
     check_values("position", &mesh.positions, corners)?;
     check_values("normal", &mesh.normals, corners)?;
-    check_values("UV", &mesh.uvs, corners)
+    check_values("UV", &mesh.uvs, corners)?;
+    check_values("second UV", &mesh.second_uvs, corners)?;
+    check_values("tangent", &mesh.tangents, corners)
 }
 
 fn check_values<const N: usize>(

@@ -1,7 +1,7 @@
 //! A loaded geometry, and the steps that prepare it for the builder: validation, removal of unused vertices and
 //! recentring.
 
-use glam::{DVec3, Vec3};
+use glam::{DVec3, Vec3, Vec4};
 use vgeo_format::Material;
 use vgeo_format::manifest::MAX_MAGNITUDE;
 
@@ -57,9 +57,9 @@ impl LoadedPart {
             return Err("no triangle geometry".into());
         }
         let fits = |length, wanted| length == 0 || length == wanted;
-        if ![mesh.normals.len(), mesh.uvs.len(), mesh.colors.len()].into_iter().all(|length| fits(length, count))
-            || !fits(mesh.slots.len(), mesh.triangles.len())
-        {
+        let lengths =
+            [mesh.normals.len(), mesh.uvs.len(), mesh.second_uvs.len(), mesh.tangents.len(), mesh.colors.len()];
+        if !lengths.into_iter().all(|length| fits(length, count)) || !fits(mesh.slots.len(), mesh.triangles.len()) {
             return Err("the mesh's attributes differ in length".into());
         }
         let mut used = vec![false; count];
@@ -77,13 +77,18 @@ impl LoadedPart {
                     "vertex {vertex} lies at {x:?}, {y:?}, {z:?}; coordinates must be numbers within ±1e18"
                 ));
             }
-            if let Some([u, v]) = mesh.uvs.get(vertex).filter(|[u, v]| !u.is_finite() || !v.is_finite()) {
+            let mut uvs = mesh.uvs.get(vertex).into_iter().chain(mesh.second_uvs.get(vertex));
+            if let Some([u, v]) = uvs.find(|[u, v]| !u.is_finite() || !v.is_finite()) {
                 return Err(format!("vertex {vertex} has the texture coordinates {u}, {v}, which are not finite"));
             }
         }
         // Exporters give NaN for the normal of a sliver. The builder recomputes zero normals.
         for normal in self.mesh.normals.iter_mut().filter(|normal| !Vec3::from(**normal).is_finite()) {
             *normal = [0.0; 3];
+        }
+        // Likewise for tangents. One that is zero follows the UVs.
+        for tangent in self.mesh.tangents.iter_mut().filter(|tangent| !Vec4::from(**tangent).is_finite()) {
+            *tangent = [0.0; 4];
         }
         if used.contains(&false) {
             self.keep_vertices(&used);
@@ -110,6 +115,8 @@ impl LoadedPart {
         keep(&mut mesh.positions, kept);
         keep(&mut mesh.normals, kept);
         keep(&mut mesh.uvs, kept);
+        keep(&mut mesh.second_uvs, kept);
+        keep(&mut mesh.tangents, kept);
         keep(&mut mesh.colors, kept);
     }
 

@@ -85,9 +85,16 @@ fn append(merged: &mut LoadedPart, loaded: &LoadedPart, slots: &[u16], transform
         |&normal: &[f32; 3]| (normal_matrix * Vec3::from(normal).as_dvec3()).normalize_or_zero().as_vec3().into();
     append_attribute(&mut all.normals, mesh.normals.iter().map(transform_normal), [before, added], [0.0; 3]);
     append_attribute(&mut all.uvs, mesh.uvs.iter().copied(), [before, added], [0.0; 2]);
+    append_attribute(&mut all.second_uvs, mesh.second_uvs.iter().copied(), [before, added], [0.0; 2]);
+    let is_mirror = transform.matrix3.determinant() < 0.0;
+    let transform_tangent = |&[x, y, z, w]: &[f32; 4]| {
+        let direction = (transform.matrix3 * Vec3::new(x, y, z).as_dvec3()).normalize_or_zero();
+        direction.as_vec3().extend(if is_mirror { -w } else { w }).into()
+    };
+    append_attribute(&mut all.tangents, mesh.tangents.iter().map(transform_tangent), [before, added], [0.0; 4]);
     append_attribute(&mut all.colors, mesh.colors.iter().copied(), [before, added], [255; 4]);
 
-    let order = if transform.matrix3.determinant() < 0.0 { [0, 2, 1] } else { [0, 1, 2] };
+    let order = if is_mirror { [0, 2, 1] } else { [0, 1, 2] };
     all.triangles.extend(mesh.triangles.iter().map(|triangle| order.map(|corner| triangle[corner] + before as u32)));
     all.slots.extend(mesh.slots.iter().map(|&slot| slots[usize::from(slot)]));
     all.slots.resize(all.triangles.len(), slots[0]);

@@ -7,7 +7,7 @@ use vgeo_format::{Container, Vertex, decode_normal};
 
 use crate::support::*;
 
-fn corners(container: &Container, error: f32) -> Vec<[Vertex; 3]> {
+pub fn corners(container: &Container, error: f32) -> Vec<[Vertex; 3]> {
     let clusters = container.cut_within(error).unwrap();
     let of_cluster = |cluster: &vgeo_format::Cluster| -> Vec<[Vertex; 3]> {
         cluster.triangles.iter().map(|triangle| triangle.map(|at| cluster.vertices[usize::from(at)])).collect()
@@ -15,7 +15,7 @@ fn corners(container: &Container, error: f32) -> Vec<[Vertex; 3]> {
     clusters.iter().flat_map(of_cluster).collect()
 }
 
-fn position(container: &Container, vertex: &Vertex) -> Vec3 {
+pub fn position(container: &Container, vertex: &Vertex) -> Vec3 {
     container.head().layout.position(vertex.position).as_vec3()
 }
 

@@ -4,6 +4,7 @@ mod attributes;
 mod closed;
 #[cfg(feature = "import")]
 mod corpus;
+mod extras;
 mod honesty;
 mod input;
 mod oracle;

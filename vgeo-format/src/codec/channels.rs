@@ -10,4 +10,7 @@ pub(crate) struct Channels {
     pub uvs: Vec<i32x4>,
     pub colors: Vec<i32x4>,
     pub slots: Vec<i32x4>,
+    pub second_uvs: Vec<i32x4>,
+    /// In the GPU's layout: 16 bits of octahedral direction, and above them a bit that is set where it is mirrored.
+    pub tangents: Vec<u32>,
 }

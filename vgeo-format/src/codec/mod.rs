@@ -9,6 +9,7 @@ mod positions;
 mod queue;
 mod rice;
 mod streams;
+mod tangents;
 mod vertices;
 mod walk;
 
@@ -20,6 +21,7 @@ use self::{
     positions::PositionCodec,
     rice::{RiceReader, RiceWriter},
     streams::Stream,
+    tangents::TangentCodec,
     walk::Walk,
 };
 pub(crate) use self::{
@@ -54,6 +56,7 @@ struct Scratch {
     walk: Walk,
     residuals: Residuals,
     positions: PositionCodec,
+    tangents: TangentCodec,
     channels: Channels,
 }
 
@@ -72,7 +75,7 @@ impl GroupEncoder {
     /// # Panics
     /// If an index is out of range.
     pub fn encode(&mut self, layout: &Layout, vertices: &[Vertex], clusters: &[&[[u32; 3]]]) -> EncodedGroup {
-        let Self { scratch: Scratch { walk, residuals, positions, channels }, connectivity, rice } = self;
+        let Self { scratch: Scratch { walk, residuals, positions, tangents, channels }, connectivity, rice } = self;
         walk.begin_group();
         let mut encoded = EncodedGroup {
             bytes: clusters.iter().map(|cluster| cluster.len() as u8).collect(),
@@ -108,8 +111,18 @@ impl GroupEncoder {
                 Stream::Slot => {
                     residuals.encode::<1>(fill(&mut channels.slots, numbered().map(|v| [v.slot])), stencils, rice)
                 }
-                Stream::Unknown => {}
+                Stream::SecondUv => residuals.encode::<2>(
+                    fill(&mut channels.second_uvs, numbered().map(|v| v.second_uv)),
+                    stencils,
+                    rice,
+                ),
+                Stream::Tangent | Stream::Unknown => continue,
             }
+            bytes.put_sized(&rice.take_bytes());
+        }
+        // Tangents are the last stream, and are predicted from the others.
+        if layout.tangents {
+            tangents.encode(layout, walk, channels, numbered(), rice);
             bytes.put_sized(&rice.take_bytes());
         }
 
@@ -143,10 +156,11 @@ impl GroupDecoder {
     pub fn decode(
         &mut self,
         fields: &mut FieldReader,
+        layout: &Layout,
         streams: &Streams,
         clusters: u32,
     ) -> Result<(&Channels, impl Iterator<Item = WalkedCluster<'_>> + use<'_>), FormatError> {
-        let Scratch { walk, residuals, positions, channels } = &mut self.scratch;
+        let Scratch { walk, residuals, positions, tangents, channels } = &mut self.scratch;
         let sizes = fields.take(clusters as usize)?;
         walk.begin_group();
         // Each step takes one edge as its gate, and no edge is taken twice.
@@ -154,9 +168,13 @@ impl GroupDecoder {
         connectivity::read(walk, RiceReader::new(fields.sized()?, max_steps, &mut self.unary)?, sizes)?;
         let stencils;
         (stencils, residuals.list_lengths) = walk.vertices.end_group();
+        let (vertex_count, mut stored_tangents) = (stencils.len(), None);
         for &stream in &streams.0 {
             let stored = fields.sized()?;
-            if stream == Stream::Unknown {
+            if stream == Stream::Tangent {
+                stored_tangents = Some(stored);
+            }
+            if matches!(stream, Stream::Tangent | Stream::Unknown) {
                 continue;
             }
             let mut rice = RiceReader::new(stored, MAX_CHANNELS * stencils.len(), &mut self.unary)?;
@@ -169,8 +187,15 @@ impl GroupDecoder {
                 Stream::Uv => residuals.decode::<2>(&mut rice, stencils, &mut channels.uvs)?,
                 Stream::Color => residuals.decode::<4>(&mut rice, stencils, &mut channels.colors)?,
                 Stream::Slot => residuals.decode::<1>(&mut rice, stencils, &mut channels.slots)?,
-                Stream::Unknown => {}
+                Stream::SecondUv => residuals.decode::<2>(&mut rice, stencils, &mut channels.second_uvs)?,
+                Stream::Tangent | Stream::Unknown => {}
             }
+            rice.finish()?;
+        }
+        // Tangents are predicted from the other streams, so they are decoded last wherever they are listed.
+        if let Some(stored) = stored_tangents {
+            let mut rice = RiceReader::new(stored, MAX_CHANNELS * vertex_count, &mut self.unary)?;
+            tangents.decode(layout, walk, vertex_count, &mut rice, channels)?;
             rice.finish()?;
         }
         Ok((channels, walk.clusters()))

@@ -13,6 +13,8 @@ pub(super) enum Stream {
     Uv = 2,
     Color = 3,
     Slot = 4,
+    SecondUv = 5,
+    Tangent = 6,
     /// A kind that a later release added. Its data is skipped.
     Unknown,
 }
@@ -29,6 +31,8 @@ impl Streams {
             layout.uv_exponent.map(|exponent| (Stream::Uv, exponent)),
             layout.colors.then_some((Stream::Color, 0)),
             layout.slots.then_some((Stream::Slot, 0)),
+            layout.second_uv_exponent.map(|exponent| (Stream::SecondUv, exponent)),
+            layout.tangents.then_some((Stream::Tangent, 0)),
         ]
         .into_iter()
         .flatten()
@@ -41,12 +45,21 @@ impl Streams {
         }
     }
 
-    pub fn parse(fields: &mut FieldReader) -> Result<(Self, Layout), FormatError> {
-        const KNOWN: [Stream; 5] = [Stream::Normal, Stream::Position, Stream::Uv, Stream::Color, Stream::Slot];
+    pub fn parse(fields: &mut FieldReader, version: u32) -> Result<(Self, Layout), FormatError> {
+        const KNOWN: [Stream; 7] = [
+            Stream::Normal,
+            Stream::Position,
+            Stream::Uv,
+            Stream::Color,
+            Stream::Slot,
+            Stream::SecondUv,
+            Stream::Tangent,
+        ];
+        let known = if version == 1 { &KNOWN[..=Stream::Slot as usize] } else { &KNOWN[..] };
         let mut layout = Layout::default();
         let mut streams = Vec::new();
         for _ in 0..fields.count(32, "the count of streams is out of range")? {
-            let stream = KNOWN.get(usize::from(fields.u8()?)).copied().unwrap_or(Stream::Unknown);
+            let stream = known.get(usize::from(fields.u8()?)).copied().unwrap_or(Stream::Unknown);
             let exponent = fields.u8()? as i8;
             if stream != Stream::Unknown {
                 require(Layout::EXPONENTS.contains(&exponent), "a grid's step is out of range")?;
@@ -57,6 +70,8 @@ impl Streams {
                 Stream::Uv => layout.uv_exponent = Some(exponent),
                 Stream::Color => layout.colors = true,
                 Stream::Slot => layout.slots = true,
+                Stream::SecondUv => layout.second_uv_exponent = Some(exponent),
+                Stream::Tangent => layout.tangents = true,
                 Stream::Normal | Stream::Unknown => {}
             }
             streams.push(stream);

@@ -1,12 +1,13 @@
 //! A cluster in the GPU's layout: a header, and three word-aligned arrays of fixed-width fields.
 //!
 //! The arrays are the triangles (three indices), the positions (x, y, z from the cluster's origin) and the other
-//! attributes (normal, slot, u, v, colour). Each field is as wide as that cluster needs.
+//! attributes (normal, slot, u, v, colour). Each field is as wide as that cluster needs. Tangents and second
+//! UVs follow as [extras](super::ExtrasHeader).
 
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 
-use super::words_of;
+use super::{extras::unpack_extras, words_of};
 use crate::{
     Lod, Vertex,
     codec::{BitReader, width_of},
@@ -28,7 +29,8 @@ pub struct ClusterHeader {
     pub link: u32,
     /// A byte each: the position exponent + 127, the UV exponent + 127 (0 without UVs), the colour width, the level.
     pub layout: u32,
-    /// From bit 0: the widths of the slot, u and v (5 bits each); from bit 16, the lowest material slot.
+    /// From bit 0: the widths of the slot, u and v (5 bits each), and [`Self::HAS_EXTRAS`]; from bit 16, the lowest
+    /// material slot.
     pub attributes: u32,
     /// The minimum u and v, in grid steps.
     pub uv_origin: [i32; 2],
@@ -75,6 +77,9 @@ fn field(word: u32, offset: u32, width: u32) -> u32 {
 }
 
 impl ClusterHeader {
+    /// The bit of [`attributes`](Self::attributes) that says that [extras](super::ExtrasHeader) follow the three arrays.
+    pub const HAS_EXTRAS: u32 = 1 << 15;
+
     /// How many vertices the cluster has.
     pub fn vertex_count(&self) -> u32 {
         field(self.shape, 0, 8) + 1
@@ -131,7 +136,7 @@ impl Cluster {
     /// If the page has no such cluster.
     pub fn unpack(page: &[u32], index: usize) -> Self {
         let (header, words) = ClusterHeader::at(page, index);
-        let [index_words, position_words, _] = header.array_words();
+        let [index_words, position_words, attribute_words] = header.array_words();
         let reader = |start: u32| {
             let mut bits = BitReader::new(bytemuck::cast_slice(&words[(header.data + start) as usize..]));
             move |width: u32| bits.take(width)
@@ -149,8 +154,14 @@ impl Cluster {
                 slot: (slot + (header.attributes >> 16)) as u16,
                 uv: [header.uv_origin[0] + u as i32, header.uv_origin[1] + v as i32],
                 color: color.to_le_bytes(),
+                ..Vertex::default()
             }
         });
-        Self { triangles: triangles.collect(), vertices: vertices.collect() }
+        let mut vertices: Vec<Vertex> = vertices.collect();
+        if header.attributes & ClusterHeader::HAS_EXTRAS != 0 {
+            let start = header.data + index_words + position_words + attribute_words;
+            unpack_extras(&words[start as usize..], &mut vertices);
+        }
+        Self { triangles: triangles.collect(), vertices }
     }
 }

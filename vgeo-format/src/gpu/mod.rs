@@ -6,10 +6,12 @@
 
 mod cluster;
 mod entries;
+mod extras;
 mod pack;
 
 pub use cluster::{Cluster, ClusterHeader, Link};
 pub use entries::{Entry, RootHeader, piece_block, root_block};
+pub use extras::ExtrasHeader;
 pub(crate) use pack::{PADDING_WORDS, pack, packed_words};
 
 /// How many words a `T` takes.

@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 use wide::i32x4;
 
-use super::{ClusterHeader, words_of};
+use super::{ClusterHeader, ExtrasHeader, words_of};
 use crate::{
     FormatError, Layout, MAX_GRID_COORDINATE,
     codec::{Channels, WalkedCluster, width_of},
@@ -65,6 +65,11 @@ fn range<const N: usize>(values: &[i32x4], vertices: &[u32]) -> Result<([i32; N]
     Ok((std::array::from_fn(|i| min[i]), std::array::from_fn(|i| max[i].abs_diff(min[i]))))
 }
 
+/// A grid's exponent as an `f32` stores it.
+fn biased(exponent: i8) -> u32 {
+    (i32::from(exponent) + 127) as u32
+}
+
 /// The cluster's header, with the offsets, the level and the page left at zero.
 fn header(layout: &Layout, channels: &Channels, cluster: &WalkedCluster) -> Result<ClusterHeader, FormatError> {
     let vertices = cluster.vertices;
@@ -76,7 +81,6 @@ fn header(layout: &Layout, channels: &Channels, cluster: &WalkedCluster) -> Resu
         header.shape |= width_of(span) << (15 + 5 * axis);
         header.size |= span >> width_of(span).saturating_sub(10) << (10 * axis);
     }
-    let biased = |exponent: i8| (i32::from(exponent) + 127) as u32;
     header.layout = biased(layout.position_exponent) | if layout.colors { 32 << 16 } else { 0 };
     if let Some(exponent) = layout.uv_exponent {
         let (origin, [u, v]) = range(&channels.uvs, vertices)?;
@@ -89,12 +93,33 @@ fn header(layout: &Layout, channels: &Channels, cluster: &WalkedCluster) -> Resu
         require(min_slot >= 0 && min_slot as u32 + span <= u16::MAX.into(), "a material slot is out of range")?;
         header.attributes |= width_of(span) | (min_slot as u32) << 16;
     }
+    if layout.has_extras() {
+        header.attributes |= ClusterHeader::HAS_EXTRAS;
+    }
+    Ok(header)
+}
+
+fn extras_header(layout: &Layout, channels: &Channels, vertices: &[u32]) -> Result<ExtrasHeader, FormatError> {
+    let mut header = ExtrasHeader::zeroed();
+    if layout.tangents {
+        header.layout |= ExtrasHeader::HAS_TANGENTS;
+    }
+    if let Some(exponent) = layout.second_uv_exponent {
+        let (origin, [u, v]) = range(&channels.second_uvs, vertices)?;
+        header.uv_origin = origin;
+        header.layout |= width_of(u) | width_of(v) << 5 | biased(exponent) << 16;
+    }
     Ok(header)
 }
 
 /// How many words the cluster takes, its header included.
 pub(crate) fn packed_words(layout: &Layout, channels: &Channels, cluster: &WalkedCluster) -> Result<u32, FormatError> {
-    Ok(words_of::<ClusterHeader>() + header(layout, channels, cluster)?.array_words().iter().sum::<u32>())
+    let header = header(layout, channels, cluster)?;
+    let mut words = words_of::<ClusterHeader>() + header.array_words().iter().sum::<u32>();
+    if layout.has_extras() {
+        words += extras_header(layout, channels, cluster.vertices)?.words(header.vertex_count());
+    }
+    Ok(words)
 }
 
 /// Appends the cluster's arrays to `page`, and returns its header, with `data` counted from the page's start.
@@ -164,5 +189,32 @@ pub(crate) fn pack(
         }
     }
     page.truncate(end);
+    if layout.has_extras() {
+        pack_extras(layout, channels, cluster.vertices, page)?;
+    }
     Ok(header)
+}
+
+/// Appends the extras of a cluster with these `vertices` to `page`.
+fn pack_extras(layout: &Layout, channels: &Channels, vertices: &[u32], page: &mut Vec<u32>) -> Result<(), FormatError> {
+    let header = extras_header(layout, channels, vertices)?;
+    let end = page.len() + header.words(vertices.len() as u32) as usize;
+    page.extend(bytemuck::cast_slice::<_, u32>(&[header]));
+    let start = page.len();
+    page.resize(end + PADDING_WORDS, 0);
+    let mut out =
+        FieldWriter { bytes: bytemuck::cast_slice_mut(&mut page[start..]), at: 0, pending: 0, pending_bits: 0 };
+    let [tangent_width, u_width, v_width] = header.widths();
+    for &vertex in vertices {
+        if layout.tangents {
+            out.put(channels.tangents[vertex as usize].into(), tangent_width);
+        }
+        if layout.second_uv_exponent.is_some() {
+            let uv = channels.second_uvs[vertex as usize].as_array();
+            out.put((uv[0] - header.uv_origin[0]) as u64, u_width);
+            out.put((uv[1] - header.uv_origin[1]) as u64, v_width);
+        }
+    }
+    page.truncate(end);
+    Ok(())
 }

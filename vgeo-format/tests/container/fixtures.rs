@@ -4,7 +4,15 @@ use fastrand::Rng;
 use glam::Vec3;
 use vgeo_format::{Cluster, DagGroup, GroupEncoder, Layout, Lod, Vertex, write_container};
 
-pub const ALL_ATTRIBUTES: Layout = Layout { position_exponent: -10, uv_exponent: Some(-12), colors: true, slots: true };
+/// All the attributes of version 1.
+pub const ALL_ATTRIBUTES: Layout = Layout {
+    position_exponent: -10,
+    uv_exponent: Some(-12),
+    colors: true,
+    slots: true,
+    second_uv_exponent: None,
+    tangents: false,
+};
 
 pub struct Patch {
     pub vertices: Vec<Vertex>,
@@ -18,6 +26,7 @@ fn vertex(rng: &mut Rng, position: [i32; 3], spread: i32) -> Vertex {
         slot: rng.u16(..) >> rng.u32(..16),
         uv: [rng.i32(-spread..=spread), rng.i32(-spread..=spread)],
         color: rng.u32(..).to_le_bytes(),
+        ..Vertex::default()
     }
 }
 
@@ -55,20 +64,31 @@ impl Patch {
     }
 
     pub fn group(&self, level: u8, error: f32, cluster_size: usize, finer: Option<u32>) -> DagGroup {
+        self.group_with(&ALL_ATTRIBUTES, level, error, cluster_size, finer)
+    }
+
+    fn group_with(&self, layout: &Layout, level: u8, error: f32, cluster_size: usize, finer: Option<u32>) -> DagGroup {
         let clusters: Vec<&[[u32; 3]]> = self.triangles.chunks(cluster_size).collect();
         DagGroup {
             level,
             lod: Lod { center: Vec3::ZERO, radius: 1e6, error },
             finer: vec![finer; clusters.len()],
-            encoded: GroupEncoder::default().encode(&ALL_ATTRIBUTES, &self.vertices, &clusters),
+            encoded: GroupEncoder::default().encode(layout, &self.vertices, &clusters),
         }
     }
 
     /// A container with this patch as its finest level, under a root of one triangle.
     pub fn container(&self, cluster_size: usize) -> Vec<u8> {
+        self.container_with(&ALL_ATTRIBUTES, cluster_size)
+    }
+
+    pub fn container_with(&self, layout: &Layout, cluster_size: usize) -> Vec<u8> {
         let root = Self { vertices: self.vertices.clone(), triangles: vec![[0, 1, 2]] };
-        let groups = vec![self.group(0, 1.0, cluster_size, None), root.group(1, Lod::ROOT_ERROR, 1, Some(0))];
-        write_container(&ALL_ATTRIBUTES, self.triangles.len() as u64, groups, 1).unwrap()
+        let groups = vec![
+            self.group_with(layout, 0, 1.0, cluster_size, None),
+            root.group_with(layout, 1, Lod::ROOT_ERROR, 1, Some(0)),
+        ];
+        write_container(layout, self.triangles.len() as u64, groups, 1).unwrap()
     }
 }
 
@@ -77,7 +97,7 @@ type Corner = ([i32; 3], [u8; 2], u16, [i32; 2], [u8; 4]);
 /// Triangles as vertex values, in a canonical order and rotation, for comparison.
 pub fn canonical(vertices: &[Vertex], triangles: impl Iterator<Item = [usize; 3]>) -> Vec<[Corner; 3]> {
     let corner = |index: usize| {
-        let Vertex { position, normal, slot, uv, color } = vertices[index];
+        let Vertex { position, normal, slot, uv, color, .. } = vertices[index];
         (position, normal, slot, uv, color)
     };
     let rotations = |[a, b, c]: [usize; 3]| [[a, b, c], [b, c, a], [c, a, b]].map(|triangle| triangle.map(corner));

@@ -1,7 +1,8 @@
-//! Files of format version 1, which every later release must open whole. They are never regenerated.
+//! Files of each format version, which every later release must open whole. They are never regenerated.
 //!
 //! `ring` is a wavy torus of 28 × 14 quads with UVs, colours and two material slots; `waves` a height field of 49 × 49.
 //! `tangle`, which is in no scene, has 90 random triangles on 7 vertices, and takes the codec's rare paths.
+//! Version 2 has `extras`, a wrapped grid of 12 × 12 with random attributes, second UVs and tangents among them.
 
 use std::{f64::consts::TAU, path::Path};
 
@@ -93,4 +94,16 @@ fn every_level_decodes_as_it_did_when_the_format_was_frozen() {
         }
     }
     assert_eq!(checksum.finalize(), 596_341_405);
+}
+
+#[test]
+fn second_uvs_and_tangents_decode_as_they_did_when_version_2_was_frozen() {
+    let container = Container::parse(include_bytes!("../golden/v2/extras.vgeo").as_slice().into()).unwrap();
+    container.verify().unwrap();
+    let mut checksum = crc32fast::Hasher::new();
+    for vertex in container.cut_within(0.0).unwrap().iter().flat_map(|cluster| &cluster.vertices) {
+        checksum.update(vertex.second_uv.map(i32::to_le_bytes).as_flattened());
+        checksum.update(&[vertex.tangent[0], vertex.tangent[1], vertex.mirrored.into()]);
+    }
+    assert_eq!(checksum.finalize(), 580_481_678);
 }

@@ -1,6 +1,7 @@
 //! The container format, on DAGs made without the builder.
 
 mod damage;
+mod extras;
 mod fixtures;
 mod golden;
 mod manifest;

@@ -13,6 +13,7 @@ use crate::{
         color,
         error::{Result, malformed, require},
         polygon::strip_triangles,
+        tangents,
     },
     plan::{LoadedPart, MeshSize},
 };
@@ -61,6 +62,18 @@ impl Attributes<'_> {
             accessor.floats(self.chosen.as_deref())
         };
         read().map_err(|error| error.at(name))
+    }
+
+    /// Reads the tangents, or else computes them for a normal map on the mesh's UV set `uv_set`.
+    fn add_tangents(&self, loaded: &mut LoadedPart, uv_set: u8) -> Result<()> {
+        // glTF has tangents ignored where there are no normals.
+        if !loaded.mesh.normals.is_empty() {
+            loaded.mesh.tangents = self.read("TANGENT")?;
+        }
+        if loaded.mesh.tangents.is_empty() {
+            tangents::compute(loaded, uv_set);
+        }
+        Ok(())
     }
 
     fn colors(&self) -> Result<Vec<[u8; 4]>> {
@@ -140,12 +153,16 @@ impl Gltf {
             uvs.iter_mut().for_each(|uv| *uv = material.uv_transform.transform_point2(Vec2::from(*uv)).into());
         }
         let (positions, normals) = (attributes.read("POSITION")?, attributes.read("NORMAL")?);
-        let mesh = Mesh { positions, normals, uvs, colors: attributes.colors()?, triangles, slots: Vec::new() };
-        Ok(LoadedPart {
+        let mesh = Mesh { positions, normals, uvs, colors: attributes.colors()?, triangles, ..Mesh::default() };
+        let mut loaded = LoadedPart {
             mesh,
             materials: material.map(|imported| imported.material.clone()).into_iter().collect(),
             ..LoadedPart::default()
-        })
+        };
+        if material.is_some_and(|imported| imported.material.images.contains_key("normal")) {
+            attributes.add_tangents(&mut loaded, 0)?;
+        }
+        Ok(loaded)
     }
 
     fn decode_draco(&self, draco: &Draco, declared: MeshSize) -> Result<draco_core::Mesh> {

@@ -19,12 +19,13 @@ use vgeo_format::Material;
 use self::polypaint::Paint;
 use super::{
     color,
-    corners::VertexSplitter,
     error::{ImportError, MAX_MATERIALS, Result, check_limit, malformed, require},
     file,
     polygon::Triangulator,
+    tangents,
     text::{self, Lines, Words},
 };
+use crate::mesh::corners::VertexSplitter;
 use crate::plan::{LoadedPart, MeshSize};
 
 /// The three lists that a corner indexes, in the order of `v/vt/vn`.
@@ -186,6 +187,9 @@ impl Obj {
                 self.runs.iter().flat_map(|&(slot, length)| std::iter::repeat_n(slot, length)).collect();
         }
         loaded.materials.clone_from(&self.materials);
+        if self.materials.iter().any(|material| material.images.contains_key("normal")) {
+            tangents::compute(&mut loaded, 0);
+        }
         Ok(loaded)
     }
 }

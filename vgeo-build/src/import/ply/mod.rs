@@ -11,12 +11,12 @@ use vgeo_format::Material;
 
 use super::{
     color,
-    corners::VertexSplitter,
     error::{ImportError, Result},
     file,
     polygon::{Triangulator, strip_triangles},
     text,
 };
+use crate::mesh::corners::VertexSplitter;
 use crate::plan::{LoadedPart, MeshSize};
 
 /// Estimates the size from the header alone, counting every face as one triangle.

@@ -6,7 +6,7 @@ mod tangle;
 
 use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 
-use glam::Vec3A;
+use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use vgeo_format::{Layout, MAX_CLUSTER_TRIANGLES, Vertex, encode_normal};
@@ -30,6 +30,7 @@ pub(crate) struct PreparedMesh {
     pub tolerances: Tolerances,
     mesh: Mesh,
     uv_grid: Option<Grid>,
+    second_uv_grid: Option<Grid>,
     /// For each vertex, its *point*: the representative of all the vertices that were welded with it.
     points: Vec<u32>,
     /// Computed normals, three for each triangle. Empty if the mesh provides all its normals.
@@ -41,15 +42,45 @@ pub(crate) struct PreparedMesh {
 }
 
 impl PreparedMesh {
-    pub fn new(mut mesh: Mesh, options: &BuildOptions) -> Result<Self, BuildError> {
+    pub fn new(mesh: Mesh, options: &BuildOptions) -> Result<Self, BuildError> {
+        let mut source = Self::with_points_and_normals(mesh, options)?;
+        source.order = source.spatial_order();
+        if source.order.is_empty() {
+            let Tolerances { precision, weld, .. } = source.tolerances;
+            return Err(BuildError::AllDegenerate { precision, weld });
+        }
+        source.owners = source.find_owners();
+        if tangle::is_tangled(&source) { Err(BuildError::Tangled) } else { Ok(source) }
+    }
+
+    /// The encoded normal that each corner of each triangle gets under the default options.
+    pub fn corner_normals(mesh: &Mesh) -> Result<Vec<[u8; 2]>, BuildError> {
+        let (positions, normals, triangles) = (mesh.positions.clone(), mesh.normals.clone(), mesh.triangles.clone());
+        let shape = Mesh { positions, normals, triangles, ..Mesh::default() };
+        let source = Self::with_points_and_normals(shape, &BuildOptions::default())?;
+        let normal = |(corner, &vertex): (usize, &u32)| source.normal(vertex as usize, source.computed_normal(corner));
+        Ok(mesh.triangles.as_flattened().iter().enumerate().map(normal).collect())
+    }
+
+    /// Validates and welds the mesh, and computes missing normals. It has no groups yet.
+    fn with_points_and_normals(mut mesh: Mesh, options: &BuildOptions) -> Result<Self, BuildError> {
         validate::validate(&mesh)?;
         if mesh.slots.par_iter().with_min_len(MIN_TASK_LEN).all(|&slot| slot == 0) {
             mesh.slots = Vec::new();
         }
         let tolerances = Tolerances::new(&mesh, options)?;
-        let (points, uv_grid) = (weld::weld(&mesh, &tolerances), grid::uv_grid(&mesh));
-        let mut source =
-            Self { tolerances, mesh, uv_grid, points, corner_normals: vec![], order: vec![], owners: vec![] };
+        let points = weld::weld(&mesh, &tolerances);
+        let [uv_grid, second_uv_grid] = [&mesh.uvs, &mesh.second_uvs].map(|uvs| grid::uv_grid(&mesh, uvs));
+        let mut source = Self {
+            tolerances,
+            mesh,
+            uv_grid,
+            second_uv_grid,
+            points,
+            corner_normals: vec![],
+            order: vec![],
+            owners: vec![],
+        };
         if (0..source.points.len())
             .into_par_iter()
             .with_min_len(MIN_TASK_LEN)
@@ -57,12 +88,7 @@ impl PreparedMesh {
         {
             source.corner_normals = normals::corner_normals(&source);
         }
-        source.order = source.spatial_order();
-        if source.order.is_empty() {
-            return Err(BuildError::AllDegenerate { precision: tolerances.precision, weld: tolerances.weld });
-        }
-        source.owners = source.find_owners();
-        if tangle::is_tangled(&source) { Err(BuildError::Tangled) } else { Ok(source) }
+        Ok(source)
     }
 
     pub fn layout(&self) -> Layout {
@@ -71,6 +97,8 @@ impl PreparedMesh {
             uv_exponent: self.uv_grid.map(|grid| grid.exponent),
             colors: !self.mesh.colors.is_empty(),
             slots: !self.mesh.slots.is_empty(),
+            second_uv_exponent: self.second_uv_grid.map(|grid| grid.exponent),
+            tangents: !self.mesh.tangents.is_empty(),
         }
     }
 
@@ -93,7 +121,7 @@ impl PreparedMesh {
             let slot = self.mesh.slots.get(triangle).copied().unwrap_or(0);
             let corners = [0, 1, 2].map(|corner| {
                 let vertex = self.mesh.triangles[triangle][corner];
-                let computed = self.corner_normals.get(triangle * 3 + corner).map_or(0, |normal| normal.load(Relaxed));
+                let computed = self.computed_normal(triangle * 3 + corner);
                 let key = u64::from(vertex) | u64::from(computed) << 32 | u64::from(slot) << 48;
                 *known.entry(key).or_insert_with(|| {
                     let point = self.points[vertex as usize];
@@ -107,15 +135,29 @@ impl PreparedMesh {
     }
 
     fn vertex(&self, vertex: usize, computed_normal: u16, slot: u16) -> Vertex {
+        let normal = self.normal(vertex, computed_normal);
+        let (tangent, mirrored) = self.mesh.tangents.get(vertex).map_or_else(Default::default, |&[x, y, z, w]| {
+            // The encoder takes a tangent that is equal to its normal as one that follows the UVs.
+            Vec3::new(x, y, z).try_normalize().map_or((normal, false), |tangent| (encode_normal(tangent), w < 0.0))
+        });
         Vertex {
             position: self.position(self.points[vertex]),
-            normal: self
-                .given_normal(vertex)
-                .map_or(computed_normal.to_le_bytes(), |given| encode_normal(given.into())),
+            normal,
             slot,
             uv: self.uv_grid.map_or([0; 2], |grid| grid.snap(self.mesh.uvs[vertex])),
             color: self.mesh.colors.get(vertex).copied().unwrap_or_default(),
+            second_uv: self.second_uv_grid.map_or([0; 2], |grid| grid.snap(self.mesh.second_uvs[vertex])),
+            tangent,
+            mirrored,
         }
+    }
+
+    fn normal(&self, vertex: usize, computed: u16) -> [u8; 2] {
+        self.given_normal(vertex).map_or(computed.to_le_bytes(), |given| encode_normal(given.into()))
+    }
+
+    fn computed_normal(&self, corner: usize) -> u16 {
+        self.corner_normals.get(corner).map_or(0, |normal| normal.load(Relaxed))
     }
 
     fn given_normal(&self, vertex: usize) -> Option<[f32; 3]> {

@@ -93,7 +93,13 @@ impl<'a> Facts<'a> {
 impl<'a> GeometryFacts<'a> {
     fn of(geometry: &'a vgeo_format::Geometry, head: &Head) -> Self {
         let layout = head.layout;
-        let attributes = [("uvs", layout.uv_exponent.is_some()), ("colors", layout.colors), ("slots", layout.slots)];
+        let attributes = [
+            ("uvs", layout.uv_exponent.is_some()),
+            ("colors", layout.colors),
+            ("slots", layout.slots),
+            ("second_uvs", layout.second_uv_exponent.is_some()),
+            ("tangents", layout.tangents),
+        ];
         let level = |&vgeo_format::Level { groups, clusters, triangles, error }| LevelFacts {
             groups,
             clusters,

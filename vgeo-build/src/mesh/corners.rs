@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 /// Gives each distinct pair of a position and attributes a vertex. The first pair seen at a position keeps the
 /// position's index, so only seams cost a hash look-up.
-pub(super) struct VertexSplitter<A> {
+pub(crate) struct VertexSplitter<A> {
     /// Each vertex's attributes, or `None` for a position that no corner uses.
     attributes: Vec<Option<A>>,
     extra: FxHashMap<(u32, A), u32>,

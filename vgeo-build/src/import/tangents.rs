@@ -1,0 +1,22 @@
+//! Gives a loaded part the tangents that its normal map needs.
+
+use crate::plan::LoadedPart;
+
+/// Computes tangents for a normal map on UV set `uv_set`. A mesh that is not valid gets none: the conversion checks it
+/// again, and reports what is wrong.
+pub(super) fn compute(loaded: &mut LoadedPart, uv_set: u8) {
+    if loaded.check_and_trim().is_err() {
+        return;
+    }
+    let is_precise = !loaded.precise_positions.is_empty();
+    if is_precise {
+        // Surveyed coordinates are too large for `f32` until they are made relative to the mesh.
+        let origin = loaded.position(0);
+        let relative = |vertex| (loaded.position(vertex) - origin).as_vec3().to_array();
+        loaded.mesh.positions = (0..loaded.vertex_count()).map(relative).collect();
+    }
+    loaded.mesh.compute_tangents_with(uv_set, &mut loaded.precise_positions).ok();
+    if is_precise {
+        loaded.mesh.positions = Vec::new();
+    }
+}

@@ -1,0 +1,61 @@
+//! Computes MikkTSpace tangents, the ones that normal maps are baked against, with meshopt.
+
+use glam::Vec3;
+use meshopt::{TangentOptions, generate_tangents};
+
+use super::{Mesh, corners::VertexSplitter, prepared::PreparedMesh, validate::validate};
+use crate::BuildError;
+
+impl Mesh {
+    /// Replaces the tangents with MikkTSpace's for a normal map on UV set `uv_set`, which is 0 or 1.
+    ///
+    /// Vertices are split where their triangles need different tangents, as along the fold of mirrored UVs. Missing
+    /// normals count as those that [`build`](crate::build) computes. A mesh that lacks that UV set is left as it is.
+    pub fn compute_tangents(&mut self, uv_set: u8) -> Result<(), BuildError> {
+        self.compute_tangents_with(uv_set, &mut Vec::<()>::new())
+    }
+
+    /// [`Self::compute_tangents`], for a caller that keeps one more value for each vertex.
+    pub(crate) fn compute_tangents_with<T: Copy>(&mut self, uv_set: u8, more: &mut Vec<T>) -> Result<(), BuildError> {
+        validate(self)?;
+        let uvs = if uv_set == 0 { &self.uvs } else { &self.second_uvs };
+        if uvs.is_empty() {
+            return Ok(());
+        }
+        let tangents = corner_tangents(self, uvs)?;
+        let mut splitter = VertexSplitter::new(self.positions.len());
+        for (vertex, [x, y, z, w]) in self.triangles.as_flattened_mut().iter_mut().zip(tangents) {
+            // MikkTSpace takes v to run up the image, and here it runs down, which reverses the handedness.
+            let tangent = if Vec3::new(x, y, z).is_finite() { [x, y, z, -w] } else { [0.0; 4] };
+            *vertex = splitter.vertex(*vertex, tangent.map(f32::to_bits));
+        }
+        splitter.extend(&mut self.positions);
+        splitter.extend(&mut self.normals);
+        splitter.extend(&mut self.uvs);
+        splitter.extend(&mut self.second_uvs);
+        splitter.extend(&mut self.colors);
+        splitter.extend(more);
+        self.tangents = splitter.values(|tangent| tangent.map(f32::from_bits));
+        Ok(())
+    }
+}
+
+/// A tangent for each corner of each triangle.
+fn corner_tangents(mesh: &Mesh, uvs: &[[f32; 2]]) -> Result<Vec<[f32; 4]>, BuildError> {
+    const OPTIONS: TangentOptions = TangentOptions::Compatible.union(TangentOptions::ZeroFallback);
+    let corners = mesh.triangles.as_flattened();
+    let given: Option<Vec<[f32; 3]>> =
+        mesh.normals.iter().map(|&normal| Vec3::from(normal).try_normalize().map(Vec3::into)).collect();
+    if let Some(normals) = given.filter(|normals| !normals.is_empty()) {
+        return Ok(generate_tangents(Some(corners), &mesh.positions, &normals, uvs, OPTIONS));
+    }
+
+    let mut splitter = VertexSplitter::new(mesh.positions.len());
+    let with_normals = corners.iter().zip(PreparedMesh::corner_normals(mesh)?);
+    let corners: Vec<u32> = with_normals.map(|(&vertex, normal)| splitter.vertex(vertex, normal)).collect();
+    let (mut positions, mut uvs) = (mesh.positions.clone(), uvs.to_vec());
+    splitter.extend(&mut positions);
+    splitter.extend(&mut uvs);
+    let normals = splitter.values(|normal| vgeo_format::decode_normal(normal).to_array());
+    Ok(generate_tangents(Some(&corners), &positions, &normals, &uvs, OPTIONS))
+}
