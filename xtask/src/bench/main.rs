@@ -8,6 +8,7 @@ mod drawing;
 mod field;
 mod field_scene;
 mod rig;
+mod site;
 mod soak;
 mod still;
 mod streaming;
@@ -17,12 +18,13 @@ mod town;
 use std::{
     path::{Path, PathBuf},
     process::ExitCode,
+    time::Instant,
 };
 
 use anyhow::Context;
 use clap::{Parser, Subcommand, ValueEnum};
 use vgeo_build::Mesh;
-use vgeo_render::format::DEFAULT_PAGE_BYTES;
+use vgeo_render::format::{Camera, DEFAULT_PAGE_BYTES};
 
 use crate::table::Table;
 
@@ -47,6 +49,18 @@ enum Command {
         /// The page size in bytes
         #[arg(long, default_value_t = DEFAULT_PAGE_BYTES)]
         page_size: u32,
+        /// The folder to write
+        #[arg(short, long)]
+        output: PathBuf,
+    },
+    /// Only generates the site, as GLB and JPEG files for vgeo-convert, and times that
+    MakeSite {
+        /// About how many triangles it has
+        #[arg(long, default_value_t = 50_000_000, value_name = "N")]
+        triangles: u64,
+        /// About how many billion texels its images have
+        #[arg(long, default_value_t = 4.0, value_name = "G")]
+        gigatexels: f64,
         /// The folder to write
         #[arg(short, long)]
         output: PathBuf,
@@ -159,12 +173,26 @@ fn run(options: &Options) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn make_site(folder: &Path, triangles: u64, gigatexels: f64) -> anyhow::Result<()> {
+    let start = Instant::now();
+    let written = site::generate(folder, triangles, gigatexels)?;
+    let (seconds, threads) = (start.elapsed().as_secs_f64(), rayon::current_num_threads());
+    let mut table = Table::start();
+    table.row("generating the site", format_args!("{seconds:.1} s on {threads} threads; {written}"));
+    for (name, Camera { eye, at, fov }) in site::poses() {
+        let [eye, at] = [eye, at].map(|[x, y, z]| format!("{x:.1},{y:.1},{z:.1}"));
+        table.row(format_args!("pose: {name}"), format_args!("`--eye {eye} --at {at} --fov {fov}`"));
+    }
+    Ok(())
+}
+
 fn main() -> ExitCode {
     let Arguments { command, options } = Arguments::parse();
     let outcome = match command {
         Some(Command::MakeTown { scale, page_size, output }) => {
             town::generate(&mut Table::start(), &output, scale, page_size)
         }
+        Some(Command::MakeSite { triangles, gigatexels, output }) => make_site(&output, triangles, gigatexels),
         None => run(&options),
     };
     vgeo_cli::terminal::exit(outcome.map(|()| ExitCode::SUCCESS))
