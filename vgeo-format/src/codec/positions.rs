@@ -70,6 +70,7 @@ impl Prediction {
         along + ((i32x4::splat(residual[2]) - round((x + y + z) * (self.slopes * 0.5))) & w)
     }
 
+    #[inline(always)]
     fn residual(&self, position: i32x4) -> [i32; 3] {
         let [u, v, w] = axes(self.largest);
         let along = (position - self.parallelogram).to_array();
