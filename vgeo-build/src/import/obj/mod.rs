@@ -19,14 +19,16 @@ use rustc_hash::FxHashMap;
 use self::polypaint::Paint;
 use super::{
     color,
-    corners::VertexSplitter,
     error::{ImportError, MAX_MATERIALS, Result, check_limit, malformed, require},
     file,
     polygon::Triangulator,
-    scan,
+    scan, tangents,
     text::{self, Lines, Words},
 };
-use crate::plan::{LoadedPart, MeshSize, SourceMaterial};
+use crate::{
+    mesh::corners::VertexSplitter,
+    plan::{LoadedPart, MeshSize, SourceMaterial},
+};
 
 /// The three lists that a corner indexes, in the order of `v/vt/vn`.
 const LISTS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
@@ -198,6 +200,9 @@ impl Obj {
         }
         loaded.materials.clone_from(&self.materials);
         scan::mark_if_scan(&mut loaded, &self.origin);
+        if self.materials.iter().any(|material| material.images.contains_key("normal")) {
+            tangents::compute(&mut loaded, 0);
+        }
         Ok(loaded)
     }
 }

@@ -11,14 +11,16 @@ use vgeo_format::TextureRole;
 
 use super::{
     color,
-    corners::VertexSplitter,
     error::{ImportError, Result},
     file,
     image_finder::ImageFinder,
     polygon::{Triangulator, strip_triangles},
     scan, text,
 };
-use crate::plan::{LoadedPart, MeshSize, SourceMaterial};
+use crate::{
+    mesh::corners::VertexSplitter,
+    plan::{LoadedPart, MeshSize, SourceMaterial},
+};
 
 /// Estimates the size from the header alone, counting every face as one triangle. It also gives a material for each
 /// image that the header names.
