@@ -109,16 +109,17 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
     write().map_err(|cause| OutputError { path: path.into(), cause })
 }
 
-/// Writes sRGB pixels, top row first, as a PNG without alpha.
+/// Writes sRGB pixels, top row first, as a PNG. It has their straight alpha, unless all are opaque.
 #[cfg(feature = "png")]
 pub fn write_png(path: &Path, size: glam::UVec2, pixels: &[[u8; 4]]) -> Result<(), OutputError> {
     write(path, |out| {
         let mut encoder = png::Encoder::new(out, size.x, size.y);
-        encoder.set_color(png::ColorType::Rgb);
+        let channels = if pixels.iter().all(|pixel| pixel[3] == u8::MAX) { 3 } else { 4 };
+        encoder.set_color(if channels == 3 { png::ColorType::Rgb } else { png::ColorType::Rgba });
         encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
-        let opaque: Vec<u8> = pixels.iter().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect();
+        let bytes: Vec<u8> = pixels.iter().flat_map(|pixel| &pixel[..channels]).copied().collect();
         let mut writer = encoder.write_header()?;
-        writer.write_image_data(&opaque)?;
+        writer.write_image_data(&bytes)?;
         Ok(writer.finish()?)
     })
 }

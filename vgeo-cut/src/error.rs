@@ -13,6 +13,9 @@ pub enum CutError {
     /// The material's named field holds a NaN or an infinity.
     #[error("the material's {0} is not finite")]
     InvalidMaterial(&'static str),
+    /// The texture has a side of no texels, or of more than 32,768.
+    #[error("the texture's sides are not from 1 to 32768 texels")]
+    InvalidTexture,
     /// The matrix holds a NaN, or a number too large for an `f32`.
     #[error("the instance's matrix is not finite")]
     InvalidMatrix,

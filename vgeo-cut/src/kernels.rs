@@ -21,8 +21,9 @@ impl Kernels {
     pub fn new(gpu: &Gpu) -> Self {
         // The selection, the pool, the instances, the table, the cut, the priorities, the pyramid and the queues.
         const CUT: [Binding; 8] = [Uniform, Read, Read, Read, Write, Write, Read, Write];
-        // The camera, the pool, the instances, the table and the cut.
-        const DRAWN: [Binding; 5] = [Uniform, Read, Read, Read, Read];
+        // The camera, the pool, the instances, the table, the cut, the priorities, and the atlas.
+        const ATLAS: Binding = Binding::sampled(wgpu::TextureViewDimension::D2Array);
+        const DRAWN: [Binding; 9] = [Uniform, Read, Read, Read, Read, Write, ATLAS, ATLAS, Binding::Sampler];
         let phases = Phases::new(gpu);
         let cut_layout = gpu.layout("vgeo cut", ShaderStages::COMPUTE, &CUT);
         let kernel = |shader, entry_point| gpu.kernel(shader, entry_point, &[&cut_layout, &phases.layout]);

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use naga::{Expression, Literal, front::wgsl::parse_str};
-use vgeo_format::gpu::{ClusterHeader, Entry, Link, RootHeader};
+use vgeo_format::{TextureRole, Wrap, gpu::{ClusterHeader, Entry, Link, RootHeader}};
 
 use vgeo_gpu::shaders;
 
@@ -13,6 +13,7 @@ use crate::{
     materials::{self, GpuMaterial},
     pyramid::Shape,
     queues::{self, Counters},
+    textures::{self, GpuTextureBinding},
     uniforms::{Camera, Selection},
     wgsl,
 };
@@ -65,7 +66,7 @@ fn structs_have_the_same_layout() {
             jitter,
             instance_count,
             moved_count,
-            blocks_start
+            blocks_start, atlas_texel
         }
     );
     assert_same_layout!(pyramid, "Shape", Shape { levels, size });
@@ -112,6 +113,13 @@ fn constants_have_the_same_values() {
         ("VGEO_CLUSTER_UV_ORIGIN", offset_of!(ClusterHeader, uv_origin)),
         ("VGEO_CLUSTER_PAGE", offset_of!(ClusterHeader, page)),
         ("VGEO_CLUSTER_WORDS", size_of::<ClusterHeader>()),
+        ("VGEO_EXTRAS_WORDS", size_of::<vgeo_format::gpu::ExtrasHeader>()),
+        ("VGEO_BINDING_WORDS", size_of::<GpuTextureBinding>()),
+        ("VGEO_BINDING_SIZE", offset_of!(GpuTextureBinding, size)),
+        ("VGEO_BINDING_MEAN", offset_of!(GpuTextureBinding, mean)),
+        ("VGEO_BINDING_FLAGS", offset_of!(GpuTextureBinding, flags)),
+        ("VGEO_BINDING_TRANSFORM", offset_of!(GpuTextureBinding, transform)),
+        ("VGEO_BINDING_FIRST_TILES", offset_of!(GpuTextureBinding, first_tiles)),
         ("VGEO_MATERIAL_BASE_COLOR", offset_of!(GpuMaterial, base_color)),
         ("VGEO_MATERIAL_ID", offset_of!(GpuMaterial, id)),
         ("VGEO_MATERIAL_FLAGS", offset_of!(GpuMaterial, flags)),
@@ -148,6 +156,32 @@ fn constants_have_the_same_values() {
         ("VGEO_SPECULAR_GLOSSINESS", materials::SPECULAR_GLOSSINESS as usize),
         ("VGEO_SOME_DOUBLE_SIDED", instances::SOME_DOUBLE_SIDED as usize),
         ("VGEO_FIRST_DOUBLE_SIDED", instances::FIRST_DOUBLE_SIDED as usize),
+        ("VGEO_BINDING_SRGB", textures::SRGB as usize),
+        ("VGEO_BINDING_NEAREST", textures::NEAREST as usize),
+        ("VGEO_BINDING_SECOND_UV", textures::SECOND_UV as usize),
+        ("VGEO_BINDING_TRANSFORMED", textures::TRANSFORMED as usize),
+        ("VGEO_WRAP_SHIFT", textures::WRAP_SHIFT as usize),
+        ("VGEO_TAIL_LEVEL_SHIFT", textures::TAIL_LEVEL_SHIFT as usize),
+        ("VGEO_LAST_LEVEL_SHIFT", textures::LAST_LEVEL_SHIFT as usize),
+        ("VGEO_TILE_TEXELS", vgeo_format::texture::TILE_TEXELS as usize),
+        ("VGEO_BORDER_TEXELS", vgeo_format::texture::BORDER_TEXELS as usize),
+        ("VGEO_CELL_TEXELS", vgeo_format::texture::CELL_TEXELS as usize),
+        ("VGEO_ROLE_BASE_COLOR", TextureRole::BaseColor as usize),
+        ("VGEO_ROLE_METALLIC_ROUGHNESS", TextureRole::MetallicRoughness as usize),
+        ("VGEO_ROLE_NORMAL", TextureRole::Normal as usize),
+        ("VGEO_ROLE_OCCLUSION", TextureRole::Occlusion as usize),
+        ("VGEO_ROLE_EMISSIVE", TextureRole::Emissive as usize),
+        ("VGEO_ROLE_SPECULAR", TextureRole::Specular as usize),
+        ("VGEO_ROLE_SPECULAR_COLOR", TextureRole::SpecularColor as usize),
+        ("VGEO_ROLE_CLEARCOAT", TextureRole::Clearcoat as usize),
+        ("VGEO_ROLE_CLEARCOAT_ROUGHNESS", TextureRole::ClearcoatRoughness as usize),
+        ("VGEO_ROLE_CLEARCOAT_NORMAL", TextureRole::ClearcoatNormal as usize),
+        ("VGEO_ROLE_SPECULAR_GLOSSINESS", TextureRole::SpecularGlossiness as usize),
+        ("VGEO_ROLE_TRANSMISSION", TextureRole::Transmission as usize),
+        ("VGEO_ROLES_SHIFT", materials::ROLES_SHIFT as usize),
+        ("VGEO_WRAP_REPEAT", Wrap::Repeat as usize),
+        ("VGEO_WRAP_CLAMP", Wrap::Clamp as usize),
+        ("VGEO_ATLAS_COLUMNS", vgeo_residency::ATLAS_COLUMNS as usize),
         ("VGEO_MAX_TRIANGLES", vgeo_format::MAX_CLUSTER_TRIANGLES),
         ("VGEO_MAX_VERTICES", vgeo_format::MAX_CLUSTER_VERTICES),
     ] {

@@ -23,6 +23,7 @@
 //! # Ok(()) }
 //! ```
 
+mod atlas;
 mod error;
 mod export;
 mod feedback;
@@ -40,6 +41,7 @@ mod pyramid;
 mod queues;
 mod scene;
 mod table;
+mod textures;
 mod uniforms;
 mod view;
 mod view_cut;

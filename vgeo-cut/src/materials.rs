@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use rustc_hash::FxHashMap;
 use vgeo_format::{AlphaMode, MaterialOf};
 use vgeo_residency::{Handle, Handles, TextureId};
 
-use crate::{CutError, table::Table};
+use crate::{CutError, table::Table, textures::SceneTexture};
 
 /// A material of a running scene.
 pub type Material = MaterialOf<TextureId>;
@@ -48,6 +49,8 @@ pub(crate) const ALPHA_MASK: u32 = 2;
 pub(crate) const ALPHA_BLEND: u32 = 4;
 pub(crate) const UNLIT: u32 = 8;
 pub(crate) const SPECULAR_GLOSSINESS: u32 = 16;
+/// From here up, a bit for each role that it has a texture for.
+pub(crate) const ROLES_SHIFT: u32 = 8;
 
 /// A material's record in the table.
 #[repr(C)]
@@ -69,11 +72,12 @@ pub(crate) struct GpuMaterial {
     pub clearcoat_roughness: f32,
     pub clearcoat_normal_scale: f32,
     pub transmission: f32,
+    /// The address of its textures' bindings, in the order of their roles.
     pub textures: u32,
 }
 
 impl GpuMaterial {
-    fn new(material: &Material, id: u32) -> Self {
+    fn new(material: &Material, id: u32, textures: u32) -> Self {
         let flag = |is_set: bool, bit: u32| if is_set { bit } else { 0 };
         let gloss = material.specular_glossiness;
         Self {
@@ -83,7 +87,8 @@ impl GpuMaterial {
                 | flag(material.alpha_mode == AlphaMode::Mask, ALPHA_MASK)
                 | flag(material.alpha_mode == AlphaMode::Blend, ALPHA_BLEND)
                 | flag(material.unlit, UNLIT)
-                | flag(gloss.is_some(), SPECULAR_GLOSSINESS),
+                | flag(gloss.is_some(), SPECULAR_GLOSSINESS)
+                | material.textures.keys().map(|&role| 1 << (ROLES_SHIFT + role as u32)).sum::<u32>(),
             alpha_cutoff: material.alpha_cutoff,
             metallic: material.metallic,
             roughness: gloss.map_or(material.roughness, |gloss| 1.0 - gloss.glossiness),
@@ -97,7 +102,7 @@ impl GpuMaterial {
             clearcoat_roughness: material.clearcoat_roughness,
             clearcoat_normal_scale: material.clearcoat_normal_scale,
             transmission: material.transmission,
-            textures: 0,
+            textures,
         }
     }
 }
@@ -107,12 +112,15 @@ pub(crate) struct MaterialEntry {
     host_id: u32,
     /// Its record stays in this place when it is edited, so geometries can point at it.
     pub place: Range<u32>,
+    /// Where its textures' bindings are; empty if it has none.
+    bindings: Range<u32>,
     /// How many slots of geometries have it.
     pub users: u32,
 }
 
 pub(crate) struct Materials {
     pub entries: Handles<OfMaterial, MaterialEntry>,
+    pub textures: FxHashMap<TextureId, SceneTexture>,
     /// That of the material of slots that were given none.
     pub default_address: u32,
 }
@@ -120,22 +128,28 @@ pub(crate) struct Materials {
 impl Materials {
     pub fn new(table: &mut Table) -> Result<Self, CutError> {
         let default = SlotMaterial::default();
-        let place = table.insert(bytemuck::cast_slice(&[GpuMaterial::new(&default.into(), default.id)]))?;
-        Ok(Self { entries: Handles::default(), default_address: place.start })
+        let place = table.insert(bytemuck::cast_slice(&[GpuMaterial::new(&default.into(), default.id, 0)]))?;
+        Ok(Self { entries: Handles::default(), textures: FxHashMap::default(), default_address: place.start })
     }
 
     pub fn add(&mut self, table: &mut Table, material: Material, host_id: u32) -> Result<MaterialId, CutError> {
-        check(&material)?;
-        let place = table.insert(bytemuck::cast_slice(&[GpuMaterial::new(&material, host_id)]))?;
-        Ok(self.entries.insert(MaterialEntry { material, host_id, place, users: 0 }))
+        let bindings = self.bind_textures(table, &material)?;
+        let record = GpuMaterial::new(&material, host_id, bindings.start);
+        let place = table.insert(bytemuck::cast_slice(&[record]));
+        let place = place.inspect_err(|_| self.unbind_textures(table, &material, bindings.clone()))?;
+        Ok(self.entries.insert(MaterialEntry { material, host_id, place, bindings, users: 0 }))
     }
 
     /// Gives the material that it was.
     pub fn replace(&mut self, table: &mut Table, id: MaterialId, material: Material) -> Result<Material, CutError> {
-        let entry = self.entries.get_mut(id).ok_or(CutError::Removed)?;
-        check(&material)?;
-        table.write(entry.place.start, bytemuck::cast_slice(&[GpuMaterial::new(&material, entry.host_id)]));
-        Ok(std::mem::replace(&mut entry.material, material))
+        self.entries.get(id).ok_or(CutError::Removed)?;
+        let bindings = self.bind_textures(table, &material)?;
+        let entry = &mut self.entries[id];
+        table.write(entry.place.start, bytemuck::cast_slice(&[GpuMaterial::new(&material, entry.host_id, bindings.start)]));
+        let previous = std::mem::replace(&mut entry.material, material);
+        let previous_bindings = std::mem::replace(&mut entry.bindings, bindings);
+        self.unbind_textures(table, &previous, previous_bindings);
+        Ok(previous)
     }
 
     pub fn remove(&mut self, table: &mut Table, id: MaterialId) -> Result<(), CutError> {
@@ -143,14 +157,33 @@ impl Materials {
             return Err(CutError::InUse);
         }
         let entry = self.entries.remove(id).ok_or(CutError::Removed)?;
+        self.unbind_textures(table, &entry.material, entry.bindings);
         table.remove(entry.place);
         Ok(())
     }
-}
 
-fn check(material: &Material) -> Result<(), CutError> {
-    match material.numbers().find(|(_, number)| !number.is_finite()) {
-        Some((field, _)) => Err(CutError::InvalidMaterial(field)),
-        None => Ok(()),
+    /// Checks a material, and puts its textures' bindings into the table.
+    fn bind_textures(&mut self, table: &mut Table, material: &Material) -> Result<Range<u32>, CutError> {
+        if let Some((field, _)) = material.numbers().find(|(_, number)| !number.is_finite()) {
+            return Err(CutError::InvalidMaterial(field));
+        }
+        let mut records = Vec::new();
+        for binding in material.textures.values() {
+            records.push(self.textures.get(&binding.texture).ok_or(CutError::Removed)?.binding(&binding.sampling));
+        }
+        let place = if records.is_empty() { 0..0 } else { table.insert(bytemuck::cast_slice(&records))? };
+        for binding in material.textures.values() {
+            self.textures.entry(binding.texture).and_modify(|texture| texture.users += 1);
+        }
+        Ok(place)
+    }
+
+    fn unbind_textures(&mut self, table: &mut Table, material: &Material, place: Range<u32>) {
+        if !place.is_empty() {
+            table.remove(place);
+        }
+        for binding in material.textures.values() {
+            self.textures.entry(binding.texture).and_modify(|texture| texture.users -= 1);
+        }
     }
 }

@@ -15,6 +15,7 @@ use crate::{
 pub(crate) struct SceneLayout {
     pub counts: InstanceCounts,
     pub blocks_start: u32,
+    pub atlas_texel: Vec2,
 }
 
 /// `Selection` in WGSL.
@@ -95,6 +96,8 @@ pub(crate) struct Camera {
     pub moved_count: u32,
     pub blocks_start: u32,
     padding: u32,
+    pub atlas_texel: Vec2,
+    more_padding: UVec2,
 }
 
 impl Camera {
@@ -115,6 +118,8 @@ impl Camera {
             moved_count: scene.counts.moved,
             blocks_start: scene.blocks_start,
             padding: 0,
+            atlas_texel: scene.atlas_texel,
+            more_padding: UVec2::ZERO,
         }
     }
 }

@@ -62,6 +62,7 @@ pub struct ViewCut {
     pyramid: Pyramid,
     cut_binding: CachedBindGroup,
     drawn_binding: CachedBindGroup,
+    bound_atlas: wgpu::Texture,
     counters: RecentCounters<Counters>,
     /// The view that is drawn, and the one that selects; they differ only while frozen.
     views: Option<(View, View)>,
@@ -88,6 +89,7 @@ impl ViewCut {
             reports: scene.progress.views.clone(),
             cut_binding: CachedBindGroup::default(),
             drawn_binding: CachedBindGroup::default(),
+            bound_atlas: scene.atlas.texture.clone(),
             counters: RecentCounters::default(),
             views: None,
             pyramid_view: None,
@@ -151,7 +153,7 @@ impl ViewCut {
         self.has_second_pass = culls_occluded && !self.is_frozen;
         // A new queue buffer is zeroed, so 0 and 1 must be no frame's stamps.
         let stamp = ((2 * self.frame) as u32).max(2);
-        let layout = SceneLayout { counts: scene.instances.uploaded, blocks_start: scene.table.blocks_start() };
+        let layout = SceneLayout { counts: scene.instances.uploaded, blocks_start: scene.table.blocks_start(), atlas_texel: scene.atlas.texel() };
         let (levels, capacities) = (self.pyramid.shape.levels, self.queues.capacities);
         let selection = Selection::new(&selecting, self.pyramid_view.as_ref(), levels, capacities, layout, stamp);
         let camera = Camera::new(view, &previous.unwrap_or(*view), layout);
@@ -163,7 +165,11 @@ impl ViewCut {
         let for_cut =
             [&self.selection, pool, instances, table, cut, priorities, &self.pyramid.buffer, &self.queues.work];
         self.cut_binding.update(&self.gpu, &self.kernels.cut_layout, &for_cut);
-        self.drawn_binding.update(&self.gpu, &self.kernels.drawn_layout, &[&self.camera, pool, instances, table, cut]);
+        if self.bound_atlas != scene.atlas.texture {
+            (self.bound_atlas, self.drawn_binding) = (scene.atlas.texture.clone(), CachedBindGroup::default());
+        }
+        let for_drawing = [&self.camera, pool, instances, table, cut, priorities];
+        self.drawn_binding.update_with(&self.gpu, &self.kernels.drawn_layout, &for_drawing, scene.atlas.resources());
         Ok(())
     }
 

@@ -144,8 +144,21 @@ pub struct CachedBindGroup(Option<(Vec<wgpu::Buffer>, wgpu::BindGroup)>);
 impl CachedBindGroup {
     /// The bind group of `buffers`.
     pub fn update(&mut self, gpu: &Gpu, layout: &wgpu::BindGroupLayout, buffers: &[&wgpu::Buffer]) -> &wgpu::BindGroup {
+        self.update_with(gpu, layout, buffers, [])
+    }
+
+    /// The bind group of `buffers` and then `others`. Only the buffers are compared, so reset it when one of the others
+    /// is replaced.
+    pub fn update_with<'a>(
+        &mut self,
+        gpu: &Gpu,
+        layout: &wgpu::BindGroupLayout,
+        buffers: &[&'a wgpu::Buffer],
+        others: impl IntoIterator<Item = BindingResource<'a>>,
+    ) -> &wgpu::BindGroup {
         self.0.take_if(|(bound, _)| !bound.iter().eq(buffers.iter().copied()));
-        &self.0.get_or_insert_with(|| (buffers.iter().copied().cloned().collect(), gpu.bind_buffers(layout, buffers))).1
+        let resources = buffers.iter().map(|buffer| buffer.as_entire_binding()).chain(others);
+        &self.0.get_or_insert_with(|| (buffers.iter().copied().cloned().collect(), gpu.bind(layout, resources))).1
     }
 
     /// The bind group of the last update.

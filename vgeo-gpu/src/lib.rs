@@ -116,6 +116,21 @@ impl Gpu {
         })
     }
 
+    /// A 2D texture of one level that holds `texels`, row by row.
+    pub fn texture_with<Texel: bytemuck::Pod>(
+        &self,
+        label: &str,
+        size: glam::UVec2,
+        format: wgpu::TextureFormat,
+        texels: &[Texel],
+    ) -> wgpu::TextureView {
+        let view = self.texture(label, size, format, wgpu::TextureUsages::COPY_DST);
+        let bytes_per_row = Some(size.x * size_of::<Texel>() as u32);
+        let (texture, layout) = (view.texture(), wgpu::TexelCopyBufferLayout { bytes_per_row, ..Default::default() });
+        self.queue.write_texture(texture.as_image_copy(), bytemuck::cast_slice(texels), layout, texture.size());
+        view
+    }
+
     /// A 2D texture of one level.
     pub fn texture(
         &self,

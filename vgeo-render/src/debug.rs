@@ -14,7 +14,7 @@ impl DebugColors {
     pub fn new(context: &Context, frame: &Frame, shows_overdraw: bool) -> Self {
         let pixels = if shows_overdraw { frame.size().element_product() } else { 1 };
         let counts = context.gpu.storage("vgeo overdraw", 4 * u64::from(pixels));
-        let uses = [&frame.outputs()[..], &[Use::Buffer(Binding::Read, &counts)]].concat();
+        let uses = [&frame.shared_uses(context)[..], &[Use::Buffer(Binding::Read, &counts)]].concat();
         let kernel = (shaders::shading_debug(frame.is_picture()), "diagnose");
         let pass = PixelPass::new(&context.gpu, "shade", kernel, &context.surface_layouts(), &uses);
         Self { pass, overdraw: shows_overdraw.then_some(counts) }

@@ -13,6 +13,9 @@ pub enum Error {
     /// The view has more pixels than the device can bind a visibility buffer for.
     #[error("this device draws at most {0} pixels in one view")]
     ViewTooLarge(u64),
+    /// The panorama has no texels, or not as many as its size says.
+    #[error("the panorama's size does not match its texels")]
+    InvalidPanorama,
     /// The target holds no picture of the kind that was asked for.
     #[error("the target has not been drawn")]
     NotDrawn,

@@ -1,12 +1,12 @@
 //! The textures that passes hand to each other, and the uniform that tells them the look.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{Mat4, UVec2, Vec3};
-use vgeo_cut::View;
-use vgeo_gpu::{Gpu, Use};
+use glam::{Mat4, UVec2, Vec3, Vec4};
+use vgeo_cut::{Projection, View};
+use vgeo_gpu::{Binding, Gpu, Use};
 use wgpu::{TextureFormat, TextureUsages};
 
-use crate::Look;
+use crate::{Background, Look, context::Context};
 
 pub(crate) const CASCADES: usize = 3;
 
@@ -43,11 +43,18 @@ pub(crate) struct LookUniform {
     pub has_motion: u32,
     pub colors: u32,
     pub tints_mirrored: u32,
+    pub background: Vec4,
+    pub parallel_ray: Vec3,
+    pub shows_backdrop: u32,
+    pub environment_scale: f32,
+    padding: [u32; 3],
 }
 
 impl LookUniform {
     /// `sample` is the index of TAA's jitter.
-    pub fn new(view: &View, look: &Look, cascades: Option<&[View; CASCADES]>, sample: u32) -> Self {
+    pub fn new(context: &Context, view: &View, look: &Look, cascades: Option<&[View; CASCADES]>, sample: u32) -> Self {
+        let environment_scale = context.environment.scale;
+        let is_orthographic = matches!(view.projection, Projection::Orthographic { .. });
         let suns = cascades.copied().unwrap_or([*view; CASCADES]);
         Self {
             cascade_from_eye: suns.map(|sun| sun.clip_from(view.eye).as_mat4()),
@@ -57,13 +64,19 @@ impl LookUniform {
             has_occlusion: look.has_ambient_occlusion().into(),
             pixel_size: view.pixels_per_unit().recip() as f32,
             tau: view.tau,
-            haze: look.haze_distance.map_or(0.0, f32::recip),
+            // Haze has the built-in sky's colour.
+            haze: look.haze_distance.filter(|_| environment_scale == 0.0).map_or(0.0, f32::recip),
             exposure: look.exposure,
             // The golden ratio spreads any run of frames evenly.
             noise_offset: (sample as f32 * 0.618_034).fract(),
             has_motion: look.taa.into(),
             colors: look.colors as u32,
             tints_mirrored: look.tint_mirrored.into(),
+            background: if let Background::Color(color) = look.background { color.extend(1.0) } else { Vec4::ZERO },
+            parallel_ray: if is_orthographic { view.forward().as_vec3() } else { Vec3::ZERO },
+            shows_backdrop: (look.background == Background::Sky).into(),
+            environment_scale,
+            padding: [0; 3],
         }
     }
 }
@@ -94,9 +107,10 @@ impl Frame {
         self.color.texture().format() == DISPLAY_FORMAT
     }
 
-    /// The bindings of `shading/look.wesl` and `shading/output.wesl`.
-    pub fn outputs(&self) -> [Use<'_>; 3] {
-        [Use::uniform(&self.look), Use::output(&self.color), Use::output(&self.motion)]
+    /// The bindings of `look.wesl`, `output.wesl` and `sky.wesl` in `shading/`, with which every colour pass starts.
+    pub fn shared_uses<'a>(&'a self, context: &'a Context) -> [Use<'a>; 5] {
+        let panorama = Use::Texture(Binding::sampled(wgpu::TextureViewDimension::D2), &context.environment.panorama);
+        [Use::uniform(&self.look), Use::output(&self.color), Use::output(&self.motion), Use::Sampler(&context.sampler), panorama]
     }
 
     pub fn bytes(&self) -> u64 {

@@ -6,18 +6,20 @@ mod layout_check;
 use vgeo_gpu::shaders;
 
 use self::layout_check::assert_same_layout;
-use crate::{frame::LookUniform, pick::PickRecord, post::Blend, present::HostUniform, visibility::TileCounters};
+use crate::{environment::Filter, frame::LookUniform, pick::PickRecord, post::Blend, present::HostUniform, visibility::TileCounters};
 
 #[test]
 fn structs_have_the_same_layout() {
-    let [raster, shade, pick, taa, present] = [
+    let [filter, raster, shade, pick, taa, present] = [
+        shaders::environment_prefilter(false),
         shaders::raster_small(false),
-        shaders::shading_lighting(false),
+        shaders::shading_lighting(false, true),
         shaders::surface_pick(),
         shaders::post_taa(false),
         shaders::post_present(),
     ]
     .map(|shader| naga::front::wgsl::parse_str(shader.wgsl()).unwrap());
+    assert_same_layout!(filter, "Filter", Filter { roughness, samples });
     assert_same_layout!(taa, "Blend", Blend { share, is_still, is_shown });
     assert_same_layout!(raster, "Tiles", TileCounters { lengths, spilled, capacity }..);
     assert_same_layout!(
@@ -36,7 +38,7 @@ fn structs_have_the_same_layout() {
             noise_offset,
             has_motion,
             colors,
-            tints_mirrored
+            tints_mirrored, background, parallel_ray, shows_backdrop, environment_scale
         }
     );
     assert_same_layout!(pick, "Pick", PickRecord { position, is_hit, normal, user_id, pixel, material_id });

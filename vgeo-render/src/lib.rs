@@ -25,6 +25,7 @@
 
 mod context;
 mod debug;
+mod environment;
 mod error;
 mod frame;
 #[cfg(test)]
@@ -37,6 +38,7 @@ mod post;
 mod present;
 mod readback;
 mod recorder;
+mod reflectance;
 mod runtime;
 mod shading;
 mod target;
@@ -44,8 +46,9 @@ mod timing;
 mod visibility;
 pub mod wgsl;
 
+pub use environment::Panorama;
 pub use error::Error;
-pub use look::{Colors, Look};
+pub use look::{Background, Colors, Look};
 pub use pick::{Hit, Picked};
 pub use present::{Attachment, HostDepth};
 pub use runtime::Runtime;

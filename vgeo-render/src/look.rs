@@ -5,7 +5,7 @@ use glam::Vec3;
 /// What a pixel's colour shows.
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
 pub enum Colors {
-    /// Base and vertex colours under sun and sky.
+    /// The materials, lit.
     #[default]
     Shaded = 0,
     /// A colour for each cluster.
@@ -26,6 +26,20 @@ pub enum Colors {
     Clamped = 8,
     /// The shaded picture's difference from the previous frame's, times 16.
     Difference = 9,
+    /// The base colour as authored, with no light, haze, exposure or tone mapping.
+    BaseColor = 10,
+}
+
+/// What is seen where nothing is drawn.
+#[derive(Clone, Copy, PartialEq, Default, Debug)]
+pub enum Background {
+    /// The built-in sky, or the environment if there is one.
+    #[default]
+    Sky,
+    /// Nothing: the picture's alpha is its coverage.
+    Transparent,
+    /// Exactly this linear colour.
+    Color(Vec3),
 }
 
 /// The settings of the built-in shading. The default is plain sun and sky light, with every effect off.
@@ -33,7 +47,9 @@ pub enum Colors {
 pub struct Look {
     /// What the colours show.
     pub colors: Colors,
-    /// The direction toward the sun, of any length.
+    /// What is seen where nothing is drawn.
+    pub background: Background,
+    /// The direction toward the sun, of any length. An [environment](crate::Runtime::set_environment) has no sun.
     pub toward_sun: Vec3,
     /// How far from the eye the sun casts shadows; `None` for none. They are drawn from three cuts of their own.
     pub shadow_distance: Option<f64>,
@@ -59,6 +75,7 @@ impl Default for Look {
     fn default() -> Self {
         Self {
             colors: Colors::Shaded,
+            background: Background::Sky,
             toward_sun: Vec3::new(0.45, 0.7, 0.55),
             shadow_distance: None,
             ambient_occlusion: false,
@@ -80,6 +97,11 @@ impl Look {
 
     pub(crate) fn has_ambient_occlusion(&self) -> bool {
         self.is_lit() && self.ambient_occlusion
+    }
+
+    /// Whether it shows materials, and not diagnostic colours.
+    pub(crate) fn shows_materials(&self) -> bool {
+        self.is_lit() || self.colors == Colors::BaseColor
     }
 
     pub(crate) fn is_lit(&self) -> bool {

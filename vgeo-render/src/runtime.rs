@@ -3,7 +3,7 @@
 use vgeo_cut::{Scene, View};
 
 use crate::{
-    Attachment, Error, FrameTimes, Look, Profiling, Raster, Target, context::Context, pick::Picker, present::Presenter,
+    Attachment, Error, FrameTimes, Look, Panorama, environment::Environment, Profiling, Raster, Target, context::Context, pick::Picker, present::Presenter,
     recorder::Recorder, shading::Shading, timing::Timer, visibility::Visibility,
 };
 
@@ -61,6 +61,17 @@ impl Runtime {
     /// Chooses the rasteriser.
     pub fn set_raster(&mut self, raster: Raster) -> Result<(), Error> {
         self.raster = raster.on(&self.context.gpu.device)?;
+        Ok(())
+    }
+
+    /// Lights the scene with a panorama in place of the built-in sun and sky or, with `None`, goes back to those. It submits
+    /// the filtering of the panorama at once.
+    pub fn set_environment(&mut self, panorama: Option<Panorama>) -> Result<(), Error> {
+        let gpu = &self.context.gpu;
+        self.context.environment = match panorama {
+            Some(panorama) => Environment::new(gpu, panorama)?,
+            None => Environment::none(gpu),
+        };
         Ok(())
     }
 

@@ -17,10 +17,13 @@ use crate::{
 };
 
 /// All that decides which passes and textures a view needs.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq)]
 struct Config {
     size: UVec2,
-    is_lit: bool,
+    shows_materials: bool,
+    textured: bool,
+    /// Stands for the environment.
+    panorama: wgpu::TextureView,
     shadows: bool,
     ambient_occlusion: bool,
     taa: bool,
@@ -31,11 +34,13 @@ struct Config {
 }
 
 impl Config {
-    fn new(view: &View, look: &Look) -> Self {
+    fn new(context: &Context, view: &View, look: &Look) -> Self {
         Self {
             size: view.size,
-            is_lit: look.is_lit(),
-            shadows: look.is_lit() && look.shadow_distance.is_some(),
+            shows_materials: look.shows_materials(),
+            textured: context.scene.texture_count() > 0,
+            panorama: context.environment.panorama.clone(),
+            shadows: look.is_lit() && look.shadow_distance.is_some() && context.environment.scale == 0.0,
             ambient_occlusion: look.has_ambient_occlusion(),
             taa: look.taa,
             keeps_unblended: look.keep_unblended,
@@ -63,11 +68,11 @@ struct Passes {
 impl Passes {
     /// It keeps `old_shadows` if they still suit, since their cuts take a few frames to size their queues.
     fn new(context: &Context, view: &View, look: &Look, old_shadows: Option<Shadows>) -> Self {
-        let config = Config::new(view, look);
+        let config = Config::new(context, view, look);
         let frame = Frame::new(&context.gpu, view.size, !config.taa && !config.hdr, config.taa);
         let old_shadows = old_shadows.filter(|shadows| shadows.suit(view));
         let shadows = config.shadows.then(|| old_shadows.unwrap_or_else(|| Shadows::new(context, view)));
-        let color = if config.is_lit {
+        let color = if config.shows_materials {
             ColorPass::Lighting(Lighting::new(context, view, look, &frame, shadows.as_ref()))
         } else {
             ColorPass::Debug(DebugColors::new(context, &frame, config.overdraw))
@@ -117,15 +122,15 @@ impl Shading {
         look: &Look,
         raster: Raster,
     ) -> Result<(), Error> {
-        let (gpu, config) = (&context.gpu, Config::new(view, look));
+        let (gpu, config) = (&context.gpu, Config::new(context, view, look));
         let shown = Some((view.unjittered(), *look, context.scene.revision()));
-        let change = match (shown == self.shown, context.scene.is_settled()) {
+        let is_configured = self.passes.as_ref().is_some_and(|passes| passes.config == config);
+        let change = match (is_configured && shown == self.shown, context.scene.is_settled()) {
             (false, _) => Change::Changed,
             (true, false) => Change::Still,
             (true, true) => Change::Settled,
         };
-        let keeps_history = config.taa && self.passes.as_ref().is_some_and(|passes| passes.config == config);
-        let accumulation = if keeps_history { self.accumulation } else { Accumulation::default() };
+        let accumulation = if is_configured { self.accumulation } else { Accumulation::default() };
         let accumulation = accumulation.next(change, look.pin_jitter || !look.taa);
         let jittered = if look.taa { View { jitter: accumulation.jitter(), ..*view } } else { *view };
 
@@ -133,14 +138,14 @@ impl Shading {
         visibility.prepare(context, &jittered, if config.overdraw { Raster::Compute32 } else { raster })?;
         let distance = look.shadow_distance.filter(|_| config.shadows);
         let cascades = distance.map(|distance| cascade_views(view, look.sun().as_dvec3(), distance));
-        let old = self.passes.take_if(|passes| passes.config != config);
+        let old = self.passes.take_if(|_| !is_configured);
         let passes =
             self.passes.get_or_insert_with(|| Passes::new(context, view, look, old.and_then(|old| old.shadows)));
         if let Some((shadows, views)) = passes.shadows.as_mut().zip(cascades.as_ref()) {
             shadows.prepare(context, views, raster)?;
         }
         (self.shown, self.accumulation) = (shown, accumulation);
-        let uniform = LookUniform::new(view, look, cascades.as_ref(), accumulation.sample);
+        let uniform = LookUniform::new(context, view, look, cascades.as_ref(), accumulation.sample);
         gpu.queue.write_buffer(&passes.frame.look, 0, bytemuck::bytes_of(&uniform));
 
         recorder.stage = "geometry";

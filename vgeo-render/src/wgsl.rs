@@ -14,7 +14,8 @@
 /// }
 /// ```
 ///
-/// `docs/embedding.md` describes the fields.
+/// `vgeo_inputs(surface)` samples its material's streamed textures, in a fragment or compute shader.
+/// `docs/embedding.md` describes the fields of both.
 pub fn surface(first_group: u32) -> String {
     vgeo_gpu::shaders::surface_library(first_group)
 }

@@ -2,12 +2,12 @@
 
 use bytesize::ByteSize;
 
-/// Bytes of pages and hierarchy that may be held, over all containers.
+/// The bytes that may be held, over all containers and textures.
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
 pub struct Budgets {
-    /// Heads, hierarchy, pages on their way, and a cache of stored pages.
+    /// Heads, hierarchy, blocks that are loading, and a cache of stored ones.
     pub ram_bytes: u64,
-    /// Decoded pages and hierarchy in the pool.
+    /// Decoded pages and hierarchy in the pool, and tiles in the atlas.
     pub vram_bytes: u64,
 }
 

@@ -14,9 +14,9 @@ pub(crate) const RESIDENT_PRIORITY_BONUS: f32 = 1.25;
 #[repr(C)]
 #[derive(Clone, Copy, PartialEq, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct Want {
-    /// Its block id: its container's first, plus its number in the container.
+    /// Its block id: its container's or texture's first, plus its number there.
     pub block: u32,
-    /// The projected error without it, in units of τ.
+    /// The projected error without it, in units of τ; for a tile, the size in pixels of its parent's texels.
     pub priority: f32,
 }
 
@@ -49,7 +49,28 @@ pub struct Rebuild {
     pub moves: Vec<Move>,
 }
 
-/// One step from a valid state of pool and table to the next. Apply all of it, in the order of its fields, before the
+/// The cells on a side of one layer of the atlas. Cells are numbered row by row, and layer by layer.
+pub const ATLAS_COLUMNS: u32 = 8;
+
+/// A new atlas. Every cell that both atlases have is carried over.
+#[derive(Debug)]
+pub struct AtlasResize {
+    /// How many cells it has: whole layers, or else whole rows of a single layer.
+    pub cells: u32,
+    /// Cells past its end in the old atlas, each with its place in the new one.
+    pub moves: Vec<[u32; 2]>,
+}
+
+/// A tile to write into the atlas.
+#[derive(Debug)]
+pub struct TileUpload {
+    /// Where it goes. The table holds this plus 1.
+    pub cell: u32,
+    /// The cell's texels, row by row, of four bytes each.
+    pub texels: Vec<u8>,
+}
+
+/// One step from a valid state of pool, atlas and table to the next. Apply all of it, in the order of its fields, before the
 /// next cut.
 #[derive(Default, Debug)]
 #[must_use = "the pool and the table must follow every change"]
@@ -58,6 +79,10 @@ pub struct Changes {
     pub rebuild: Option<Rebuild>,
     /// New blocks. They do not overlap.
     pub uploads: Vec<Upload>,
+    /// The atlas to replace the old one with. At first there is none.
+    pub atlas_resize: Option<AtlasResize>,
+    /// New tiles.
+    pub tiles: Vec<TileUpload>,
     /// New addresses by block id. The table must grow, with zeros, to [`table_length`](crate::Residency::table_length).
     pub table: FxHashMap<u32, u32>,
     /// The geometries whose [state](crate::GeometryState) changed.

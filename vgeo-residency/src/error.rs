@@ -4,7 +4,7 @@ use vgeo_format::{FormatError, source::SourceError};
 
 use crate::BudgetError;
 
-/// Why a container, or a part of one, did not load.
+/// Why a container or a texture, or a part of one, did not load.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum LoadError {
@@ -20,7 +20,7 @@ pub enum LoadError {
         cause: FormatError,
     },
     /// It is not the file that was expected.
-    #[error("{0}: the container is not the one that the scene names; it was rebuilt or replaced")]
+    #[error("{0}: the file is not the one that the scene names; it was rebuilt or replaced")]
     Replaced(String),
     /// The table has no room for its pages.
     #[error("{0}: the scene has more pages than the table can hold")]

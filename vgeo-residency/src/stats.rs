@@ -10,8 +10,12 @@ pub struct ResidencyStats {
     pub vram_bytes: u64,
     /// Pages in the pool, root pages included.
     pub resident_pages: u32,
+    /// Texture tiles in the atlas.
+    pub resident_tiles: u32,
     /// Bytes read from sources so far.
     pub bytes_read: u64,
+    /// The textures' part of those.
+    pub texture_bytes_read: u64,
     /// Reads asked of sources so far.
     pub requests: u64,
     /// Blocks evicted from VRAM so far.
@@ -22,6 +26,8 @@ pub struct ResidencyStats {
     pub refused: u32,
     /// Wanted pages and pieces whose last load failed. They are tried again from time to time.
     pub failed_pages: u32,
+    /// The same for tiles. Coarser ones are drawn in their place.
+    pub failed_tiles: u32,
     /// Geometries that are neither open nor failed.
     pub opening: u32,
     /// Geometries that could not be opened.

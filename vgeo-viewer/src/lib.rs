@@ -9,6 +9,7 @@ pub mod link;
 pub mod native;
 mod opening;
 pub mod options;
+mod environment;
 mod overview;
 mod platform;
 mod pose;

@@ -14,6 +14,7 @@ use crate::Options;
 pub const SAMPLE: &str = "sample:";
 const SCHEME: &str = "vgeo";
 const SOURCE_KEY: &str = "scene";
+const ENVIRONMENT_KEY: &str = "environment";
 const MAX_BYTES: usize = 64 << 10;
 
 /// A parsed link, whose values are not validated yet.
@@ -52,13 +53,14 @@ impl Link {
         for (key, value) in page.query_pairs() {
             let flag = command.get_arguments().find(|flag| flag.get_long() == Some(&key));
             match flag.map(|flag| flag.get_action().takes_values()) {
+                Some(true) if key == ENVIRONMENT_KEY => link.flags.push(format!("--{key}={}", resolve(page, &key, &value)?)),
                 Some(true) => link.flags.push(format!("--{key}={value}")),
                 Some(false) => match &*value {
                     "" | "1" | "true" => link.flags.push(format!("--{key}")),
                     "0" | "false" => {}
                     _ => bail!("the camera link: {key} takes no value, or 1 or 0"),
                 },
-                None if key == SOURCE_KEY && !value.is_empty() => link.source = Some(resolve(page, &value)?),
+                None if key == SOURCE_KEY && !value.is_empty() => link.source = Some(resolve(page, &key, &value)?),
                 None => {}
             }
         }
@@ -90,14 +92,14 @@ fn is_http(url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https")
 }
 
-/// Resolves `source` against the page's URL. An HTTP link may name only an HTTP source or the sample, never a local
+/// Resolves `source`, the value of `key`, against the page's URL. An HTTP link may name only an HTTP source or the sample, never a local
 /// path.
-fn resolve(page: &Url, source: &str) -> anyhow::Result<String> {
+fn resolve(page: &Url, key: &str, source: &str) -> anyhow::Result<String> {
     if !is_http(page) || source == SAMPLE {
         return Ok(source.into());
     }
-    let url = page.join(source).map_err(|error| anyhow!("the camera link: its scene is not a valid URL: {error}"))?;
-    ensure!(is_http(&url), "the camera link: its scene must be an http:// or https:// URL");
+    let url = page.join(source).map_err(|error| anyhow!("the camera link: its {key} is not a valid URL: {error}"))?;
+    ensure!(is_http(&url), "the camera link: its {key} must be an http:// or https:// URL");
     Ok(url.into())
 }
 
@@ -125,9 +127,16 @@ pub enum Audience {
 /// Formats `options` as a link, omitting defaults. Without a `page`, a link to an HTTP source points at the source's
 /// folder, where a browser viewer may be hosted.
 pub fn write(options: &Options, page: Option<&Url>, audience: Audience) -> String {
-    let url = options.source.as_deref().and_then(|source| Url::parse(source).ok()).filter(is_http).map(without_login);
-    let url = url.map(|url| if audience == Audience::Chosen { url } else { without_query(url) });
+    let shareable = |source: &Option<String>| {
+        let url = source.as_deref().and_then(|source| Url::parse(source).ok()).filter(is_http).map(without_login);
+        url.map(|url| if audience == Audience::Chosen { url } else { without_query(url) })
+    };
+    let url = shareable(&options.source);
     let base = page.cloned().or_else(|| url.as_ref()?.join(".").ok()).map(without_query).map(without_login);
+
+    // An HTTP link cannot name a local environment.
+    let local_environment = options.environment.clone().filter(|_| base.is_none());
+    let options = &Options { environment: shareable(&options.environment).map(String::from).or(local_environment), ..options.clone() };
 
     let mut query = form_urlencoded::Serializer::new(String::new());
     query.extend_pairs(url.as_ref().map(Url::as_str).or(options.source.as_deref()).map(|source| (SOURCE_KEY, source)));

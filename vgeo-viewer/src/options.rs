@@ -9,7 +9,7 @@ use glam::{DVec3, UVec2};
 use serde::{Serialize, Serializer};
 pub use vgeo_build::Up;
 use vgeo_cli::values::{checked_fov, direction, number, point, size};
-use vgeo_render::{Colors, Culling, Profiling, Raster, Side, View};
+use vgeo_render::{Background, Colors, Culling, Profiling, Raster, Side, View};
 
 const TAUS: RangeInclusive<f64> = 0.001..=1e6;
 
@@ -38,10 +38,10 @@ pub struct Options {
     /// The error that is allowed, in pixels
     #[arg(long, value_name = "PX", default_value = "1", value_parser = within(TAUS), allow_negative_numbers = true, help_heading = "Detail")]
     pub tau: f64,
-    /// The budget for pages in the GPU's memory, such as 512MiB
+    /// The budget for pages and tiles in the GPU's memory, such as 512MiB
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Detail")]
     pub vram: Option<u64>,
-    /// The budget for pages in main memory
+    /// The budget for pages and tiles in main memory
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Detail")]
     pub ram: Option<u64>,
 
@@ -60,6 +60,12 @@ pub struct Options {
     /// The direction toward the sun, instead of the scene's
     #[arg(long, value_name = "x,y,z", value_parser = direction::<DVec3>, allow_hyphen_values = true, help_heading = "Picture")]
     pub sun: Option<DVec3>,
+    /// A Radiance panorama, by path or URL, that lights the scene in place of the built-in sun and sky
+    #[arg(long, value_name = "FILE.hdr", help_heading = "Picture")]
+    pub environment: Option<String>,
+    /// What is seen where nothing is drawn; a colour is sRGB, from 0 to 255
+    #[arg(long, value_name = "sky|transparent|R,G,B", default_value = "sky", help_heading = "Picture")]
+    pub background: Backdrop,
     /// Multiplies all light
     #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = within(0.001..=1000.0), allow_negative_numbers = true, help_heading = "Picture")]
     pub exposure: f64,
@@ -121,11 +127,11 @@ impl Options {
     pub(crate) fn with_changes(self, before: &Self, now: &Self) -> Self {
         macro_rules! merged {
             ($($field:ident)*) => {
-                Self { source: self.source, $($field: if now.$field == before.$field { self.$field } else { now.$field }),* }
+                Self { source: self.source, $($field: if now.$field == before.$field { self.$field } else { now.$field.clone() }),* }
             };
         }
         merged!(
-            eye at fov size tau vram ram shadows ao no_taa no_haze sun exposure up no_panel
+            eye at fov size tau vram ram shadows ao no_taa no_haze sun environment background exposure up no_panel
             colors raster cull side mirrored pin_jitter timing catch freeze
         )
     }
@@ -170,7 +176,7 @@ macro_rules! choices {
 
 choices! {
     Colors {
-        "shaded" => Shaded, "cluster" => Cluster, "level" => Level, "page" => Page, "instance" => Instance,
+        "shaded" => Shaded, "base-color" => BaseColor, "cluster" => Cluster, "level" => Level, "page" => Page, "instance" => Instance,
         "triangle" => Triangle, "normals" => Normals, "overdraw" => Overdraw, "clamped" => Clamped,
         "difference" => Difference
     }
@@ -204,6 +210,53 @@ pub enum Switch {
     On,
     /// Not drawn.
     Off,
+}
+
+/// The value of `--background`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Backdrop {
+    /// The sky, or the environment.
+    Sky,
+    /// Nothing.
+    Transparent,
+    /// sRGB red, green and blue.
+    Color([u8; 3]),
+}
+
+impl From<Backdrop> for Background {
+    fn from(backdrop: Backdrop) -> Self {
+        match backdrop {
+            Backdrop::Sky => Self::Sky,
+            Backdrop::Transparent => Self::Transparent,
+            Backdrop::Color(color) => Self::Color(color.map(eframe::egui::ecolor::linear_f32_from_gamma_u8).into()),
+        }
+    }
+}
+
+impl FromStr for Backdrop {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "sky" => Ok(Self::Sky),
+            "transparent" => Ok(Self::Transparent),
+            _ => {
+                let channels: Option<Vec<u8>> = text.split(',').map(|channel| channel.trim().parse().ok()).collect();
+                let color = channels.and_then(|channels| channels.try_into().ok());
+                color.map(Self::Color).ok_or("expected sky, transparent, or three whole numbers from 0 to 255, such as 30,30,40")
+            }
+        }
+    }
+}
+
+impl Serialize for Backdrop {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Sky => serializer.serialize_str("sky"),
+            Self::Transparent => serializer.serialize_str("transparent"),
+            Self::Color([red, green, blue]) => serializer.collect_str(&format_args!("{red},{green},{blue}")),
+        }
+    }
 }
 
 /// A picture's size, written `WxH`.

@@ -123,6 +123,7 @@ impl SceneOverview {
         let sun = options.sun.or(self.sun).and_then(DVec3::try_normalize);
         Look {
             colors: options.colors,
+            background: options.background.into(),
             toward_sun: sun.map_or(Look::default().toward_sun, |sun| sun.as_vec3()),
             shadow_distance: is_on(options.shadows).then_some(shadow_distance),
             ambient_occlusion: is_on(options.ao),

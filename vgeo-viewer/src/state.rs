@@ -138,19 +138,25 @@ pub struct ResidencyReading {
     pub working_bytes: u64,
     /// Pages in VRAM.
     pub resident_pages: u32,
+    /// Texture tiles in VRAM.
+    pub resident_tiles: u32,
     /// Total bytes read.
     pub bytes_read: u64,
+    /// The textures' part of those.
+    pub texture_bytes_read: u64,
     /// Total read requests.
     pub requests: u64,
     /// Evictions so far.
     pub evictions: u64,
-    /// Requested pages that are still loading.
+    /// Requested pages and tiles that are still loading.
     pub pending: u32,
-    /// Requested pages that do not fit a budget.
+    /// Requested pages and tiles that do not fit a budget.
     pub refused: u32,
     /// Requested pages that failed to load.
     pub failed_pages: u32,
-    /// The latest error, while any page has failed.
+    /// Requested tiles that failed to load.
+    pub failed_tiles: u32,
+    /// The latest error, while any page or tile has failed.
     pub page_error: Option<String>,
 }
 

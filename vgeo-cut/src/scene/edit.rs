@@ -1,13 +1,47 @@
-//! Adding, changing and removing materials, geometries and instances.
+//! Adding, changing and removing textures, materials, geometries and instances.
+
+use std::sync::Arc;
 
 use glam::DAffine3;
-use vgeo_residency::{GeometryId, GeometrySource};
+use vgeo_format::{Texture, source::ByteSource, texture::TileGrid};
+use vgeo_residency::{GeometryId, GeometrySource, TextureId};
 
 use super::Scene;
 use crate::{
     CutError, InstanceId, Material, MaterialId, SlotMaterial,
     geometries::{Geometry, MAX_SLOTS},
+    table::Table,
+    textures::SceneTexture,
 };
+
+/// Textures. Any number of materials can share one.
+impl Scene {
+    /// Adds the texture that `entry` describes, whose bytes are those of `source` from 0. It is drawn in its mean colour
+    /// until its tiles arrive. Textures with the same content share their tiles.
+    pub fn add_texture(&mut self, entry: &Texture, source: Arc<dyn ByteSource>) -> Result<TextureId, CutError> {
+        let grid = TileGrid::new(entry.size.into()).ok_or(CutError::InvalidTexture)?;
+        let full = CutError::TooMany { what: "pages and tiles", limit: Table::max_blocks(&self.gpu) };
+        let id = self.residency.open_texture(entry, source).ok_or(full)?;
+        let first_tile = self.residency.first_tile(id).ok_or(CutError::Removed)?;
+        self.materials.textures.insert(id, SceneTexture::new(entry, grid, first_tile));
+        Ok(id)
+    }
+
+    /// Removes a texture that no material has, and gives its tiles' memory back.
+    pub fn remove_texture(&mut self, id: TextureId) -> Result<(), CutError> {
+        if self.materials.textures.get(&id).ok_or(CutError::Removed)?.users > 0 {
+            return Err(CutError::InUse);
+        }
+        self.materials.textures.remove(&id);
+        self.residency.close_texture(id);
+        Ok(())
+    }
+
+    /// How many textures there are.
+    pub fn texture_count(&self) -> u32 {
+        self.materials.textures.len() as u32
+    }
+}
 
 /// Materials. Any number of geometries can share one.
 impl Scene {

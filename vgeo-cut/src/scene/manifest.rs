@@ -3,11 +3,13 @@
 use vgeo_format::AlphaMode;
 
 use super::Scene;
-use crate::{CutError, GeometryId, GeometrySource, InstanceId, MaterialId};
+use crate::{CutError, GeometryId, GeometrySource, InstanceId, MaterialId, TextureId};
 
 /// What [`Scene::add_scene`] added, in the manifest's order.
 #[derive(Clone, Default, Debug)]
 pub struct Placed {
+    /// The textures.
+    pub textures: Vec<TextureId>,
     /// Each one's `id` is its index here.
     pub materials: Vec<MaterialId>,
     /// The containers.
@@ -27,7 +29,7 @@ impl Scene {
         outcome.map(|()| placed)
     }
 
-    /// Removes what is left of what [`Scene::add_scene`] added. A material that you gave to other geometries stays.
+    /// Removes what is left of what [`Scene::add_scene`] added. A material or texture that you use elsewhere stays.
     pub fn remove_scene(&mut self, placed: &Placed) {
         // Instances first: finding a geometry's would take a search of all.
         for &instance in placed.instances.iter().rev() {
@@ -39,12 +41,18 @@ impl Scene {
         for &material in &placed.materials {
             let _ = self.remove_material(material);
         }
+        for &texture in &placed.textures {
+            let _ = self.remove_texture(texture);
+        }
     }
 
     fn place(&mut self, opened: &vgeo_format::Scene, placed: &mut Placed) -> Result<(), CutError> {
         let manifest = &opened.manifest;
+        for (entry, source) in manifest.textures.iter().zip(&opened.textures) {
+            placed.textures.push(self.add_texture(entry, source.clone())?);
+        }
         for (id, material) in (0..).zip(&manifest.materials) {
-            let mut material = material.clone().map_textures(|_, _| None);
+            let mut material = material.clone().map_textures(|_, index| placed.textures.get(index as usize).copied());
             if material.alpha_mode == AlphaMode::Opaque {
                 material.base_color[3] = 1.0;
             }

@@ -10,6 +10,7 @@ use vgeo_residency::{Budgets, GeometryId, GeometryState, POOL_PADDING_BYTES, Res
 pub use self::manifest::Placed;
 use crate::{
     CutError,
+    atlas::Atlas,
     feedback::Feedback,
     geometries::Geometry,
     instances::Instances,
@@ -29,6 +30,7 @@ pub struct Scene {
     pub(crate) kernels: Kernels,
     residency: Residency,
     pub(crate) pool: Pool,
+    pub(crate) atlas: Atlas,
     pub(crate) table: Table,
     materials: Materials,
     geometries: FxHashMap<GeometryId, Geometry>,
@@ -59,6 +61,7 @@ impl Scene {
             kernels: Kernels::new(&gpu),
             residency: Residency::with_table_limit(Self::bindable(&gpu, budgets), Table::max_blocks(&gpu)),
             pool: Pool::new(&gpu),
+            atlas: Atlas::new(&gpu, 0),
             materials: Materials::new(&mut table)?,
             table,
             geometries: FxHashMap::default(),
@@ -118,6 +121,7 @@ impl Scene {
         self.progress.begin_frame(!changes.table.is_empty() || !changes.geometries.is_empty());
 
         let (gpu, mut encoder) = (&self.gpu, None);
+        self.atlas.apply(gpu, &changes);
         self.pool.apply(gpu, &changes, &mut encoder);
         self.table.set_blocks(self.residency.table_length(), &changes.table);
         self.table.flush(gpu, &mut encoder);
@@ -136,7 +140,7 @@ impl Scene {
         }
     }
 
-    /// Whether the picture is final: nothing is in flight, and every page that the current views want is resident,
+    /// Whether the picture is final: nothing is in flight, and every page and tile that the current views want is resident,
     /// refused or failed.
     pub fn is_settled(&self) -> bool {
         self.progress.is_reported() && self.residency.is_idle()

@@ -1,7 +1,7 @@
 // From lit colours to displayed ones.
 //
 // A frame holds linear colours, premultiplied by coverage, which is in alpha. A negative alpha marks a colour that is
-// shown exactly as it is, such as a diagnostic one.
+// shown exactly as it is, such as an unlit material's.
 
 import package::scene::color::vgeo_srgb_from_linear;
 
@@ -9,10 +9,20 @@ fn exact(color: vec3f, coverage: f32) -> vec4f {
     return vec4f(color * coverage, -coverage);
 }
 
-// Extended Reinhard on the brightest channel, which keeps hues.
+// Khronos PBR Neutral. Below the knee, a colour only loses the 4% that a dielectric's specular lobe adds to it, so a surface
+// under even white light shows its base colour. Above it, brightness is compressed, and the colour fades toward white.
 fn compress(light: vec3f) -> vec3f {
-    let peak = max(light.r, max(light.g, light.b));
-    return saturate(light * (1.0 + peak / 9.0) / (0.75 + 0.75 * peak));
+    const F0 = 0.04;
+    const KNEE = 0.8 - F0;
+    const DESATURATION = 0.15;
+    let darkest = min(light.r, min(light.g, light.b));
+    let color = light - select(F0, darkest - darkest * darkest / (4.0 * F0), darkest < 2.0 * F0);
+    let peak = max(color.r, max(color.g, color.b));
+    if peak <= KNEE {
+        return color;
+    }
+    let compressed = 1.0 - (1.0 - KNEE) * (1.0 - KNEE) / (peak + 1.0 - 2.0 * KNEE);
+    return mix(vec3f(compressed), color * (compressed / peak), 1.0 / (DESATURATION * (peak - compressed) + 1.0));
 }
 
 // A frame's texel in the display's range, still linear and premultiplied.

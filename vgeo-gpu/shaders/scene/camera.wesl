@@ -25,6 +25,9 @@ struct VgeoCamera {
     // Where the blocks' addresses start in the table.
     blocks_start: u32,
     padding: u32,
+    // One over the size of a layer of the texture atlas.
+    atlas_texel: vec2f,
+    more_padding: vec2u,
 }
 
 const VGEO_SIDE_MATERIAL = 0u;

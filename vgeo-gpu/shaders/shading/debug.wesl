@@ -4,20 +4,14 @@ import package::post::tone_map::exact;
 import package::scene::camera::vgeo_camera;
 import package::scene::cluster::{VGEO_CLUSTER_PAGE, vgeo_pool};
 import package::scene::color::vgeo_linear_from_srgb;
-import package::shading::look::look;
+import package::shading::look::{
+    COLORS_CLAMPED, COLORS_CLUSTER, COLORS_INSTANCE, COLORS_LEVEL, COLORS_NORMALS, COLORS_OVERDRAW, COLORS_PAGE,
+    COLORS_TRIANGLE, look,
+};
 import package::shading::output::{store_background, store_pixel};
 import package::surface::reconstruct::vgeo_surface;
 
-@group(2) @binding(3) var<storage> overdraw: array<u32>;
-
-const COLORS_CLUSTER = 1u;
-const COLORS_LEVEL = 2u;
-const COLORS_PAGE = 3u;
-const COLORS_INSTANCE = 4u;
-const COLORS_TRIANGLE = 5u;
-const COLORS_NORMALS = 6u;
-const COLORS_OVERDRAW = 7u;
-const COLORS_CLAMPED = 8u;
+@group(2) @binding(5) var<storage> overdraw: array<u32>;
 
 fn hash(seed: u32) -> u32 {
     let mixed = (seed ^ (seed >> 16u)) * 0x7feb352du;

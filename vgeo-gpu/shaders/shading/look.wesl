@@ -4,6 +4,16 @@ import package::scene::camera::{vgeo_camera, vgeo_unproject};
 
 const CASCADES = 3u;
 
+const COLORS_CLUSTER = 1u;
+const COLORS_LEVEL = 2u;
+const COLORS_PAGE = 3u;
+const COLORS_INSTANCE = 4u;
+const COLORS_TRIANGLE = 5u;
+const COLORS_NORMALS = 6u;
+const COLORS_OVERDRAW = 7u;
+const COLORS_CLAMPED = 8u;
+const COLORS_BASE_COLOR = 10u;
+
 struct Look {
     // From the eye's space to each cascade's clip space.
     cascade_from_eye: array<mat4x4f, CASCADES>,
@@ -24,6 +34,13 @@ struct Look {
     // One of the COLORS_ constants.
     colors: u32,
     tints_mirrored: u32,
+    // Linear, with its coverage; unused if `shows_backdrop`.
+    background: vec4f,
+    // The camera's direction for an orthographic view, and otherwise zero.
+    parallel_ray: vec3f,
+    shows_backdrop: u32,
+    // What the environment's textures are to be multiplied by; 0 under the built-in sun and sky.
+    environment_scale: f32,
 }
 
 @group(2) @binding(0) var<uniform> look: Look;
@@ -31,6 +48,10 @@ struct Look {
 // A pixel's size in world units, at a point in the eye's space.
 fn pixel_size_at(position: vec3f) -> f32 {
     return look.pixel_size * (vgeo_camera.clip_from_eye * vec4f(position, 1.0)).w;
+}
+
+fn toward_eye(position: vec3f) -> vec3f {
+    return -select(normalize(position), look.parallel_ray, any(look.parallel_ray != vec3f(0.0)));
 }
 
 // The direction in which a pixel looks.

@@ -1,10 +1,10 @@
 // Where lighting and the diagnostic colours write. The frame is linear HDR. When no pass follows, tone mapping happens
 // here instead, which saves writing the frame and reading it again.
 
-import package::post::tone_map::{encode, tone_map};
+import package::post::tone_map::{encode, exact, tone_map};
 import package::scene::camera::vgeo_camera;
 import package::shading::look::{look, view_ray};
-import package::shading::sky::sky;
+import package::shading::sky::backdrop;
 import package::surface::reconstruct::vgeo_motion;
 import package::surface::visibility::vgeo_depth;
 
@@ -26,6 +26,13 @@ fn store_pixel(pixel: vec2u, texel: vec4f, moved: vec2f) {
     }
 }
 
+fn background(ray: vec3f) -> vec4f {
+    if look.shows_backdrop != 0u {
+        return vec4f(backdrop(ray) * look.exposure, 1.0);
+    }
+    return exact(look.background.rgb, look.background.a);
+}
+
 // Says whether the pixel needs no more work, because it is outside the picture or shows the background.
 fn store_background(pixel: vec2u) -> bool {
     if any(pixel >= vgeo_camera.size) {
@@ -36,6 +43,6 @@ fn store_background(pixel: vec2u) -> bool {
     }
     let center = vec2f(pixel) + 0.5;
     let ray = view_ray(center);
-    store_pixel(pixel, vec4f(sky(ray) * look.exposure, 1.0), vgeo_motion(center, vec4f(ray, 0.0)));
+    store_pixel(pixel, background(ray), vgeo_motion(center, vec4f(ray, 0.0)));
     return true;
 }

@@ -4,7 +4,7 @@ import package::shading::look::{CASCADES, dither, look, pixel_size_at, spiral};
 import package::surface::type::VgeoSurface;
 
 // The cascades' reversed depths, side by side.
-@group(2) @binding(4) var shadow_map: texture_2d<f32>;
+@group(2) @binding(6) var shadow_map: texture_2d<f32>;
 
 const SHADOW_TAPS = 6u;
 

@@ -2,7 +2,8 @@
 
 import package::scene::camera::{vgeo_camera, vgeo_unproject};
 import package::scene::cluster::{VGEO_MAX_TRIANGLES, vgeo_attributes, vgeo_position};
-import package::scene::drawn::{vgeo_drawn, vgeo_shows, vgeo_world_corners, vgeo_world_normal};
+import package::scene::drawn::{vgeo_drawn, vgeo_is_mirrored, vgeo_shows, vgeo_world_corners, vgeo_world_normal};
+import package::scene::extras::{vgeo_extras, vgeo_tangent};
 import package::scene::instance::{vgeo_from_eye, vgeo_instances, vgeo_place};
 import package::scene::material::vgeo_material;
 import package::surface::type::VgeoSurface;
@@ -23,7 +24,11 @@ fn vgeo_motion(pixel: vec2f, previous: vec4f) -> vec2f {
 }
 
 fn vgeo_surface(pixel: vec2u) -> VgeoSurface {
-    let texel = vgeo_visibility[pixel.y * vgeo_camera.size.x + pixel.x];
+    return vgeo_surface_of(pixel, vgeo_visibility[pixel.y * vgeo_camera.size.x + pixel.x]);
+}
+
+// `texel` is a triangle's id and its depth's bits, as the visibility buffer holds them.
+fn vgeo_surface_of(pixel: vec2u, texel: vec2u) -> VgeoSurface {
     let drawn = vgeo_drawn(texel.x / VGEO_MAX_TRIANGLES);
     let triangle = texel.x % VGEO_MAX_TRIANGLES;
     let corners = vgeo_world_corners(drawn, triangle);
@@ -72,12 +77,26 @@ fn vgeo_surface(pixel: vec2u) -> VgeoSurface {
     let uv_b = b.uv - a.uv;
     let uv_c = c.uv - a.uv;
     let uv_edges = mat2x2f(uv_b, uv_c);
-    surface.uv = a.uv + uv_edges * weights.yz;
-    surface.uv_dx = uv_edges * (vgeo_barycentrics(x - step.x * w, y) - exact).yz;
-    surface.uv_dy = uv_edges * (vgeo_barycentrics(x, y - step.y * w) - exact).yz;
+    surface.corners = corners;
+    surface.barycentrics = weights.yz;
+    surface.barycentrics_dx = (vgeo_barycentrics(x - step.x * w, y) - exact).yz;
+    surface.barycentrics_dy = (vgeo_barycentrics(x, y - step.y * w) - exact).yz;
+    surface.uv = a.uv + uv_edges * surface.barycentrics;
+    surface.uv_dx = uv_edges * surface.barycentrics_dx;
+    surface.uv_dy = uv_edges * surface.barycentrics_dy;
+
     let winding = select(-1.0, 1.0, determinant(uv_edges) >= 0.0);
-    let along_u = select(edge_b, winding * (edge_b * uv_c.y - edge_c * uv_b.y), determinant(uv_edges) != 0.0);
-    surface.tangent = vec4f(normalize(along_u - surface.normal * dot(along_u, surface.normal)), -winding * side);
+    var tangent = vec4f(select(edge_b, winding * (edge_b * uv_c.y - edge_c * uv_b.y), determinant(uv_edges) != 0.0), -winding);
+    let extras = vgeo_extras(cluster);
+    if extras.tangent_width != 0u {
+        let stored = mat3x4f(vgeo_tangent(extras, corners.x), vgeo_tangent(extras, corners.y), vgeo_tangent(extras, corners.z)) * weights;
+        let is_left_handed = (stored.w < 0.0) != vgeo_is_mirrored(drawn.instance);
+        tangent = vec4f(drawn.placement.axes * stored.xyz, select(1.0, -1.0, is_left_handed));
+    }
+    // Scaled first, since the square of a tiny triangle's edge can be too small for a float.
+    let along_u = tangent.xyz / max(max(abs(tangent.x), abs(tangent.y)), max(abs(tangent.z), 1e-30));
+    let across_normal = along_u - surface.normal * dot(along_u, surface.normal);
+    surface.tangent = vec4f(across_normal * inverseSqrt(max(dot(across_normal, across_normal), 1e-12)), tangent.w * side);
 
     var previous = surface.position;
     if drawn.instance.moved < vgeo_camera.moved_count {

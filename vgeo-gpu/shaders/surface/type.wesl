@@ -18,6 +18,7 @@ struct VgeoSurface {
     uv_dx: vec2f,
     uv_dy: vec2f,
     // As in glTF: xyz points along rising u, and cross(normal, xyz) * w along falling v, which is up in an image.
+    // It is interpolated from the vertices' where the container has tangents, and is otherwise the triangle's own.
     tangent: vec4f,
     // The vertex colour, linear.
     color: vec4f,
@@ -26,4 +27,9 @@ struct VgeoSurface {
     // The cluster, for its level, its page and whether it is clamped, and the triangle in it.
     drawn: VgeoDrawn,
     triangle: u32,
+    // The triangle's vertices in the cluster; the weights of the second and the third, and their changes over one pixel.
+    corners: vec3u,
+    barycentrics: vec2f,
+    barycentrics_dx: vec2f,
+    barycentrics_dy: vec2f,
 }

@@ -4,8 +4,8 @@ mod shadows;
 
 use glam::UVec2;
 use vgeo_cut::View;
-use vgeo_gpu::{Use, shaders};
-use wgpu::TextureFormat;
+use vgeo_gpu::{Binding, Use, shaders};
+use wgpu::{TextureFormat, TextureViewDimension};
 
 pub(crate) use self::shadows::{Shadows, cascade_views};
 use crate::{
@@ -38,9 +38,12 @@ impl Lighting {
         let inputs = [
             Use::loaded(ambient_occlusion.as_ref().map_or(&unused, |(_, result)| result)),
             Use::loaded(shadows.map_or(&unused, |shadows| &shadows.map)),
+            Use::Texture(Binding::sampled(TextureViewDimension::Cube), &context.environment.radiance),
+            Use::Texture(Binding::sampled(TextureViewDimension::Cube), &context.environment.irradiance),
+            Use::Texture(Binding::sampled(TextureViewDimension::D2), context.reflectance_table()),
         ];
-        let kernel = (shaders::shading_lighting(frame.is_picture()), "shade");
-        let shade = PixelPass::new(gpu, "shade", kernel, layouts, &[&frame.outputs()[..], &inputs].concat());
+        let kernel = (shaders::shading_lighting(frame.is_picture(), context.scene.texture_count() > 0), "shade");
+        let shade = PixelPass::new(gpu, "shade", kernel, layouts, &[&frame.shared_uses(context)[..], &inputs].concat());
         Self { ambient_occlusion, shade }
     }
 

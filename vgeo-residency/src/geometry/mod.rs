@@ -23,7 +23,7 @@ use self::{
     registry::Registry,
 };
 pub use self::{container::GeometrySource, registry::GeometryState};
-use crate::{Budgets, GeometryId, LoadError, ResidencyStats, Want, shared::Shared};
+use crate::{Budgets, GeometryId, LoadError, ResidencyStats, Want, io::StartLimit, shared::Shared};
 
 /// The most bytes that one update uploads, apart from the block that crosses the line.
 const UPLOAD_BYTES_PER_UPDATE: u64 = 2 << 20;
@@ -32,9 +32,6 @@ const UPLOAD_TIME: Duration = Duration::from_micros(350);
 /// The most stored bytes in flight. More would fill a fast link no better, and would fetch pages that those arriving
 /// meanwhile turn out to occlude.
 const MAX_IN_FLIGHT_BYTES: u64 = 4 << 20;
-/// Starting a load wakes a thread, which can take 20 µs. So after the first few, an update starts them for this long only.
-const STARTING_TIME: Duration = Duration::from_micros(250);
-const GUARANTEED_STARTS: u64 = 16;
 
 pub(crate) struct GeometryStreamer {
     share: Budgets,
@@ -71,6 +68,23 @@ impl GeometryStreamer {
 
     pub fn size_of_all_roots(&self) -> Option<Budgets> {
         self.registry.size_of_all_roots()
+    }
+
+    /// What the roots will take once those that are waiting and fit `budgets` are in the pool.
+    pub fn size_of_next_roots(&self, budgets: Budgets) -> Budgets {
+        self.registry.waiting_roots.values().fold(self.pinned_size(), |sum, root| {
+            Some(sum.plus(root.size())).filter(|&more| budgets.hold(more).is_ok()).unwrap_or(sum)
+        })
+    }
+
+    /// The VRAM that the roots and the wanted blocks take, or `None` if some do not fit.
+    pub fn wanted_bytes(&self) -> Option<u64> {
+        (self.plan.refused == 0).then(|| self.pinned_size().vram_bytes + self.plan.wanted_resident_bytes)
+    }
+
+    /// Whether a block id is one of a resident block. It is a quick way to tell most wants from those for tiles.
+    pub fn is_resident(&self, block: u32) -> bool {
+        self.pool.contains(block)
     }
 
     pub fn retry_roots_over_budget(&mut self) {
@@ -113,6 +127,7 @@ impl GeometryStreamer {
         ResidencyStats {
             vram_bytes: self.pool.used_bytes(),
             resident_pages: self.pool.pages() + self.registry.container_count(),
+            bytes_read: self.registry.bytes_read() + self.blocks.loads.bytes_read(),
             evictions: self.pool.evictions(),
             pending: (self.plan.missing.len() - self.plan.finished) as u32,
             refused: self.plan.refused,
@@ -206,6 +221,8 @@ impl GeometryStreamer {
 
     /// `None` means that there will be room at the next update.
     fn make_room_for_root(&mut self, shared: &mut Shared, size: Budgets) -> Option<Range<u32>> {
+        // The share grows for the roots that are waiting.
+        self.share.hold(self.pinned_size().plus(size)).ok()?;
         self.force_ram_room(shared, size.ram_bytes);
         let mut queue = EvictionQueue::sparing_none();
         loop {
@@ -260,17 +277,13 @@ impl GeometryStreamer {
 
     /// Starts loading planned blocks, in order, while there is room, and then failed ones whose backoff has run out.
     fn start_loads(&mut self, shared: &mut Shared, now: Instant) {
-        let (started_before, deadline) = (self.blocks.loads.started(), Instant::now() + STARTING_TIME);
-        let is_busy = |blocks: &Blocks| {
-            let is_out_of_time =
-                blocks.loads.started() - started_before >= GUARANTEED_STARTS && Instant::now() > deadline;
-            blocks.loads.in_flight_bytes() >= MAX_IN_FLIGHT_BYTES || is_out_of_time
-        };
+        let mut limit = StartLimit::new();
+        let is_busy = |blocks: &Blocks, limit: &StartLimit| blocks.loads.in_flight_bytes() >= MAX_IN_FLIGHT_BYTES || limit.is_reached();
         while let Some(&id) = self.plan.missing.get(self.plan.started) {
-            if is_busy(&self.blocks) {
+            if is_busy(&self.blocks, &limit) {
                 return;
             }
-            if self.blocks.is_due(id, self.plan.serial) && !self.start_load(shared, id) {
+            if self.blocks.is_due(id, self.plan.serial) && !self.start_load(shared, id, &mut limit) {
                 // With nothing in flight and nothing uploaded, the RAM is held by decoded blocks that wait for this one.
                 // They would wait for ever, so drop them.
                 if self.blocks.loads.in_flight_bytes() == 0 && shared.changes.uploads.is_empty() {
@@ -283,19 +296,20 @@ impl GeometryStreamer {
         for place in 0..self.plan.failed.len() {
             let id = self.plan.failed[place];
             let backoff = self.blocks.get(id).filter(|block| block.is_absent()).and_then(|block| block.backoff);
-            if !is_busy(&self.blocks) && backoff.is_some_and(|backoff| backoff.retry_at <= now) {
-                self.start_load(shared, id);
+            if !is_busy(&self.blocks, &limit) && backoff.is_some_and(|backoff| backoff.retry_at <= now) {
+                self.start_load(shared, id, &mut limit);
             }
         }
     }
 
     /// Says whether there was RAM for it.
-    fn start_load(&mut self, shared: &mut Shared, id: u32) -> bool {
+    fn start_load(&mut self, shared: &mut Shared, id: u32, limit: &mut StartLimit) -> bool {
         let bytes = self.blocks.get(id).expect("a planned block is known").loading_bytes();
         while self.needs_eviction_for_ram(bytes) && self.evict_unplanned(shared) {}
         let room = self.ram_room();
         if bytes <= room {
             self.blocks.start_load(shared, id, self.plan.serial, room);
+            limit.count_start();
         }
         bytes <= room
     }

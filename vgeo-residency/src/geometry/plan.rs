@@ -35,6 +35,8 @@ pub(super) struct Plan {
     /// The last report's wants, and how many reports there have been.
     wants: Vec<Want>,
     pub report_serial: u64,
+    /// The VRAM of the resident blocks that the last report named.
+    pub wanted_resident_bytes: u64,
     /// While over budget with a still view: the absent blocks that reports have wanted so far.
     seen_absent: FxHashSet<u32>,
 
@@ -114,9 +116,11 @@ impl Plan {
         self.report_serial += 1;
         let report = self.report_serial;
         let mut is_any_absent = false;
+        self.wanted_resident_bytes = 0;
         for want in wants {
             if let Some(resident) = pool.residents.get_mut(&want.block) {
                 (resident.wanted_in, resident.priority) = (report, want.priority);
+                self.wanted_resident_bytes += resident.vram_bytes();
             } else {
                 is_any_absent = true;
                 // While the view is still, what was refused once would only be refused again.

@@ -114,6 +114,10 @@ impl Registry {
         })
     }
 
+    pub fn bytes_read(&self) -> u64 {
+        self.head_loads.bytes_read()
+    }
+
     pub fn container_count(&self) -> u32 {
         self.containers.len() as u32
     }

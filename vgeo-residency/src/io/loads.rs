@@ -3,7 +3,7 @@
 use std::{
     hash::Hash,
     ops::Range,
-    sync::{Arc, atomic::Ordering},
+    sync::{Arc, atomic::{AtomicU64, Ordering}},
 };
 
 use bytes::Bytes;
@@ -56,6 +56,8 @@ pub(crate) struct Loads<Key, Decoded> {
     in_flight: FxHashMap<Key, InFlight>,
     in_flight_bytes: u64,
     started: u64,
+    /// Added to on the sources' threads.
+    bytes_read: Arc<AtomicU64>,
     sender: Sender<(u64, Arrival<Key, Decoded>)>,
     receiver: Receiver<(u64, Arrival<Key, Decoded>)>,
 }
@@ -63,7 +65,7 @@ pub(crate) struct Loads<Key, Decoded> {
 impl<Key, Decoded> Default for Loads<Key, Decoded> {
     fn default() -> Self {
         let (sender, receiver) = crossbeam_channel::unbounded();
-        Self { in_flight: FxHashMap::default(), in_flight_bytes: 0, started: 0, sender, receiver }
+        Self { in_flight: FxHashMap::default(), in_flight_bytes: 0, started: 0, bytes_read: Arc::default(), sender, receiver }
     }
 }
 
@@ -73,9 +75,9 @@ impl<Key: Copy + Eq + Hash + Send + 'static, Decoded: Send + 'static> Loads<Key,
         self.in_flight_bytes
     }
 
-    /// How many loads have been started so far.
-    pub fn started(&self) -> u64 {
-        self.started
+    /// The bytes that have been read from sources so far.
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Ordering::Relaxed)
     }
 
     /// Reads `parts`, which must adjoin in this order, with one request.
@@ -85,7 +87,7 @@ impl<Key: Copy + Eq + Hash + Send + 'static, Decoded: Send + 'static> Loads<Key,
         let keys: Vec<_> = parts.iter().map(|part| part.key).collect();
         let tasks: Vec<_> =
             parts.into_iter().map(|part| (part.range.end - part.range.start, self.begin(source, part))).collect();
-        let (jobs, bytes_read) = (io.decoders.jobs.clone(), io.bytes_read.clone());
+        let (jobs, bytes_read) = (io.decoders.jobs.clone(), self.bytes_read.clone());
         let (reply, ticket) = Reply::new(move |answer| match answer {
             Ok(Fetched { bytes, source_length }) => {
                 bytes_read.fetch_add(bytes.len() as u64, Ordering::Relaxed);

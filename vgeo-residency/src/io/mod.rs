@@ -4,33 +4,25 @@ mod backoff;
 mod decoders;
 mod loads;
 mod ram;
-
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering},
-};
+mod start_limit;
 
 use self::decoders::Decoders;
 pub(crate) use self::{
     backoff::Backoff,
     loads::{Arrival, Loads, Part},
     ram::Ram,
+    start_limit::StartLimit,
 };
 
-/// What all loads share: the decoding threads, and the counts of what was read.
+/// What all loads share.
 pub(crate) struct Io {
     pub decoders: Decoders,
+    /// How many reads have been asked of sources.
     pub requests: u64,
-    /// Added to on the sources' threads.
-    bytes_read: Arc<AtomicU64>,
 }
 
 impl Io {
     pub fn new() -> Self {
-        Self { decoders: Decoders::new(), requests: 0, bytes_read: Arc::default() }
-    }
-
-    pub fn bytes_read(&self) -> u64 {
-        self.bytes_read.load(Ordering::Relaxed)
+        Self { decoders: Decoders::new(), requests: 0 }
     }
 }

@@ -49,6 +49,10 @@ pub(super) fn run(mut options: Options, outputs: &Outputs) -> anyhow::Result<()>
     let mut run = Run { session, outputs, unfinished: None, readings: Vec::new(), recent: VecDeque::new() };
     run.session.trace = outputs.trace.is_some().then(Trace::new);
     run.session.apply_options()?;
+    while run.session.is_loading_environment() {
+        thread::sleep(POLL_INTERVAL);
+        run.session.apply_options()?;
+    }
     if waypoints.is_empty() {
         run.draw_in_place(outputs.frames)?;
     }
@@ -255,7 +259,9 @@ fn warn(State { notes, reading: Reading { scene, residency, .. }, caught, caught
         say("warning", format_args!("not drawn: {} more containers", grouped(unnamed as u64)));
     }
     if let Some(cause) = &residency.page_error {
-        say("warning", format_args!("detail is missing (failed pages: {}): {cause}", residency.failed_pages));
+        let counts = [("pages", residency.failed_pages), ("tiles", residency.failed_tiles)];
+        let failed = counts.iter().filter(|(_, count)| *count > 0).map(|(kind, count)| format!("failed {kind}: {count}"));
+        say("warning", format_args!("detail is missing ({}): {cause}", failed.collect::<Vec<_>>().join(", ")));
     }
     if residency.refused > 0 {
         say("note", format_args!("the budgets hold less detail than tau asks (refused pages: {})", residency.refused));

@@ -23,6 +23,7 @@ use self::scenes::{Request, ShownScene, UnloadedScene};
 use crate::{
     Opening, Options, Pose,
     catcher::{Catcher, FrameInfo},
+    environment::EnvironmentLoader,
     options::Mirrored,
     overview::SceneOverview,
     state::{FrameRecord, FrameSample},
@@ -60,6 +61,7 @@ pub(crate) struct Session {
     queue: wgpu::Queue,
     adapter: wgpu::AdapterInfo,
     pub device_error: Arc<OnceLock<String>>,
+    environment: EnvironmentLoader,
     default_budgets: Budgets,
     asked_budgets: Budgets,
     request: Option<Request>,
@@ -108,6 +110,7 @@ impl Session {
             queue: queue.clone(),
             adapter,
             device_error,
+            environment: EnvironmentLoader::default(),
             default_budgets: budgets,
             asked_budgets: budgets,
             request: Some(Request::new(options.clone(), opening, &options)),
@@ -130,6 +133,7 @@ impl Session {
         if raster.is_err() {
             self.options.raster = vgeo_render::Raster::Auto;
         }
+        self.environment.poll(&mut self.runtime, &self.options.environment)?;
         self.apply_budgets()?;
         Ok(raster?)
     }
@@ -186,9 +190,14 @@ impl Session {
         self.drawn.as_ref() == Some(&self.to_draw())
     }
 
+    /// Whether the panorama that the options name is still being read. [`Self::apply_options`] takes it in.
+    pub fn is_loading_environment(&self) -> bool {
+        self.environment.is_loading()
+    }
+
     /// Whether another frame would only repeat the last one.
     pub fn is_picture_final(&self) -> bool {
-        self.is_up_to_date() && self.runtime.scene().is_settled() && self.target.is_converged()
+        self.is_up_to_date() && !self.is_loading_environment() && self.runtime.scene().is_settled() && self.target.is_converged()
     }
 
     /// Whether the requested scene is open and its picture is final.

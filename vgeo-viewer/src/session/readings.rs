@@ -98,13 +98,16 @@ impl Session {
             vram_budget: budgets.vram_bytes,
             working_bytes: self.runtime.scene().working_bytes() + self.target.working_bytes(),
             resident_pages: stats.resident_pages,
+            resident_tiles: stats.resident_tiles,
             bytes_read: stats.bytes_read,
+            texture_bytes_read: stats.texture_bytes_read,
             requests: stats.requests,
             evictions: stats.evictions,
             pending: stats.pending,
             refused: stats.refused,
             failed_pages: stats.failed_pages,
-            page_error: residency.last_page_error().filter(|_| stats.failed_pages > 0).map(ToString::to_string),
+            failed_tiles: stats.failed_tiles,
+            page_error: residency.last_page_error().filter(|_| stats.failed_pages + stats.failed_tiles > 0).map(ToString::to_string),
         }
     }
 

@@ -40,7 +40,7 @@ impl App {
             self.extra_frames = EXTRA_FRAMES;
         }
         // Failed loads are retried only while drawing, so keep drawing about once a second.
-        let has_failures = reading.scene.failed + reading.residency.failed_pages > 0;
+        let has_failures = reading.scene.failed + reading.residency.failed_pages + reading.residency.failed_tiles > 0;
         let now = self.context.input(|input| input.time);
         if has_failures {
             self.context.request_repaint_after(Duration::from_millis(1100));

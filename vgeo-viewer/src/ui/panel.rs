@@ -224,10 +224,12 @@ fn residency(ui: &mut Ui, Reading { residency, .. }: &Reading, options: &mut Opt
         "resident pages (pending)",
         format!("{} ({})", grouped(residency.resident_pages.into()), residency.pending),
     );
+    count(ui, "resident tiles", residency.resident_tiles);
     row(ui, "read (requests)", format!("{} ({})", ByteSize(residency.bytes_read), grouped(residency.requests)));
     count(ui, "evictions", residency.evictions);
-    warning_count(ui, "refused", residency.refused, RED).on_hover_text("Pages that a budget turned down");
+    warning_count(ui, "refused", residency.refused, RED).on_hover_text("Pages and tiles that a budget turned down");
     warning_count(ui, "failed pages", residency.failed_pages, RED);
+    warning_count(ui, "failed tiles", residency.failed_tiles, RED);
     if let Some(cause) = &residency.page_error {
         ui.colored_label(RED, cause);
     }

@@ -1,0 +1,33 @@
+// Image-based light.
+
+import package::shading::look::look;
+import package::shading::sky::{GROUND_LIGHT, HORIZON, SKY_LIGHT, ZENITH, bilinear};
+
+// Its mips are filtered for ever rougher surfaces, at even steps of the perceptual roughness.
+@group(2) @binding(7) var radiance_cube: texture_cube<f32>;
+// The radiance of white paper, by its normal.
+@group(2) @binding(8) var irradiance_cube: texture_cube<f32>;
+
+// The radiance of white paper with this normal.
+fn ambient_diffuse(normal: vec3f) -> vec3f {
+    if look.environment_scale > 0.0 {
+        return textureSampleLevel(irradiance_cube, bilinear, normal, 0.0).rgb * look.environment_scale;
+    }
+    return mix(GROUND_LIGHT, SKY_LIGHT, 0.5 + 0.5 * normal.y);
+}
+
+// The mean radiance over the specular lobe.
+fn ambient_specular(normal: vec3f, toward_eye: vec3f, roughness: f32) -> vec3f {
+    // A rough lobe leans from the mirror direction toward the normal (Lagarde and de Rousiers).
+    let alpha = roughness * roughness;
+    let direction = normalize(mix(normal, reflect(-toward_eye, normal), (1.0 - alpha) * (sqrt(1.0 - alpha) + alpha)));
+    if look.environment_scale > 0.0 {
+        let level = roughness * f32(textureNumLevels(radiance_cube) - 1u);
+        return textureSampleLevel(radiance_cube, bilinear, direction, level).rgb * look.environment_scale;
+    }
+    // The built-in sky is simple enough to blur by a formula. Its horizon gives a polished surface something to reflect.
+    let blur = 0.02 + 2.0 * alpha;
+    let above = mix(1.25 * HORIZON, 0.5 * (ZENITH + SKY_LIGHT), saturate(1.5 * direction.y));
+    let sharp = mix(GROUND_LIGHT * (0.7 - 0.4 * direction.y), above, smoothstep(-blur, blur, direction.y));
+    return mix(sharp, mix(GROUND_LIGHT, SKY_LIGHT, 0.5 + 0.5 * direction.y), saturate(2.0 * alpha));
+}

@@ -1,0 +1,50 @@
+// From a surface to its colour in the frame.
+
+import package::scene::drawn::vgeo_is_mirrored;
+import package::scene::material::{VGEO_DEFAULT_MATERIAL_ID, VGEO_UNLIT};
+import package::shading::brdf::{Incoming, Outgoing, shade_surface};
+import package::shading::look::{COLORS_BASE_COLOR, look, toward_eye};
+import package::shading::shadows::sun_visibility;
+import package::shading::sky::{HORIZON, SUN};
+import package::surface::inputs::{VgeoInputs, vgeo_inputs, vgeo_untextured_inputs};
+import package::surface::type::VgeoSurface;
+
+// The albedo of a surface that has neither a material nor vertex colours. Pure white would hide its shape.
+const CLAY = 0.55;
+
+struct Shaded {
+    // Linear HDR, after exposure and haze.
+    light: Outgoing,
+    alpha: f32,
+    // Whether the colour is to be shown as it is, without tone mapping.
+    is_exact: bool,
+}
+
+fn inputs_of(surface: VgeoSurface) -> VgeoInputs {
+    @if(textured) var inputs = vgeo_inputs(surface);
+    @if(!textured) var inputs = vgeo_untextured_inputs(surface);
+    if look.tints_mirrored != 0u && vgeo_is_mirrored(surface.drawn.instance) {
+        inputs.base_color = vec4f(mix(inputs.base_color.rgb, vec3f(0.8, 0.05, 0.55), 0.7), inputs.base_color.a);
+    }
+    return inputs;
+}
+
+// `ambient_share` is the share of the ambient light that other surfaces do not occlude.
+fn light_surface(pixel: vec2u, surface: VgeoSurface, ambient_share: f32) -> Shaded {
+    var inputs = inputs_of(surface);
+    if look.colors == COLORS_BASE_COLOR || (surface.material.flags & VGEO_UNLIT) != 0u {
+        return Shaded(Outgoing(inputs.base_color.rgb, vec3f(0.0)), inputs.base_color.a, true);
+    }
+    if surface.material.id == VGEO_DEFAULT_MATERIAL_ID && all(inputs.base_color.rgb > vec3f(0.999)) {
+        inputs.base_color *= vec4f(vec3f(CLAY), 1.0);
+    }
+
+    var incoming = Incoming(vec3f(0.0), ambient_share);
+    if look.environment_scale == 0.0 && dot(surface.normal, look.toward_sun) > 0.0 {
+        incoming.sun = SUN * sun_visibility(pixel, surface) * (0.7 + 0.3 * ambient_share);
+    }
+    var light = shade_surface(surface.material, inputs, toward_eye(surface.position), incoming);
+    let haze = 1.0 - exp(-look.haze * length(surface.position));
+    light.reflected = mix(light.reflected, HORIZON * (1.0 - light.transmitted), haze) * look.exposure;
+    return Shaded(light, inputs.base_color.a, false);
+}
