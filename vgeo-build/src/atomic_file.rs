@@ -2,15 +2,20 @@
 
 use std::{fs::File, io, path::Path};
 
+use tempfile::NamedTempFile;
+
 /// Has `fill` write a temporary file in the folder of `path`, then renames that file to `path`.
 ///
 /// The temporary file's name starts with `temporary_prefix`. It is removed on an error, but a killed process leaves it
 /// behind. Nothing is synced to disk unless `fill` does so.
 pub fn write(path: &Path, temporary_prefix: &str, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
-    // `tempfile` would make the file private to its owner, and a web server could not read it.
-    let create = |path: &Path| File::create_new(path);
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let mut temporary = tempfile::Builder::new().prefix(temporary_prefix).make_in(folder, create)?;
+    let mut temporary = create_temporary(path.parent().unwrap_or(Path::new(".")), temporary_prefix)?;
     fill(temporary.as_file_mut())?;
     temporary.persist(path).map(drop).map_err(|error| error.error)
+}
+
+/// An empty file in `folder`, which is removed when it is dropped unless it has been renamed.
+pub(crate) fn create_temporary(folder: &Path, prefix: &str) -> io::Result<NamedTempFile> {
+    // `tempfile` would make the file private to its owner, and a web server could not read it.
+    tempfile::Builder::new().prefix(prefix).make_in(folder, |path| File::create_new(path))
 }

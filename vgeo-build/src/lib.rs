@@ -13,6 +13,8 @@ mod build;
 #[cfg(feature = "import")]
 pub mod convert;
 mod dag;
+#[cfg(feature = "import")]
+mod decode;
 mod error;
 mod hash;
 #[cfg(feature = "import")]

@@ -8,8 +8,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use vgeo_build::{atomic_file, convert::Report, import::is_mesh_file};
-use vgeo_format::{HeadsFile, MAGIC, Manifest, Scene};
+use vgeo_build::{
+    atomic_file,
+    convert::Report,
+    import::{import, is_mesh_file},
+};
+use vgeo_format::{
+    HeadsFile, MAGIC, Manifest, Scene,
+    texture::{TEXTURE_EXTENSION, TEXTURE_MAGIC},
+};
 
 /// Paths that name an open file descriptor. They are written in place, even if it refers to a regular file.
 const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"];
@@ -22,8 +29,8 @@ pub struct OutputError {
     cause: io::Error,
 }
 
-/// Refuses an output whose folder does not exist, or that would overwrite another output, one of `inputs` or a file of
-/// any scene.
+/// Refuses an output whose folder does not exist, or that would overwrite another output, one of `inputs`, an image that
+/// they use, or a file of any scene.
 pub fn check(outputs: &[&Path], inputs: &[&Path]) -> Result<(), OutputError> {
     let mut taken: Vec<PathBuf> = inputs.iter().flat_map(|input| input.canonicalize()).collect();
     let reads_a_mesh = inputs.iter().any(|input| is_mesh_file(input));
@@ -41,6 +48,9 @@ pub fn check(outputs: &[&Path], inputs: &[&Path]) -> Result<(), OutputError> {
         if real.is_file() && reads_a_mesh && has_extension(&real, &["bin", "mtl"]) {
             return Err(refusal(path, "this may hold the mesh's buffers or materials; write elsewhere"));
         }
+        if real.is_file() && reads_a_mesh && is_image_of_a_mesh(&real, inputs) {
+            return Err(refusal(path, "this is one of the mesh's images; write elsewhere"));
+        }
         if taken.contains(&real) {
             return Err(refusal(path, "this run already reads or writes that file"));
         }
@@ -49,15 +59,17 @@ pub fn check(outputs: &[&Path], inputs: &[&Path]) -> Result<(), OutputError> {
     Ok(())
 }
 
-/// Refuses an output that holds one of `scene`'s containers. [`check`] cannot recognise all such files: they may have
-/// any name, and a container may start at any offset.
+/// Refuses an output that holds one of `scene`'s containers or textures. [`check`] cannot recognise all such files:
+/// they may have any name, and their contents may start at any offset.
 pub fn check_against(outputs: &[&Path], scene: &Scene) -> Result<(), OutputError> {
     let existing: Vec<_> = outputs.iter().filter_map(|path| Some((path, path.canonicalize().ok()?))).collect();
     if existing.is_empty() {
         return Ok(());
     }
     // Many containers may share one file.
-    let names: HashSet<&String> = scene.manifest.geometries.iter().map(|geometry| &geometry.file).collect();
+    let containers = scene.manifest.geometries.iter().map(|geometry| &geometry.file);
+    let names: HashSet<&String> =
+        containers.chain(scene.manifest.textures.iter().map(|texture| &texture.file)).collect();
     let files: HashSet<PathBuf> =
         names.into_iter().flat_map(|name| Path::new(&scene.name).with_file_name(name).canonicalize()).collect();
     match existing.iter().find(|(_, real)| files.contains(real)) {
@@ -128,14 +140,24 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }
 
-/// Whether `file` is a container, a heads file, a manifest, a build report, or one of a conversion's hidden files.
+/// Whether a material of one of `inputs` uses the file at the canonical path `file`.
+fn is_image_of_a_mesh(file: &Path, inputs: &[&Path]) -> bool {
+    let meshes: Vec<&Path> = inputs.iter().copied().filter(|input| is_mesh_file(input)).collect();
+    let plan = import(&meshes, false);
+    let mut images = plan.models.iter().flat_map(|model| &model.parts).flat_map(|part| part.images());
+    images.any(|image| image.files().any(|used| used == file))
+}
+
+/// Whether `file` is a container, a texture, a heads file, a manifest, a build report, or one of a conversion's hidden
+/// files.
 fn is_part_of_a_scene(file: &Path) -> bool {
     let mut start = Vec::new();
     // An unreadable file is judged by its name alone.
     let _ = File::open(file).and_then(|file| file.take(64).read_to_end(&mut start));
     let is_json = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start).trim_ascii_start().starts_with(b"{");
-    has_extension(file, &["vgeo", HeadsFile::EXTENSION])
+    has_extension(file, &["vgeo", TEXTURE_EXTENSION, HeadsFile::EXTENSION])
         || file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".vgeo-"))
         || start.starts_with(&MAGIC)
+        || start.starts_with(&TEXTURE_MAGIC)
         || (is_json && (Manifest::is_manifest_file(file) || Report::read(file).is_ok()))
 }

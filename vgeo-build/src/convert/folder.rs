@@ -6,12 +6,13 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io::{self, Read, Write},
     path::{Path, PathBuf},
 };
 
+use tempfile::NamedTempFile;
 use vgeo_format::ContentId;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::ConvertError;
 use crate::atomic_file;
@@ -59,6 +60,41 @@ impl Folder {
         }
     }
 
+    /// A temporary file, for contents that may not fit in memory and whose name is known only once they are written.
+    pub fn create_partial(&self) -> io::Result<NamedTempFile> {
+        atomic_file::create_temporary(&self.path, &self.partial_prefix)
+    }
+
+    /// Gives a partial file its content-addressed name, and returns its hash. A file of that name with other contents is
+    /// overwritten only if `is_known` says that vgeo wrote it, or if it has the same head, as far as it goes.
+    pub fn store_partial(
+        &self,
+        partial: NamedTempFile,
+        name: &str,
+        head_length: u64,
+        is_known: bool,
+    ) -> Result<u64, ConvertError> {
+        let path = self.path.join(name);
+        let hash = hash_file(partial.path()).map_err(ConvertError::io(&path))?;
+        if is_regular_file(&path)? {
+            if hash_file(&path).map_err(ConvertError::io(&path))? == hash {
+                return Ok(hash);
+            }
+            let head_of = |file: &Path| {
+                let mut head = Vec::new();
+                File::open(file)
+                    .and_then(|file| file.take(head_length).read_to_end(&mut head))
+                    .map_err(ConvertError::io(file))?;
+                Ok(head)
+            };
+            if !is_known && !head_of(partial.path())?.starts_with(&head_of(&path)?) {
+                return Err(ConvertError::InTheWay(path));
+            }
+        }
+        partial.persist(&path).map_err(|error| ConvertError::io(&path)(error.error))?;
+        Ok(hash)
+    }
+
     /// Writes a JSON object with a seal as its last key.
     pub fn write_sealed(&self, path: &Path, json: &[u8]) -> Result<(), ConvertError> {
         // The first key tells a report from a manifest.
@@ -101,13 +137,29 @@ pub(super) fn read_sealed(path: &Path) -> Result<Option<Vec<u8>>, ConvertError> 
     if end == seal(open).as_bytes() { Ok(Some(found)) } else { Err(ConvertError::InTheWay(path.into())) }
 }
 
-/// Reads the regular file at `path`, if there is one. A link or a folder is an error, as vgeo never writes those.
+/// Reads the regular file at `path`, if there is one.
 fn existing(path: &Path) -> Result<Option<Vec<u8>>, ConvertError> {
+    is_regular_file(path)?.then(|| fs::read(path).map_err(ConvertError::io(path))).transpose()
+}
+
+/// False if nothing is at `path`. A link or a folder is an error, as vgeo never writes those.
+fn is_regular_file(path: &Path) -> Result<bool, ConvertError> {
     match fs::symlink_metadata(path) {
-        Ok(metadata) if metadata.is_file() => fs::read(path).map(Some).map_err(ConvertError::io(path)),
+        Ok(metadata) if metadata.is_file() => Ok(true),
         Ok(_) => Err(ConvertError::InTheWay(path.into())),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
         Err(error) => Err(ConvertError::io(path)(error)),
+    }
+}
+
+/// Hashes a file without holding it in memory.
+pub(super) fn hash_file(path: &Path) -> io::Result<u64> {
+    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Xxh3::new(), vec![0; 1 << 16]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(hasher.digest()),
+            length => hasher.update(&buffer[..length]),
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Converts one part to a container: load, recentre, build unless it is up to date, and store.
 
 use glam::DVec3;
-use vgeo_format::{ContentId, FORMAT_VERSION, Head, Material};
+use vgeo_format::{ContentId, FORMAT_VERSION, Head};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
@@ -9,10 +9,11 @@ use super::{
     folder::{Folder, container_name},
     journal::Journal,
     schedule::{JobError, Reservation},
+    textures::TextureTable,
 };
 use crate::{
     BuildError, BuildOptions, BuildReport, Mesh, build, build_with_progress, default_precision, estimate_build_memory,
-    plan::{Bounds, Failure, MeshSize, Model, Part},
+    plan::{Bounds, Failure, MeshSize, Model, Part, SourceMaterial},
     samples,
 };
 
@@ -74,7 +75,7 @@ pub(super) struct Stored {
     pub content_id: ContentId,
     /// The container's origin, in model space.
     pub origin: DVec3,
-    pub materials: Vec<Material>,
+    pub materials: Vec<SourceMaterial>,
     pub report: BuildReport,
     /// Whether an earlier run had built it.
     pub up_to_date: bool,
@@ -83,20 +84,21 @@ pub(super) struct Stored {
 
 pub(super) struct PartConverter<'a> {
     folder: &'a Folder,
-    journal: Journal,
+    journal: &'a Journal,
+    textures: &'a TextureTable,
     /// A hasher seeded with the builder's version. Every journal key starts from it.
     builder: Xxh3,
 }
 
 impl<'a> PartConverter<'a> {
-    pub fn new(folder: &'a Folder, journal: Journal) -> Self {
+    pub fn new(folder: &'a Folder, journal: &'a Journal, textures: &'a TextureTable) -> Self {
         let mut builder = Xxh3::new();
         builder.update(format!("{} {FORMAT_VERSION}", env!("CARGO_PKG_VERSION")).as_bytes());
         // The version number misses changes between releases, so also hash the builder's output for a small sample.
         builder.update(
             &build(samples::torus(24, 12), &BuildOptions::default()).map(|built| built.bytes).unwrap_or_default(),
         );
-        Self { folder, journal, builder }
+        Self { folder, journal, textures, builder }
     }
 
     /// Converts one part. An error fails only this part.
@@ -110,6 +112,7 @@ impl<'a> PartConverter<'a> {
         on_progress: &(dyn Fn(u64) + Sync),
     ) -> Result<Outcome, JobError> {
         let mut loaded = part.load()?;
+        self.textures.add_coverage(part, &loaded);
         // If some parts of a merge failed and the rest is degenerate, report a failure instead of skipping it.
         let lost = loaded.failures.first().map(|lost| format!("the rest is degenerate, and this failed: {lost}"));
         let degenerate = |cause: String| match lost {

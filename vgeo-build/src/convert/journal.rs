@@ -2,7 +2,8 @@
 //!
 //! Once a container is stored, a line is appended that maps a hash of all its inputs, the mesh included, to the file's
 //! name and hash. So timestamps and paths do not matter, editing one mesh of a large file rebuilds only that mesh, and
-//! a damaged container is rebuilt. A line truncated by a crash is ignored.
+//! a damaged container is rebuilt. Textures have lines of their own, under the same rules. A line truncated by
+//! a crash is ignored.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -13,7 +14,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use vgeo_format::ContentId;
+use vgeo_format::{ContentId, Texture};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
@@ -34,11 +35,20 @@ pub(super) struct Entry {
     pub report: BuildReport,
 }
 
+#[derive(Serialize, Deserialize)]
+struct TextureEntry {
+    /// The hash of the image, its options and its coverage.
+    key: ContentId,
+    file_hash: u64,
+    texture: Texture,
+}
+
 pub(super) struct Journal {
     path: PathBuf,
     folder: PathBuf,
     /// The files that earlier runs wrote.
     earlier_files: HashSet<String>,
+    earlier_textures: HashMap<ContentId, TextureEntry>,
     state: Mutex<State>,
 }
 
@@ -72,15 +82,20 @@ impl Journal {
         file.write_all(missing).map_err(ConvertError::io(&path))?;
 
         let others = folder.files_named(PREFIX)?.into_iter().filter(|other| *other != path).flat_map(fs::read);
-        let (mut entries, mut earlier_files) = (HashMap::new(), HashSet::new());
+        let (mut entries, mut earlier_files, mut earlier_textures) = (HashMap::new(), HashSet::new(), HashMap::new());
         for text in others.chain([own]) {
-            for entry in text.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice::<Entry>) {
-                earlier_files.insert(entry.file.clone());
-                entries.insert(entry.key, entry);
+            for line in text.split(|&byte| byte == b'\n') {
+                if let Ok(entry) = serde_json::from_slice::<Entry>(line) {
+                    earlier_files.insert(entry.file.clone());
+                    entries.insert(entry.key, entry);
+                } else if let Ok(entry) = serde_json::from_slice::<TextureEntry>(line) {
+                    earlier_files.insert(entry.texture.file.clone());
+                    earlier_textures.insert(entry.key, entry);
+                }
             }
         }
         let state = Mutex::new(State { file, entries });
-        Ok(Self { path, folder: folder.path.clone(), earlier_files, state })
+        Ok(Self { path, folder: folder.path.clone(), earlier_files, earlier_textures, state })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -101,10 +116,25 @@ impl Journal {
 
     pub fn record(&self, key: ContentId, file: &str, bytes: &[u8], report: &BuildReport) -> Result<(), ConvertError> {
         let entry = Entry { key, file: file.into(), file_hash: xxh3_64(bytes), report: report.clone() };
-        let mut line = folder::json(&self.path, &entry)?;
+        self.append(&entry)?;
+        self.state().entries.insert(key, entry);
+        Ok(())
+    }
+
+    /// The texture that an earlier run built from this input, if it is still there and intact.
+    pub fn find_texture(&self, key: ContentId) -> Option<Texture> {
+        let entry = self.earlier_textures.get(&key)?;
+        let path = Some(self.folder.join(&entry.texture.file)).filter(|path| path.is_file())?;
+        (folder::hash_file(&path).ok()? == entry.file_hash).then(|| entry.texture.clone())
+    }
+
+    pub fn record_texture(&self, key: ContentId, file_hash: u64, texture: &Texture) -> Result<(), ConvertError> {
+        self.append(&TextureEntry { key, file_hash, texture: texture.clone() })
+    }
+
+    fn append(&self, entry: &impl Serialize) -> Result<(), ConvertError> {
+        let mut line = folder::json(&self.path, entry)?;
         line.push(b'\n');
-        let mut state = self.state();
-        state.entries.insert(key, entry);
-        state.file.write_all(&line).map_err(ConvertError::io(&self.path))
+        self.state().file.write_all(&line).map_err(ConvertError::io(&self.path))
     }
 }

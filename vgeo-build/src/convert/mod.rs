@@ -1,4 +1,5 @@
-//! From a [`ConversionPlan`](crate::plan::ConversionPlan) to a folder of containers with a report and a scene.
+//! From a [`ConversionPlan`](crate::plan::ConversionPlan) to a folder of containers and textures, with a
+//! report and a scene.
 //!
 //! ```no_run
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -24,13 +25,15 @@ mod report;
 mod rounding;
 mod scene;
 mod scene_options;
+mod scene_textures;
 mod schedule;
+mod textures;
 
 pub use error::ConvertError;
-pub use options::{ConvertOptions, Shard, default_memory};
+pub use options::{ConvertOptions, Lighting, Shard, default_memory};
 pub use pipeline::{Converted, convert};
 pub use progress::Progress;
-pub use report::{GeometryReport, InstanceReport, Report};
+pub use report::{GeometryReport, InstanceReport, Report, TextureReport};
 pub use scene::{SceneSummary, write_scene};
 pub use scene_options::{Exclusion, SceneOptions};
 pub use vgeo_format::largest_stretch;

@@ -20,11 +20,48 @@ pub struct ConvertOptions {
     pub memory: u64,
     /// The shard to convert, or `None` for everything. A shard writes no scene.
     pub shard: Option<Shard>,
+    /// Whether images are converted. Without them, UVs and materials' factors are still kept.
+    pub textures: bool,
+    /// Which materials are unlit.
+    pub lighting: Lighting,
+}
+
+/// Which materials show their colours as they are, with no light on them.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+pub enum Lighting {
+    /// Those that a glTF marks as unlit, and those of scans in OBJ and PLY.
+    #[default]
+    Auto,
+    /// None.
+    Lit,
+    /// All.
+    Unlit,
+}
+
+impl FromStr for Lighting {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_ascii_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "lit" => Ok(Self::Lit),
+            "unlit" => Ok(Self::Unlit),
+            _ => Err("expected auto, lit or unlit"),
+        }
+    }
 }
 
 impl Default for ConvertOptions {
     fn default() -> Self {
-        Self { build: BuildOptions::default(), up: Up::Y, scale: 1.0, memory: default_memory(), shard: None }
+        Self {
+            build: BuildOptions::default(),
+            up: Up::Y,
+            scale: 1.0,
+            memory: default_memory(),
+            shard: None,
+            textures: true,
+            lighting: Lighting::Auto,
+        }
     }
 }
 

@@ -1,9 +1,10 @@
-//! The conversion: select this shard's parts, choose each model's grid, build, and write the report and the scene.
+//! The conversion: select this shard's parts, choose each model's grid, build the containers and then the
+//! textures, and write the report and the scene.
 
 use std::{collections::BTreeMap, convert::Infallible, fs, path::Path};
 
 use glam::DAffine3;
-use vgeo_format::{Camera, ContentId, Manifest};
+use vgeo_format::{Camera, ContentId, Manifest, Material};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
@@ -14,6 +15,7 @@ use super::{
     progress::ProgressCounter,
     scene, scene_options,
     schedule::{Budget, Event},
+    textures::TextureTable,
 };
 use crate::{
     BuildOptions,
@@ -27,6 +29,8 @@ pub struct Converted {
     pub report: Report,
     /// How many of its geometries an earlier run had built.
     pub up_to_date: usize,
+    /// How many of its textures an earlier run had built.
+    pub textures_up_to_date: usize,
     /// The scene, which a shard does not write.
     pub scene: Option<SceneSummary>,
 }
@@ -68,16 +72,21 @@ pub fn convert(
     fs::create_dir_all(&folder.path).map_err(ConvertError::io(&folder.path))?;
     scene_path.iter().chain([&report_path]).try_for_each(|path| folder::check_replaceable(path))?;
     let saved_options = scene_options::load(&folder)?;
-    let converter = PartConverter::new(&folder, Journal::open(&folder, &writer)?);
+    let journal = Journal::open(&folder, &writer)?;
     folder.remove_partial_files()?;
 
     let budget = Budget { memory: options.memory, shared: plan.shared_bytes };
+    let textures = TextureTable::new(&plan, options, budget, || on_progress(counter.read(&[])));
+    let converter = PartConverter::new(&folder, &journal, &textures);
     let grids = choose_shared_grids(&plan.models, &jobs, budget);
     let build_options: Vec<_> = plan.models.iter().map(|model| in_object_units(&options.build, model)).collect();
-    let mut report = empty_report(&plan, options);
+    let mut report = empty_report(&plan, options, &textures);
+    let mut image_failures = BTreeMap::new();
     let (mut failures, mut degenerate, mut up_to_date) = (Vec::new(), BTreeMap::new(), 0);
     budget.run(
-        jobs.iter().map(|job| job_memory(job.part.size)).zip(0..),
+        jobs.iter()
+            .map(|&Job { part, .. }| job_memory(part.size).max(textures.coverage_memory(part, load_memory(part.size))))
+            .zip(0..),
         |job, reservation| {
             let Job { model, part, .. } = jobs[job];
             let advance = |triangles| counter.advance(job, triangles);
@@ -92,7 +101,8 @@ pub fn convert(
                         up_to_date += usize::from(stored.up_to_date);
                         failed = std::mem::take(&mut stored.failures);
                         let model = &plan.models[job.model];
-                        report.geometries.push(describe(job, model, *stored, options.world_from_source()));
+                        let materials = textures.bind(std::mem::take(&mut stored.materials), &mut image_failures);
+                        report.geometries.push(describe(job, model, *stored, materials, options.world_from_source()));
                     }
                     Ok(Outcome::Degenerate(cause)) => {
                         degenerate.insert(job.index, Failure::new(&job.part.source, cause));
@@ -110,6 +120,8 @@ pub fn convert(
     failures.sort_by_key(|&(index, _)| index);
     report.failures.extend(failures.into_iter().map(|(_, failure)| failure));
     report.geometries.sort_by_key(|geometry| geometry.index);
+    let parts = plan.models.iter().flat_map(|model| &model.parts);
+    textures.complete_coverage(parts, |part| load_memory(part.size), || on_progress(counter.read(&[])));
     drop(plan);
 
     if report.geometries.is_empty() && options.shard.is_none() {
@@ -120,10 +132,14 @@ pub fn convert(
     report.notes.extend(degenerate.values().next().map(|Failure { source, .. }| {
         format!("geometries of only degenerate triangles skipped: {}; the first is {source}", degenerate.len())
     }));
+    let textures_up_to_date =
+        textures.convert(&folder, &journal, &mut report, image_failures, |texels_done, texels| {
+            on_progress(Progress { texels, texels_done, ..counter.read(&[]) });
+        })?;
     let scene = scene_path.map(|path| scene::prepare(&[(&report_path, &report)], &saved_options, &path)).transpose()?;
     folder.write_sealed(&report_path, &folder::json(&report_path, &report)?)?;
     let scene = scene.map(|scene| scene.write(&folder)).transpose()?;
-    Ok(Converted { report, up_to_date, scene })
+    Ok(Converted { report, up_to_date, textures_up_to_date, scene })
 }
 
 /// Checks that the scene fits a manifest's limits, before hours are spent on building it.
@@ -178,10 +194,11 @@ fn in_object_units(options: &BuildOptions, model: &Model) -> BuildOptions {
     options
 }
 
-fn empty_report(plan: &ConversionPlan, options: &ConvertOptions) -> Report {
+fn empty_report(plan: &ConversionPlan, options: &ConvertOptions, textures: &TextureTable) -> Report {
     // Do not hash paths: they may differ between the machines that run the shards.
     let mut hash = Xxh3::new();
     hash.update(format!("{:?} {:?} {}", options.build, options.up, options.scale).as_bytes());
+    hash.update(format!("{:?} {}", options.lighting, textures.fingerprint()).as_bytes());
     for model in &plan.models {
         hash.update(model.name.as_bytes());
         model.parts.iter().for_each(|part| hash.update(bytemuck::bytes_of(&[part.size.triangles, part.size.vertices])));
@@ -199,10 +216,18 @@ fn empty_report(plan: &ConversionPlan, options: &ConvertOptions) -> Report {
         notes: plan.notes.clone(),
         failures: plan.failures.clone(),
         geometries: Vec::new(),
+        textures: Vec::new(),
+        image_failures: Vec::new(),
     }
 }
 
-fn describe(job: &Job, model: &Model, stored: Stored, world_from_source: DAffine3) -> GeometryReport {
+fn describe(
+    job: &Job,
+    model: &Model,
+    stored: Stored,
+    materials: Vec<Material>,
+    world_from_source: DAffine3,
+) -> GeometryReport {
     let model_from_container = DAffine3::from_translation(stored.origin);
     let instances = model.placements.iter().map(|placement| InstanceReport {
         node: placement.node.clone(),
@@ -216,7 +241,7 @@ fn describe(job: &Job, model: &Model, stored: Stored, world_from_source: DAffine
         content_id: stored.content_id,
         origin: stored.origin.into(),
         build: stored.report,
-        materials: stored.materials,
+        materials,
         instances: instances.collect(),
     }
 }

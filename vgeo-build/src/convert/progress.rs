@@ -15,33 +15,46 @@ pub struct Progress<'a> {
     pub triangles: u64,
     /// The triangles of finished geometries, plus the finished fraction of those being built.
     pub triangles_done: u64,
+    /// The texels of all images to convert. It is 0 until the geometries are done, since images come after them.
+    pub texels: u64,
+    /// Those that are converted.
+    pub texels_done: u64,
     /// What has failed since the last call.
     pub failures: &'a [Failure],
 }
 
+/// Counts the work of some jobs, in triangles or in texels.
 pub(super) struct ProgressCounter {
-    triangles: u64,
-    /// For each job, the triangles that are not yet counted as done.
+    total: u64,
+    /// For each job, the work that is not yet counted as done.
     left: Vec<AtomicU64>,
-    triangles_done: AtomicU64,
+    done: AtomicU64,
     jobs_done: AtomicUsize,
 }
 
 impl ProgressCounter {
-    /// `jobs` gives each job's triangle count.
+    /// `jobs` gives each job's work.
     pub fn new(jobs: impl Iterator<Item = u64> + Clone) -> Self {
         Self {
-            triangles: jobs.clone().fold(0, u64::saturating_add),
+            total: jobs.clone().fold(0, u64::saturating_add),
             left: jobs.map(AtomicU64::new).collect(),
-            triangles_done: AtomicU64::new(0),
+            done: AtomicU64::new(0),
             jobs_done: AtomicUsize::new(0),
         }
     }
 
-    /// Counts `triangles` more of a job as done, up to the job's total.
-    pub fn advance(&self, job: usize, triangles: u64) {
-        let left = self.left[job].update(Relaxed, Relaxed, |left| left.saturating_sub(triangles));
-        self.triangles_done.update(Relaxed, Relaxed, |done| done.saturating_add(left.min(triangles)));
+    /// Counts `work` more of a job as done, up to the job's total.
+    pub fn advance(&self, job: usize, work: u64) {
+        let left = self.left[job].update(Relaxed, Relaxed, |left| left.saturating_sub(work));
+        self.done.update(Relaxed, Relaxed, |done| done.saturating_add(left.min(work)));
+    }
+
+    pub fn total(&self) -> u64 {
+        self.total
+    }
+
+    pub fn done(&self) -> u64 {
+        self.done.load(Relaxed)
     }
 
     pub fn finish(&self, job: usize) {
@@ -49,13 +62,15 @@ impl ProgressCounter {
         self.jobs_done.fetch_add(1, Relaxed);
     }
 
+    /// The progress, for a counter of geometries.
     pub fn read<'a>(&self, failures: &'a [Failure]) -> Progress<'a> {
         Progress {
             geometries: self.left.len(),
             geometries_done: self.jobs_done.load(Relaxed),
-            triangles: self.triangles,
-            triangles_done: self.triangles_done.load(Relaxed),
+            triangles: self.total,
+            triangles_done: self.done(),
             failures,
+            ..Progress::default()
         }
     }
 }

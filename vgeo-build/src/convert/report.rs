@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use vgeo_format::{Camera, ContentId, Material};
+use vgeo_format::{Camera, ContentId, Material, Texture};
 
 use super::{ConvertError, Shard};
 use crate::{BuildReport, plan::Failure};
@@ -29,6 +29,24 @@ pub struct Report {
     pub failures: Vec<Failure>,
     /// The containers, in the source's order.
     pub geometries: Vec<GeometryReport>,
+    /// The texture files.
+    #[serde(default)]
+    pub textures: Vec<TextureReport>,
+    /// The images that are missing or cannot be read. Their materials are drawn without them.
+    #[serde(default)]
+    pub image_failures: Vec<Failure>,
+}
+
+/// One texture file, which lies beside the report.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TextureReport {
+    /// The number by which the materials of all shards refer to it.
+    pub index: u32,
+    /// Where its image came from.
+    pub source: String,
+    /// What a manifest says about it.
+    #[serde(flatten)]
+    pub entry: Texture,
 }
 
 /// One container and its instances.
@@ -49,7 +67,7 @@ pub struct GeometryReport {
     /// The builder's statistics, in object units.
     #[serde(flatten)]
     pub build: BuildReport,
-    /// A material for each slot.
+    /// A material for each slot. Its textures are named by [`TextureReport::index`].
     pub materials: Vec<Material>,
     /// Its instances.
     pub instances: Vec<InstanceReport>,

@@ -10,11 +10,11 @@ use std::{
 };
 
 use rayon::prelude::*;
-use vgeo_format::{AlphaMode, Geometry, Head, HeadsFile, Instance, MAX_HEAD_BYTES, Manifest};
+use vgeo_format::{AlphaMode, ContentId, Geometry, Head, HeadsFile, Instance, MAX_HEAD_BYTES, Manifest};
 
 use super::{
     ConvertError, Exclusion, GeometryReport, InstanceReport, Report, SceneOptions, Shard, camera, folder::Folder,
-    rounding, scene_options,
+    rounding, scene_options, scene_textures::SceneTextures,
 };
 use crate::plan::{Failure, MaterialTable, PartError};
 
@@ -31,6 +31,10 @@ pub struct SceneSummary {
     pub bytes: u64,
     /// Their triangles, as read from the source.
     pub source_triangles: u64,
+    /// Its texture files.
+    pub textures: usize,
+    /// Their bytes.
+    pub texture_bytes: u64,
     /// Its instances.
     pub instances: usize,
     /// How many instances were excluded.
@@ -39,16 +43,16 @@ pub struct SceneSummary {
     pub unmatched_exclusions: Vec<String>,
     /// The names of the blended materials, which are drawn opaque.
     pub blended_materials: Vec<String>,
-    /// Whether any material has images or is not opaque.
-    pub has_textures_or_transparency: bool,
     /// The failures listed in the reports.
     pub failures: Vec<Failure>,
+    /// The images that the reports list as left out.
+    pub image_failures: Vec<Failure>,
 }
 
 /// Writes the scene of the reports at `reports` to `path`, whose folder must hold the containers, at any depth.
 ///
 /// The reports are those of whole conversions, or of all their shards, in any order. Nothing is written if a shard is
-/// missing, or a container is missing, cut short or not the one reported; the error names each.
+/// missing, or a container or texture is missing, cut short or not the one reported; the error names each.
 pub fn write_scene(
     reports: &[impl AsRef<Path> + Sync],
     options: &SceneOptions,
@@ -83,6 +87,7 @@ impl PreparedScene {
 /// A geometry that goes into the scene.
 struct Listed<'a> {
     geometry: &'a GeometryReport,
+    conversion: ContentId,
     /// The container's path, relative to the manifest's folder.
     file: String,
     instances: Vec<&'a InstanceReport>,
@@ -96,7 +101,8 @@ pub(super) fn prepare(
     check_shards(reports)?;
     let folder = Folder::containing(path, "").path;
     let mut summary = SceneSummary { path: path.into(), options: options.clone(), ..SceneSummary::default() };
-    let mut listed = list_geometries(reports, &folder)?;
+    let mut textures = SceneTextures::default();
+    let mut listed = list_geometries(reports, &folder, &mut textures)?;
     exclude(&mut listed, &options.exclude, &mut summary);
     if listed.is_empty() {
         let globs = Vec::from_iter(options.exclude.iter().cloned().map(String::from));
@@ -109,7 +115,7 @@ pub(super) fn prepare(
     let heads = read_heads(&listed, &folder)?;
 
     let (mut manifest, mut materials) = (Manifest::default(), MaterialTable::default());
-    for (Listed { geometry, file, instances }, (head, _)) in listed.into_iter().zip(&heads) {
+    for (Listed { geometry, conversion, file, instances }, (head, _)) in listed.into_iter().zip(&heads) {
         let index = manifest.geometries.len() as u32;
         let place = |instance: &InstanceReport| Instance {
             geometry: index,
@@ -124,7 +130,11 @@ pub(super) fn prepare(
             length: head.container_bytes,
             content_id: head.content_id,
             bounds: [head.bounds.min, head.bounds.max].map(|corner| head.layout.position(corner.into()).into()),
-            materials: geometry.materials.iter().map(|material| materials.index_of(material)).collect(),
+            materials: geometry
+                .materials
+                .iter()
+                .map(|material| materials.index_of(&textures.bind(conversion, material)))
+                .collect(),
         });
     }
     rounding::round_matrices(
@@ -132,6 +142,7 @@ pub(super) fn prepare(
         &Vec::from_iter(heads.iter().map(|(head, _)| head.layout.position_step())),
     );
     manifest.materials = materials.into_materials();
+    manifest.textures = textures.into_checked(&folder)?;
     let triangles: Vec<u64> = heads.iter().map(|(head, _)| head.source_triangles).collect();
     let authored = options.camera.or_else(|| reports.iter().find_map(|(_, report)| report.camera));
     manifest.camera = Some(authored.unwrap_or_else(|| camera::default_camera(&manifest, &triangles)));
@@ -155,12 +166,16 @@ impl SceneSummary {
         self.source_triangles = triangles.iter().copied().fold(0, u64::saturating_add);
         let blended = materials.iter().filter(|material| material.alpha_mode == AlphaMode::Blend);
         self.blended_materials = Vec::from_iter(BTreeSet::from_iter(blended.map(|material| material.name.clone())));
-        self.has_textures_or_transparency =
-            materials.iter().any(|material| !material.images.is_empty() || material.alpha_mode != AlphaMode::Opaque);
-        // Every shard reports the files that could not be imported, so remove duplicates.
-        let mut seen = BTreeSet::new();
-        let failures = reports.iter().flat_map(|(_, report)| &report.failures);
-        self.failures = failures.filter(|failure| seen.insert((&failure.source, &failure.cause))).cloned().collect();
+        self.textures = manifest.textures.len();
+        self.texture_bytes = manifest.textures.iter().map(|texture| texture.length).sum();
+        // Every shard reports the files and images that could not be opened, so remove duplicates.
+        let distinct = |list: fn(&Report) -> &Vec<Failure>| {
+            let mut seen = BTreeSet::new();
+            let failures = reports.iter().flat_map(|(_, report)| list(report));
+            failures.filter(|failure| seen.insert((&failure.source, &failure.cause))).cloned().collect()
+        };
+        self.failures = distinct(|report| &report.failures);
+        self.image_failures = distinct(|report| &report.image_failures);
     }
 }
 
@@ -186,8 +201,12 @@ fn check_shards(reports: &[(&Path, &Report)]) -> Result<(), ConvertError> {
     if incomplete.is_empty() { Ok(()) } else { Err(ConvertError::NoScene(incomplete)) }
 }
 
-/// Lists each geometry once, in the order that an unsharded run would give.
-fn list_geometries<'a>(reports: &[(&Path, &'a Report)], folder: &Path) -> Result<Vec<Listed<'a>>, ConvertError> {
+/// Lists each geometry once, in the order that an unsharded run would give, and adds the reports' textures.
+fn list_geometries<'a>(
+    reports: &[(&Path, &'a Report)],
+    folder: &Path,
+    textures: &mut SceneTextures,
+) -> Result<Vec<Listed<'a>>, ConvertError> {
     let canonical = |folder: &Path| fs::canonicalize(folder).map_err(ConvertError::io(folder));
     let root = canonical(folder)?;
     let (mut listed, mut ranks) = (BTreeMap::new(), BTreeMap::new());
@@ -198,13 +217,19 @@ fn list_geometries<'a>(reports: &[(&Path, &'a Report)], folder: &Path) -> Result
             ConvertError::no_scene(path, cause)
         })?;
         let prefix: String = below.iter().map(|name| format!("{}/", name.display())).collect();
+        textures.add_report(path, report, &prefix)?;
         let next_rank = ranks.len();
         let rank = *ranks.entry(report.conversion).or_insert(next_rank);
         for geometry in &report.geometries {
             match listed.entry((rank, geometry.index)) {
                 Entry::Vacant(entry) => {
                     let file = format!("{prefix}{}", geometry.file);
-                    entry.insert(Listed { geometry, file, instances: geometry.instances.iter().collect() });
+                    entry.insert(Listed {
+                        geometry,
+                        conversion: report.conversion,
+                        file,
+                        instances: geometry.instances.iter().collect(),
+                    });
                 }
                 Entry::Occupied(entry) => {
                     let other: &Listed = entry.get();

@@ -8,9 +8,11 @@ mod corners;
 mod error;
 mod file;
 mod gltf;
+mod image_finder;
 mod obj;
 mod ply;
 mod polygon;
+mod scan;
 mod stl;
 mod text;
 
@@ -120,9 +122,14 @@ fn probe(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
         Format::Gltf => return gltf::probe(path, cache),
         Format::Obj => {
             let obj = obj::Obj::probe(path, &mut plan.notes)?;
-            part(source, obj.size(), move || obj.load())
+            let materials = obj.materials.clone();
+            part(source, obj.size(), move || obj.load()).map(|part| part.with_images_of(&materials))
         }
-        Format::Ply => part(source, ply::probe(path)?, move || ply::load(&owned)),
+        Format::Ply => {
+            let (size, materials) = ply::probe(path)?;
+            let declared = materials.clone();
+            part(source, size, move || ply::load(&owned, &materials)).map(|part| part.with_images_of(&declared))
+        }
         Format::Stl => part(source, stl::probe(path)?, move || stl::load(&owned)),
     }?;
     let placement = Placement { node: stem(path), world_from_object: DAffine3::IDENTITY };

@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// Why a part or an image could not be loaded.
+pub type PartError = Box<dyn std::error::Error + Send + Sync>;
+
 /// A file or a part that is missing from the scene, and why.
 #[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub struct Failure {

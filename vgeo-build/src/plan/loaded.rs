@@ -2,10 +2,9 @@
 //! recentring.
 
 use glam::{DVec3, Vec3};
-use vgeo_format::Material;
 use vgeo_format::manifest::MAX_MAGNITUDE;
 
-use super::{bounds::Bounds, failure::Failure};
+use super::{bounds::Bounds, failure::Failure, image::SourceMaterial};
 use crate::Mesh;
 
 /// How large a geometry is.
@@ -25,7 +24,7 @@ pub struct LoadedPart {
     /// If not empty, these replace the mesh's positions. They are rounded to `f32` only after recentring.
     pub precise_positions: Vec<[f64; 3]>,
     /// A material for each slot. Slots past the end use the default material.
-    pub materials: Vec<Material>,
+    pub materials: Vec<SourceMaterial>,
     /// For a merged part, the source parts that failed to load.
     pub failures: Vec<Failure>,
 }

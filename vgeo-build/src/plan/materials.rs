@@ -2,18 +2,23 @@
 
 use std::collections::HashMap;
 
-use vgeo_format::Material;
+use vgeo_format::MaterialOf;
 
-#[derive(Default)]
-pub(crate) struct MaterialTable {
-    materials: Vec<Material>,
+pub(crate) struct MaterialTable<Texture> {
+    materials: Vec<MaterialOf<Texture>>,
     /// By the material's JSON, since its floats cannot be hashed.
     indices: HashMap<String, u32>,
 }
 
-impl MaterialTable {
+impl<Texture> Default for MaterialTable<Texture> {
+    fn default() -> Self {
+        Self { materials: Vec::new(), indices: HashMap::new() }
+    }
+}
+
+impl<Texture: Clone + serde::Serialize> MaterialTable<Texture> {
     /// The index of `material`, which is added if it is new.
-    pub fn index_of(&mut self, material: &Material) -> u32 {
+    pub fn index_of(&mut self, material: &MaterialOf<Texture>) -> u32 {
         let key = serde_json::to_string(material).expect("a material is plain data");
         *self.indices.entry(key).or_insert_with(|| {
             self.materials.push(material.clone());
@@ -21,7 +26,7 @@ impl MaterialTable {
         })
     }
 
-    pub fn into_materials(self) -> Vec<Material> {
+    pub fn into_materials(self) -> Vec<MaterialOf<Texture>> {
         self.materials
     }
 }

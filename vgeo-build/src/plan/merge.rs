@@ -6,10 +6,10 @@
 use std::sync::Arc;
 
 use glam::{DAffine3, Vec3};
-use vgeo_format::Material;
 
 use super::{
-    ConversionPlan, Failure, LoadedPart, MeshSize, Model, Part, PartError, Placement, materials::MaterialTable,
+    ConversionPlan, Failure, Image, LoadedPart, MeshSize, Model, Part, PartError, Placement, SourceMaterial,
+    materials::MaterialTable,
 };
 
 impl ConversionPlan {
@@ -43,7 +43,8 @@ fn merged_part(source: String, copies: Vec<(Part, Arc<[DAffine3]>)>) -> Part {
         counts.fold(0, u64::saturating_add)
     };
     let size = MeshSize { triangles: total(|size| size.triangles), vertices: total(|size| size.vertices) };
-    Part::new(source, size, move || {
+    let image_uses = copies.iter().flat_map(|(part, _)| part.image_uses.clone()).collect();
+    let part = Part::new(source, size, move || {
         let (mut merged, mut table) = (LoadedPart::default(), MaterialTable::default());
         for (part, transforms) in &copies {
             match part.load() {
@@ -63,12 +64,13 @@ fn merged_part(source: String, copies: Vec<(Part, Arc<[DAffine3]>)>) -> Part {
             merged.mesh.slots = Vec::new();
         }
         Ok(merged)
-    })
+    });
+    Part { image_uses, ..part }
 }
 
 /// Maps each of a part's material slots to its slot in the merged mesh.
-fn renumbered_slots(loaded: &LoadedPart, table: &mut MaterialTable) -> Result<Vec<u16>, PartError> {
-    let (last, default) = (loaded.mesh.slots.iter().copied().max().unwrap_or(0), Material::default());
+fn renumbered_slots(loaded: &LoadedPart, table: &mut MaterialTable<Image>) -> Result<Vec<u16>, PartError> {
+    let (last, default) = (loaded.mesh.slots.iter().copied().max().unwrap_or(0), SourceMaterial::default());
     let slot = |slot: u16| u16::try_from(table.index_of(loaded.materials.get(usize::from(slot)).unwrap_or(&default)));
     Ok((0..=last).map(slot).collect::<Result<_, _>>().map_err(|_| "more than 65536 materials in one mesh")?)
 }

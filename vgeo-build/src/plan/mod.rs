@@ -4,18 +4,27 @@
 
 mod bounds;
 mod failure;
+mod image;
+mod image_use;
 mod loaded;
 mod materials;
 mod merge;
+mod udim;
 
 use std::fmt;
 
 use glam::DAffine3;
 use vgeo_format::{Camera, Material};
 
-pub(crate) use self::{bounds::Bounds, materials::MaterialTable};
+pub(crate) use self::{
+    bounds::Bounds,
+    image::{Channel, Content, ImageFile},
+    image_use::ImageUse,
+    materials::MaterialTable,
+};
 pub use self::{
-    failure::Failure,
+    failure::{Failure, PartError},
+    image::{Image, SourceMaterial},
     loaded::{LoadedPart, MeshSize},
 };
 use crate::Mesh;
@@ -57,15 +66,13 @@ pub struct Placement {
     pub world_from_object: DAffine3,
 }
 
-/// Why a part could not be loaded.
-pub type PartError = Box<dyn std::error::Error + Send + Sync>;
-
 /// One geometry that is not loaded yet. It becomes one container.
 pub struct Part {
     /// Where it comes from, for messages.
     pub source: String,
     /// An estimate, used to order the jobs and reserve their memory.
     pub size: MeshSize,
+    pub(crate) image_uses: Vec<ImageUse>,
     loader: Box<dyn Fn() -> Result<LoadedPart, PartError> + Send + Sync>,
 }
 
@@ -77,13 +84,32 @@ impl Part {
         size: MeshSize,
         load: impl Fn() -> Result<LoadedPart, PartError> + Send + Sync + 'static,
     ) -> Self {
-        Self { source: source.into(), size, loader: Box::new(load) }
+        Self { source: source.into(), size, image_uses: Vec::new(), loader: Box::new(load) }
     }
 
-    /// Loads the geometry, checks its indices and numbers, and drops the vertices that no triangle uses.
+    /// Declares the materials that loading may give. Only the images of declared materials are converted.
+    pub fn with_images_of<'a>(mut self, materials: impl IntoIterator<Item = &'a SourceMaterial>) -> Self {
+        self.image_uses.extend(materials.into_iter().flat_map(ImageUse::of));
+        self
+    }
+
+    /// The images of its declared materials. One that is used several times comes as often.
+    pub fn images(&self) -> impl Iterator<Item = &Image> {
+        self.image_uses.iter().map(|image_use| &image_use.image)
+    }
+
+    /// Loads the geometry, checks its indices and numbers, and drops the vertices that no triangle uses. A mesh without
+    /// UVs loses its textures, and UDIM materials are split by tile.
     pub fn load(&self) -> Result<LoadedPart, PartError> {
         let mut loaded = (self.loader)()?;
         loaded.check_and_trim()?;
+        if loaded.mesh.uvs.is_empty() {
+            for material in &mut loaded.materials {
+                material.textures.retain(|_, binding| binding.sampling.uv_set != 0);
+            }
+        } else {
+            udim::split_materials(&mut loaded.mesh, &mut loaded.materials)?;
+        }
         Ok(loaded)
     }
 }
@@ -96,7 +122,7 @@ impl fmt::Debug for Part {
 
 impl Model {
     /// A model with one procedural part. `triangles` estimates the size of the mesh that `generate` returns, and
-    /// `materials` has one entry for each slot.
+    /// `materials` has one entry for each slot. For materials with textures, use [`textured`](Self::textured).
     pub fn generated(
         name: impl Into<String>,
         triangles: u64,
@@ -104,9 +130,22 @@ impl Model {
         placements: Vec<Placement>,
         generate: impl Fn() -> Mesh + Send + Sync + 'static,
     ) -> Self {
+        let materials = materials.into_iter().map(|material| material.map_textures(|_, _| None)).collect();
+        Self::textured(name, triangles, materials, placements, generate)
+    }
+
+    /// As [`generated`](Self::generated), with materials that may have images, such as [`Image::generated`] makes.
+    pub fn textured(
+        name: impl Into<String>,
+        triangles: u64,
+        materials: Vec<SourceMaterial>,
+        placements: Vec<Placement>,
+        generate: impl Fn() -> Mesh + Send + Sync + 'static,
+    ) -> Self {
         let name = name.into();
+        let declared = materials.clone();
         let load = move || Ok(LoadedPart { mesh: generate(), materials: materials.clone(), ..LoadedPart::default() });
-        let part = Part::new(&name, MeshSize { triangles, vertices: triangles / 2 }, load);
+        let part = Part::new(&name, MeshSize { triangles, vertices: triangles / 2 }, load).with_images_of(&declared);
         Self { name, parts: vec![part], placements }
     }
 }

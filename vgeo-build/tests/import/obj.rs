@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use glam::{DQuat, DVec3};
 use vgeo_build::import::{MAX_MATERIALS, MAX_POLYGON_CORNERS, import};
-use vgeo_format::{AlphaMode, Material};
+use vgeo_build::plan::SourceMaterial;
+use vgeo_format::AlphaMode;
 
 use super::support::*;
 
@@ -198,7 +199,7 @@ fn polypaint_colours_the_vertices_before_it() {
 }
 
 /// The materials `a` and `b` of `scan.obj`, and the number of notes.
-fn materials_from(mtllib: &[u8], libraries: &[(&str, &str)]) -> (Vec<Material>, usize) {
+fn materials_from(mtllib: &[u8], libraries: &[(&str, &str)]) -> (Vec<SourceMaterial>, usize) {
     let scratch = Scratch::new();
     libraries.iter().for_each(|(name, text)| drop(scratch.write(name, text)));
     let text = [b"mtllib ", mtllib, b"\n", TRIANGLE.as_bytes(), b"usemtl a\nf 1 2 3\nusemtl b\nf 1 2 3\n"].concat();

@@ -9,7 +9,7 @@ use super::{
     grid::{BORDER_TEXELS, CELL_TEXELS, TAIL_ORIGINS, TAIL_TEXELS, TILE_TEXELS, TileGrid},
     patch,
 };
-use crate::{FormatError, wire::Fields};
+use crate::{FormatError, wire::FieldReader};
 
 /// The texels of one level that a patch holds.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -52,7 +52,7 @@ pub fn patch_areas(grid: TileGrid, index: u32) -> Vec<PatchArea> {
 /// Decodes the patches of tile `index` into a cell.
 pub(super) fn decode(grid: TileGrid, index: u32, patches: &[u8]) -> Result<Vec<u8>, FormatError> {
     let mut cell = vec![0; (CELL_TEXELS * CELL_TEXELS * 4) as usize];
-    let mut fields = Fields(patches);
+    let mut fields = FieldReader(patches);
     for area in patch_areas(grid, index) {
         place(&patch::decode(&mut fields, area.size)?, &area, cell.as_chunks_mut().0);
     }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     ContentId, FORMAT_VERSION, FormatError,
     error::require,
-    wire::{Fields, Put},
+    wire::{FieldReader, Put},
 };
 
 /// The first bytes of every texture file. The last four catch a transfer that rewrote line ends.
@@ -58,7 +58,8 @@ impl TextureHead {
         let truncated =
             |expected: usize| FormatError::Truncated { expected: expected as u64, found: bytes.len() as u64 };
         require(bytes.starts_with(&TEXTURE_MAGIC[..bytes.len().min(TEXTURE_MAGIC.len())]), "not a vgeo texture")?;
-        let mut preamble = Fields(bytes.get(TEXTURE_MAGIC.len()..PREAMBLE_BYTES).ok_or(truncated(PREAMBLE_BYTES))?);
+        let mut preamble =
+            FieldReader(bytes.get(TEXTURE_MAGIC.len()..PREAMBLE_BYTES).ok_or(truncated(PREAMBLE_BYTES))?);
         let (version, length, checksum) = (preamble.u32()?, preamble.u32()? as usize, preamble.u32()?);
         if version > FORMAT_VERSION {
             return Err(FormatError::NewerVersion(version));
@@ -75,7 +76,7 @@ impl TextureHead {
 
     fn parse_body(head: &[u8]) -> Result<Self, FormatError> {
         const BAD_SIZE: &str = "a texture's side is out of range";
-        let mut fields = Fields(&head[PREAMBLE_BYTES..]);
+        let mut fields = FieldReader(&head[PREAMBLE_BYTES..]);
         let size = UVec2::new(fields.count(MAX_TEXTURE_SIDE, BAD_SIZE)?, fields.count(MAX_TEXTURE_SIDE, BAD_SIZE)?);
         let grid = TileGrid::new(size).ok_or(FormatError::Malformed(BAD_SIZE))?;
         let kind = *KINDS.get(usize::from(fields.u8()?)).ok_or(FormatError::Malformed("unknown kind of texture"))?;
@@ -86,7 +87,7 @@ impl TextureHead {
         let (mut tile_offsets, mut tile_lengths) = (vec![0; count], vec![0; count]);
         let mut offset = head.len() as u64;
         for index in file_order(grid) {
-            let length = fields.up_to(MAX_TILE_BYTES, "a tile is too long")?;
+            let length = fields.varint_up_to(MAX_TILE_BYTES, "a tile is too long")?;
             require(length == 0 || length as usize > CHECKSUM_BYTES, "a tile is too short")?;
             match grid.parent(index) {
                 None => require(length > 0, "the mip tail is left out")?,

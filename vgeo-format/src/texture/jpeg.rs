@@ -9,7 +9,7 @@ use zune_jpeg::{
     zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions},
 };
 
-use crate::{FormatError, error::require, wire::Fields};
+use crate::{FormatError, error::require, wire::FieldReader};
 
 const START_OF_IMAGE: u8 = 0xd8;
 const END_OF_IMAGE: u8 = 0xd9;
@@ -21,7 +21,7 @@ const START_OF_SCAN: u8 = 0xda;
 /// The longest Huffman code, in bits.
 const MAX_CODE_BITS: usize = 16;
 
-pub(super) fn decode(fields: &mut Fields, size: UVec2) -> Result<Vec<u8>, FormatError> {
+pub(super) fn decode(fields: &mut FieldReader, size: UVec2) -> Result<Vec<u8>, FormatError> {
     let step = fields.u8()?;
     require(step > 0, "a quantiser's step is 0")?;
     let [width, height] = size.to_array().map(|side| (side as u16).to_be_bytes());
@@ -54,7 +54,7 @@ pub(super) fn decode(fields: &mut Fields, size: UVec2) -> Result<Vec<u8>, Format
 /// A stored table is the length of its longest code, the count of codes of each length up to that, and the symbols.
 fn put_huffman_table(
     file: &mut Vec<u8>,
-    fields: &mut Fields,
+    fields: &mut FieldReader,
     class: u8,
     is_valid: impl Fn(u8) -> bool,
 ) -> Result<(), FormatError> {

@@ -5,7 +5,7 @@
 use glam::UVec2;
 
 use super::jpeg;
-use crate::{FormatError, error::require, wire::Fields};
+use crate::{FormatError, error::require, wire::FieldReader};
 
 /// The first byte of a patch: what its planes hold.
 pub mod layout {
@@ -43,7 +43,7 @@ pub fn predict(left: u8, above: u8, above_left: u8) -> u8 {
     least + (most - above_left.max(least).min(most))
 }
 
-pub(super) fn decode(fields: &mut Fields, size: UVec2) -> Result<Vec<[u8; 4]>, FormatError> {
+pub(super) fn decode(fields: &mut FieldReader, size: UVec2) -> Result<Vec<[u8; 4]>, FormatError> {
     match fields.u8()? {
         layout::CHANNELS => decode_planes(fields, size, |channels| channels),
         layout::YCBCR => decode_planes(fields, size, from_ycbcr),
@@ -63,7 +63,7 @@ pub(super) fn decode(fields: &mut Fields, size: UVec2) -> Result<Vec<[u8; 4]>, F
 
 /// Decodes four planes, and makes each texel from its four bytes.
 fn decode_planes(
-    fields: &mut Fields,
+    fields: &mut FieldReader,
     size: UVec2,
     to_texel: impl Fn([u8; 4]) -> [u8; 4],
 ) -> Result<Vec<[u8; 4]>, FormatError> {
@@ -75,15 +75,15 @@ fn decode_planes(
     Ok(bytes.map(|(((&a, &b), &c), &d)| to_texel([a, b, c, d])).collect())
 }
 
-/// JFIF's conversion, with 6 fractional bits so that it fits 16-bit SIMD lanes.
+/// JFIF's conversion to RGB, with 6 fractional bits so that it fits 16-bit SIMD lanes.
 #[inline]
-fn from_ycbcr([y, cb, cr, alpha]: [u8; 4]) -> [u8; 4] {
+pub fn from_ycbcr([y, cb, cr, alpha]: [u8; 4]) -> [u8; 4] {
     let (y, cb, cr) = (i16::from(y), i16::from(cb) - 128, i16::from(cr) - 128);
     let channel = |chroma: i16| (y + ((chroma + 32) >> 6)).clamp(0, 255) as u8;
     [channel(90 * cr), channel(-22 * cb - 46 * cr), channel(113 * cb), alpha]
 }
 
-/// The inverse of the decoder's conversion from [`layout::YCBCR`], to within rounding.
+/// The inverse of [`from_ycbcr`], to within rounding.
 #[inline]
 pub fn to_ycbcr([red, green, blue, alpha]: [u8; 4]) -> [u8; 4] {
     let [red, green, blue] = [red, green, blue].map(i32::from);
@@ -94,7 +94,7 @@ pub fn to_ycbcr([red, green, blue, alpha]: [u8; 4]) -> [u8; 4] {
     [byte(y), byte(cb), byte(cr), alpha]
 }
 
-fn decode_plane(fields: &mut Fields, size: UVec2, previous: Option<&[u8]>) -> Result<Vec<u8>, FormatError> {
+fn decode_plane(fields: &mut FieldReader, size: UVec2, previous: Option<&[u8]>) -> Result<Vec<u8>, FormatError> {
     let length = size.element_product() as usize;
     match fields.u8()? {
         coding::CONSTANT => Ok(vec![fields.u8()?; length]),

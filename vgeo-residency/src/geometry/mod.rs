@@ -262,7 +262,8 @@ impl GeometryStreamer {
     fn start_loads(&mut self, shared: &mut Shared, now: Instant) {
         let (started_before, deadline) = (self.blocks.loads.started(), Instant::now() + STARTING_TIME);
         let is_busy = |blocks: &Blocks| {
-            let is_out_of_time = blocks.loads.started() - started_before >= GUARANTEED_STARTS && Instant::now() > deadline;
+            let is_out_of_time =
+                blocks.loads.started() - started_before >= GUARANTEED_STARTS && Instant::now() > deadline;
             blocks.loads.in_flight_bytes() >= MAX_IN_FLIGHT_BYTES || is_out_of_time
         };
         while let Some(&id) = self.plan.missing.get(self.plan.started) {

@@ -213,9 +213,8 @@ impl Registry {
             return None;
         }
         let mut seen = FxHashSet::default();
-        let is_new = |root: &&Root| {
-            !self.first_blocks.contains_key(&root.head.content_id) && seen.insert(root.head.content_id)
-        };
+        let is_new =
+            |root: &&Root| !self.first_blocks.contains_key(&root.head.content_id) && seen.insert(root.head.content_id);
         let unpinned = self.waiting_roots.values().chain(self.roots_over_budget.values()).filter(is_new);
         Some(unpinned.fold(self.pinned_size, |sum, root| sum.plus(root.size())))
     }

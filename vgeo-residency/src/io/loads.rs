@@ -24,7 +24,8 @@ use crate::LoadError;
 const MIN_CHARGE_BYTES: u64 = 4 << 10;
 
 /// Turns stored bytes into what the frame needs. It is given the source's name, for its errors.
-pub(crate) type Decode<Decoded> = Box<dyn FnOnce(&str, &Fetched, &mut PageDecoder) -> Result<Decoded, LoadError> + Send>;
+pub(crate) type Decode<Decoded> =
+    Box<dyn FnOnce(&str, &Fetched, &mut PageDecoder) -> Result<Decoded, LoadError> + Send>;
 
 /// One thing to load. Parts that adjoin in a file can share a request.
 pub(crate) struct Part<Key, Decoded> {

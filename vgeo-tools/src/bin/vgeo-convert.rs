@@ -1,4 +1,4 @@
-//! Converts mesh files into a folder of containers with a scene.
+//! Converts mesh files into a folder of containers and textures, with a scene.
 
 use std::{
     path::PathBuf,
@@ -12,7 +12,7 @@ use clap::Parser;
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 use vgeo_build::{
     BuildOptions,
-    convert::{self, ConvertError, ConvertOptions, Converted, Report, SceneOptions, Shard, Up},
+    convert::{self, ConvertError, ConvertOptions, Converted, Lighting, Report, SceneOptions, Shard, Up},
     import,
 };
 use vgeo_cli::{
@@ -28,7 +28,7 @@ struct Arguments {
     /// Mesh files, or folders of them
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// The folder for the containers, build.json and scene.json; a rerun skips what is done
+    /// The folder for the containers, the textures, build.json and scene.json; a rerun skips what is done
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     /// The axis that points up in the input
@@ -40,6 +40,12 @@ struct Arguments {
     /// Welds the primitives of each glTF mesh, or all of several files, into one container
     #[arg(long)]
     merge: bool,
+    /// Converts no image; UVs and the materials' factors are kept
+    #[arg(long)]
+    no_textures: bool,
+    /// Which materials show their colours without light; auto means scans, and what a glTF marks as unlit
+    #[arg(long, value_name = "auto|lit|unlit", default_value = "auto")]
+    lighting: Lighting,
     /// The size at which a page is full
     #[arg(long, value_name = "SIZE", value_parser = page_size)]
     page_size: Option<u32>,
@@ -77,12 +83,14 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let Arguments { inputs, output, up, scale, merge, page_size, weld, precision, jobs, memory, shard } = arguments;
+    let Arguments { inputs, output, up, scale, merge, page_size, weld, precision, jobs, memory, shard, .. } = arguments;
     let start = Instant::now();
     let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from));
     threads.build_global().context("cannot start the threads")?;
     let build = BuildOptions { page_bytes: page_size.unwrap_or(vgeo_format::DEFAULT_PAGE_BYTES), precision, weld };
-    let options = ConvertOptions { build, up, scale, memory: memory.unwrap_or_else(convert::default_memory), shard };
+    let memory = memory.unwrap_or_else(convert::default_memory);
+    let (textures, lighting) = (!arguments.no_textures, arguments.lighting);
+    let options = ConvertOptions { build, up, scale, memory, shard, textures, lighting };
 
     vgeo_tools::allocator::keep_within(options.memory);
 
@@ -95,8 +103,16 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let (bar, notes_of_plan) = (progress_bar()?, plan.notes.len());
     let converted = convert::convert(plan, &output, &options, |progress| {
         progress.failures.iter().for_each(|failure| bar.suspend(|| message(format_args!("error: {failure}"))));
-        bar.set_length(progress.triangles);
-        bar.set_position(progress.triangles_done);
+        let (done, total, unit) = match progress.texels {
+            0 => (progress.triangles_done, progress.triangles, "triangles"),
+            texels => (progress.texels_done, texels, "texels"),
+        };
+        if bar.message() != unit {
+            bar.reset();
+            bar.set_message(unit);
+        }
+        bar.set_length(total);
+        bar.set_position(done);
     });
     bar.finish_and_clear();
     match converted {
@@ -105,6 +121,7 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         Err(error) => Err(error.into()),
         Ok(converted) => {
             converted.report.notes[notes_of_plan..].iter().for_each(|note| message(format_args!("note: {note}")));
+            summary::warn_of_images(&converted.report.image_failures);
             summarise(&converted, &output.join(Report::file_name(shard)), start.elapsed())
         }
     }
@@ -120,8 +137,7 @@ fn progress_bar() -> anyhow::Result<ProgressBar> {
             write!(out, ", {} a second, {:#} left", HumanCount(rate as u64), indicatif::HumanDuration(left)).ok();
         }
     };
-    let style =
-        ProgressStyle::with_template("{spinner} {elapsed} {wide_bar} {human_pos} of {human_len} triangles{pace}")?;
+    let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_bar} {human_pos} of {human_len} {msg}{pace}")?;
     let bar = ProgressBar::no_length().with_style(style.with_key("pace", pace));
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(200));
@@ -130,13 +146,10 @@ fn progress_bar() -> anyhow::Result<ProgressBar> {
 }
 
 fn summarise(converted: &Converted, report_path: &std::path::Path, time: Duration) -> anyhow::Result<ExitCode> {
-    let Converted { report, up_to_date, scene } = converted;
+    let Converted { report, up_to_date, textures_up_to_date, scene } = converted;
     let containers = report.geometries.len();
     let headline = match scene {
         Some(scene) => {
-            if scene.has_textures_or_transparency {
-                message("note: UVs and materials are kept, but the viewer does not draw textures or transparency");
-            }
             if scene.options != SceneOptions::default() {
                 message(
                     "note: the camera, sun and exclusions given to vgeo-scene are kept; run it again to change them",
@@ -147,10 +160,14 @@ fn summarise(converted: &Converted, report_path: &std::path::Path, time: Duratio
         }
         None => {
             let bytes = ByteSize(report.geometries.iter().map(|geometry| geometry.build.bytes).sum());
-            format!("{}: {}, {bytes}", report_path.display(), counted(containers as u64, "container"))
+            let texture_bytes = report.textures.iter().map(|texture| texture.entry.length).sum();
+            let textures = summary::textures(report.textures.len(), texture_bytes);
+            format!("{}: {}, {bytes}{textures}", report_path.display(), counted(containers as u64, "container"))
         }
     };
-    let (built, failed, seconds) = (containers - up_to_date, report.failures.len(), time.as_secs_f64());
+    let up_to_date = up_to_date + textures_up_to_date;
+    let (built, failed, seconds) =
+        (containers + report.textures.len() - up_to_date, report.failures.len(), time.as_secs_f64());
     terminal::print(format_args!(
         "{headline}\n{built} built, {up_to_date} up to date, {failed} failed, in {seconds:.2} s"
     ))?;

@@ -11,7 +11,7 @@ use vgeo_cli::{
 use vgeo_format::{Camera, Manifest};
 use vgeo_tools::summary;
 
-/// Writes a scene manifest from vgeo-convert's build reports, checking every container's head.
+/// Writes a scene manifest from vgeo-convert's build reports, checking the head of every container and texture.
 #[derive(Parser)]
 #[command(name = "vgeo-scene", version, after_help = EXAMPLES)]
 struct Arguments {
@@ -49,6 +49,7 @@ fn run(Arguments { reports, camera, sun, exclude, output }: Arguments) -> anyhow
     for failure in &scene.failures {
         message(format_args!("warning: the scene lacks {failure}"));
     }
+    summary::warn_of_images(&scene.image_failures);
     for glob in &scene.unmatched_exclusions {
         message(format_args!(
             "warning: --exclude {glob:?} matches no node, no mesh, and not all the materials of a mesh"

@@ -17,7 +17,7 @@ use vgeo_build::{
     convert::{self, ConvertOptions, Progress, Report},
     import,
 };
-use vgeo_render::format::{Opened, Scene, source::Storage};
+use vgeo_render::format::{Opened, Scene, source::Storage, texture::TEXTURE_EXTENSION};
 
 use super::JobEvent;
 use crate::{options::Up, state::grouped};
@@ -38,26 +38,27 @@ pub(super) fn open_mesh(path: &Path, up: Up, events: &Sender<JobEvent>) -> anyho
     let _lock = lock
         .and_then(|file| file.lock().map(|()| file))
         .with_context(|| format!("{}: the cache cannot be written (VGEO_CACHE names another)", folder.display()))?;
-    let on_progress = |Progress { triangles, triangles_done, .. }: Progress| {
-        let fraction = (triangles_done > 0).then(|| triangles_done as f32 / triangles as f32);
-        send(JobEvent::Progress(format!("Converting {name}: about {} triangles", grouped(triangles)), fraction));
+    let on_progress = |Progress { triangles, triangles_done, texels, texels_done, .. }: Progress| {
+        let (done, total, text) = match texels {
+            0 => (triangles_done, triangles, format!("Converting {name}: about {} triangles", grouped(triangles))),
+            _ => (texels_done, texels, format!("Converting the images of {name}: {} texels", grouped(texels))),
+        };
+        send(JobEvent::Progress(text, (done > 0).then(|| done as f32 / total as f32)));
     };
     let converted = convert::convert(plan, &folder, &ConvertOptions { up, ..ConvertOptions::default() }, on_progress)?;
 
-    let Report { failures, notes, .. } = &converted.report;
+    let Report { failures, image_failures, notes, .. } = &converted.report;
     let report = folder.join(Report::file_name(None));
-    let failures: Vec<_> = failures.iter().map(|failure| format!("left out: {failure}")).collect();
+    let failures: Vec<_> =
+        failures.iter().chain(image_failures).map(|failure| format!("left out: {failure}")).collect();
     for (remarks, kind) in [(&failures, "left out"), (notes, "notes")] {
         remarks.iter().take(MAX_NOTES).for_each(|note| send(JobEvent::Note(note.clone())));
         if let more @ 1.. = remarks.len().saturating_sub(MAX_NOTES) {
             send(JobEvent::Note(format!("{kind}: {} more, listed in {}", grouped(more as u64), report.display())));
         }
     }
-    if converted.scene.as_ref().is_some_and(|scene| scene.has_textures_or_transparency) {
-        send(JobEvent::Note(format!("{name}: textures and transparency are not drawn")));
-    }
     let scene = Scene::open_blocking(&Storage::default(), &folder.as_path().into())?;
-    remove_stale_containers(&folder, &scene);
+    remove_stale_files(&folder, &scene);
     Ok(Opened::Scene(Scene { name: path.display().to_string(), ..scene }.into()))
 }
 
@@ -69,12 +70,16 @@ fn folder_for(path: &Path, up: Up) -> anyhow::Result<PathBuf> {
     Ok(cache.context("this user has no cache folder; set VGEO_CACHE to one")?.join(format!("mesh-{hash:016x}")))
 }
 
-/// Deletes the containers that the scene no longer uses. Otherwise every saved version of a mesh would stay in the
-/// cache.
-fn remove_stale_containers(folder: &Path, scene: &Scene) {
-    let used: HashSet<&OsStr> = scene.manifest.geometries.iter().map(|geometry| geometry.file.as_ref()).collect();
+/// Deletes the containers and textures that the scene no longer uses. Otherwise every saved version of a mesh or an
+/// image would stay in the cache.
+fn remove_stale_files(folder: &Path, scene: &Scene) {
+    let containers = scene.manifest.geometries.iter().map(|geometry| geometry.file.as_ref());
+    let used: HashSet<&OsStr> =
+        containers.chain(scene.manifest.textures.iter().map(|texture| texture.file.as_ref())).collect();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.path().extension() == Some("vgeo".as_ref()) && !used.contains(&*entry.file_name()) {
+        let is_data =
+            entry.path().extension().is_some_and(|extension| extension == "vgeo" || extension == TEXTURE_EXTENSION);
+        if is_data && !used.contains(&*entry.file_name()) {
             // If another process has it open, it is removed next time.
             let _ = fs::remove_file(entry.path());
         }

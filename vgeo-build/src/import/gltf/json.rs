@@ -1,10 +1,13 @@
 //! The subset of glTF's JSON, and of its extensions, that the importer reads.
 //!
-//! Everything else is ignored, so an error in a file's animations or samplers never makes it fail.
+//! Everything else is ignored, so an error in a file's animations or skins never makes it fail.
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
 use crate::import::error::{Result, malformed};
 
@@ -31,6 +34,16 @@ impl Uint {
     }
 }
 
+/// A value that only changes how a surface looks. If it is invalid it takes its default, and the file still converts.
+#[derive(Default)]
+pub(super) struct Lenient<T>(pub T);
+
+impl<'de, T: DeserializeOwned + Default> Deserialize<'de> for Lenient<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        Ok(Self(T::deserialize(serde_json::Value::deserialize(deserializer)?).unwrap_or_default()))
+    }
+}
+
 /// Declares structs whose keys are in camel case and may all be absent.
 macro_rules! objects {
     ($($name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* })*) => {$(
@@ -54,6 +67,7 @@ objects! {
         buffers: Vec<Buffer>,
         materials: Vec<Material>,
         textures: Vec<Texture>,
+        samplers: Lenient<Vec<Lenient<Sampler>>>,
         images: Vec<Image>,
         cameras: Vec<Camera>,
     }
@@ -93,7 +107,7 @@ objects! {
         indices: Option<Uint>,
         material: Option<Uint>,
         mode: Option<Uint>,
-        targets: Vec<serde::de::IgnoredAny>,
+        targets: Vec<IgnoredAny>,
         extensions: PrimitiveExtensions,
     }
     PrimitiveExtensions { #[serde(rename = "KHR_draco_mesh_compression")] draco: Option<Draco>, }
@@ -132,22 +146,59 @@ objects! {
         normal_texture: Option<TextureUse>,
         occlusion_texture: Option<TextureUse>,
         emissive_texture: Option<TextureUse>,
+        emissive_factor: Lenient<Vec<f32>>,
         alpha_mode: String,
         alpha_cutoff: Option<f32>,
         double_sided: bool,
         extensions: MaterialExtensions,
     }
-    MaterialExtensions { #[serde(rename = "KHR_materials_pbrSpecularGlossiness")] specular_glossiness: Option<Pbr>, }
+    MaterialExtensions {
+        #[serde(rename = "KHR_materials_pbrSpecularGlossiness")] specular_glossiness: Option<Pbr>,
+        #[serde(rename = "KHR_materials_unlit")] unlit: Option<IgnoredAny>,
+        #[serde(rename = "KHR_materials_emissive_strength")] emissive_strength: Lenient<EmissiveStrength>,
+        #[serde(rename = "KHR_materials_ior")] ior: Lenient<Ior>,
+        #[serde(rename = "KHR_materials_specular")] specular: Lenient<Specular>,
+        #[serde(rename = "KHR_materials_clearcoat")] clearcoat: Lenient<Clearcoat>,
+        #[serde(rename = "KHR_materials_transmission")] transmission: Lenient<Transmission>,
+    }
     Pbr {
         #[serde(alias = "diffuseFactor")] base_color_factor: Vec<f32>,
         #[serde(alias = "diffuseTexture")] base_color_texture: Option<TextureUse>,
+        metallic_factor: Lenient<Option<f32>>,
+        roughness_factor: Lenient<Option<f32>>,
         metallic_roughness_texture: Option<TextureUse>,
+        specular_factor: Lenient<Vec<f32>>,
+        glossiness_factor: Lenient<Option<f32>>,
+        specular_glossiness_texture: Lenient<Option<TextureUse>>,
     }
-    TextureUse { index: f64, tex_coord: Uint, extensions: TextureUseExtensions, }
+    EmissiveStrength { emissive_strength: Option<f32>, }
+    Ior { ior: Option<f32>, }
+    Specular {
+        specular_factor: Option<f32>,
+        specular_texture: Option<TextureUse>,
+        specular_color_factor: Vec<f32>,
+        specular_color_texture: Option<TextureUse>,
+    }
+    Clearcoat {
+        clearcoat_factor: Option<f32>,
+        clearcoat_texture: Option<TextureUse>,
+        clearcoat_roughness_factor: Option<f32>,
+        clearcoat_roughness_texture: Option<TextureUse>,
+        clearcoat_normal_texture: Option<TextureUse>,
+    }
+    Transmission { transmission_factor: Option<f32>, transmission_texture: Option<TextureUse>, }
+    TextureUse {
+        index: f64,
+        tex_coord: Uint,
+        scale: Lenient<Option<f32>>,
+        strength: Lenient<Option<f32>>,
+        extensions: TextureUseExtensions,
+    }
     TextureUseExtensions { #[serde(rename = "KHR_texture_transform")] transform: TextureTransform, }
     TextureTransform { offset: [f32; 2], rotation: f32, scale: Option<[f32; 2]>, tex_coord: Option<Uint>, }
-    Texture { source: Option<f64>, extensions: BTreeMap<String, serde_json::Value>, }
-    Image { uri: Option<String>, }
+    Texture { source: Option<f64>, sampler: Lenient<Option<Uint>>, extensions: BTreeMap<String, serde_json::Value>, }
+    Sampler { mag_filter: Uint, min_filter: Uint, wrap_s: Uint, wrap_t: Uint, }
+    Image { name: Lenient<Option<String>>, uri: Option<String>, buffer_view: Lenient<Option<Uint>>, }
 }
 
 impl View {

@@ -9,6 +9,7 @@ mod material;
 mod nodes;
 mod parse;
 mod primitive;
+mod textures;
 
 use std::{mem::take, ops::Range, path::Path, sync::Arc};
 
@@ -19,6 +20,7 @@ use self::{
     buffers::{Buffer, Buffers},
     json::{Document, Uint},
     material::GltfMaterial,
+    textures::Textures,
 };
 use super::error::{ImportError, Result, check_limit};
 use crate::plan::{ConversionPlan, Failure, Model};
@@ -27,18 +29,19 @@ use crate::plan::{ConversionPlan, Failure, Model};
 struct Gltf {
     meshes: Vec<json::Mesh>,
     accessors: Vec<json::Accessor>,
-    buffers: Buffers,
+    buffers: Arc<Buffers>,
     materials: Vec<GltfMaterial>,
 }
 
 pub(super) fn probe(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
     let (mut document, binary_chunk) = parse::parse(path)?;
-    let gltf = Arc::new(Gltf::new(path, &mut document, binary_chunk, cache));
+    let mut notes = Vec::new();
+    let gltf = Arc::new(Gltf::new(path, &mut document, binary_chunk, cache, &mut notes));
     let scene = nodes::flatten(&document, &gltf)?;
     let placed = gltf.meshes.iter().zip(&scene.placements).filter(|(_, placements)| !placements.is_empty());
     let primitives = placed.map(|(mesh, _)| mesh.primitives.len() as u64).sum();
     check_limit("primitives", primitives, vgeo_format::Manifest::MAX_GEOMETRIES as u64)?;
-    let mut plan = ConversionPlan { camera: scene.camera, sun: scene.sun, ..ConversionPlan::default() };
+    let mut plan = ConversionPlan { camera: scene.camera, sun: scene.sun, notes, ..ConversionPlan::default() };
     let (mut skipped, mut morphed) = (0, 0);
 
     for (mesh, placements) in scene.placements.into_iter().enumerate().filter(|(_, placed)| !placed.is_empty()) {
@@ -52,7 +55,10 @@ pub(super) fn probe(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPla
             match primitive.is_surface().then(|| super::part(source.clone(), gltf.size(primitive)?, load)) {
                 None | Some(Err(ImportError::NoTriangles(_))) => skipped += 1,
                 Some(Err(error)) => plan.failures.push(Failure::new(source, error)),
-                Some(Ok(part)) => parts.push(part),
+                Some(Ok(part)) => {
+                    let material = primitive.material.and_then(|index| gltf.materials.get(index.0 as usize));
+                    parts.push(part.with_images_of(material.map(|imported| &imported.material)));
+                }
             }
             morphed += usize::from(!primitive.targets.is_empty());
         }
@@ -73,10 +79,13 @@ pub(super) fn probe(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPla
 }
 
 impl Gltf {
-    fn new(path: &Path, document: &mut Document, binary_chunk: Option<Range<u64>>, cache: &Arc<ViewCache>) -> Self {
-        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-        let materials =
-            (0..document.materials.len()).map(|index| GltfMaterial::new(document, index, &file_name)).collect();
+    fn new(
+        path: &Path,
+        document: &mut Document,
+        binary_chunk: Option<Range<u64>>,
+        cache: &Arc<ViewCache>,
+        notes: &mut Vec<String>,
+    ) -> Self {
         let open = |(index, buffer): (usize, json::Buffer)| match (buffer.uri, &binary_chunk) {
             (Some(uri), _) => Buffer::open(path, &uri),
             (None, Some(chunk)) if index == 0 => Buffer::File(path.into(), chunk.clone()),
@@ -85,9 +94,14 @@ impl Gltf {
         let buffers = take(&mut document.buffers).into_iter().enumerate().map(open).collect();
         let buffers =
             Buffers { buffers, views: take(&mut document.buffer_views), cache_keys: Vec::new(), cache: cache.clone() };
-        let mut gltf =
-            Self { meshes: take(&mut document.meshes), accessors: take(&mut document.accessors), buffers, materials };
-        gltf.buffers.cache_keys = gltf.register_shared_views(document);
+        let (meshes, accessors) = (take(&mut document.meshes), take(&mut document.accessors));
+        let mut gltf = Self { meshes, accessors, buffers: Arc::new(buffers), materials: Vec::new() };
+        let cache_keys = gltf.register_shared_views(document);
+        Arc::get_mut(&mut gltf.buffers).expect("no image shares the buffers yet").cache_keys = cache_keys;
+
+        let mut textures = Textures::new(path, document, &gltf.buffers);
+        let material = |(index, json)| GltfMaterial::new(json, index, &mut textures, notes);
+        gltf.materials = document.materials.iter().enumerate().map(material).collect();
         gltf
     }
 

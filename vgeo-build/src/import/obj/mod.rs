@@ -4,6 +4,7 @@
 //! many vertices and which material precede it, so that all chunks can then be parsed in parallel, negative indices
 //! included. Vertices are read before faces, because triangulating a concave polygon needs its positions.
 
+mod maps;
 mod mtl;
 mod polypaint;
 
@@ -14,7 +15,6 @@ use std::{
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use vgeo_format::Material;
 
 use self::polypaint::Paint;
 use super::{
@@ -23,9 +23,10 @@ use super::{
     error::{ImportError, MAX_MATERIALS, Result, check_limit, malformed, require},
     file,
     polygon::Triangulator,
+    scan,
     text::{self, Lines, Words},
 };
-use crate::plan::{LoadedPart, MeshSize};
+use crate::plan::{LoadedPart, MeshSize, SourceMaterial};
 
 /// The three lists that a corner indexes, in the order of `v/vt/vn`.
 const LISTS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
@@ -79,6 +80,8 @@ struct ChunkCounts<'a> {
     /// The hex digits of each `#MRGB` comment, with the number of the chunk's vertices that precede it.
     paint: Vec<(usize, &'a [u8])>,
     skipped: usize,
+    /// Whether a face has more than three corners.
+    has_polygons: bool,
 }
 
 fn count_statements(chunk: &[u8]) -> ChunkCounts<'_> {
@@ -89,7 +92,10 @@ fn count_statements(chunk: &[u8]) -> ChunkCounts<'_> {
             Statement::Entry(list, _) => counts.entries[list] += 1,
             Statement::Face(corners) => match corners.count() {
                 ..3 => counts.skipped += 1,
-                corners => run.1 += corners - 2,
+                corners => {
+                    run.1 += corners - 2;
+                    counts.has_polygons |= corners > 3;
+                }
             },
             Statement::UseMaterial(name) => counts.runs.push(std::mem::replace(&mut run, (Some(name), 0))),
             Statement::Library(names) => counts.libraries.push(names),
@@ -116,8 +122,9 @@ pub(super) struct Obj {
     entries: [usize; 3],
     /// Runs of triangles as a slot and a length.
     runs: Vec<(u16, usize)>,
-    materials: Vec<Material>,
+    pub materials: Vec<SourceMaterial>,
     paint: Vec<Paint>,
+    origin: scan::Origin,
 }
 
 impl Obj {
@@ -158,7 +165,11 @@ impl Obj {
         notes.extend(skipped);
         let libraries = chunk_counts.iter().flat_map(|counts| counts.libraries.iter().copied());
         let materials = mtl::materials(path, libraries, &names, notes);
-        Ok(Self { path: path.into(), text_bytes: text.len(), chunks, entries, runs, materials, paint })
+        let origin = scan::Origin {
+            is_declared_scan: scan::names_scanning_program(&text),
+            is_modelled: !paint.is_empty() || chunk_counts.iter().any(|counts| counts.has_polygons),
+        };
+        Ok(Self { path: path.into(), text_bytes: text.len(), chunks, entries, runs, materials, paint, origin })
     }
 
     pub fn size(&self) -> MeshSize {
@@ -186,6 +197,7 @@ impl Obj {
                 self.runs.iter().flat_map(|&(slot, length)| std::iter::repeat_n(slot, length)).collect();
         }
         loaded.materials.clone_from(&self.materials);
+        scan::mark_if_scan(&mut loaded, &self.origin);
         Ok(loaded)
     }
 }

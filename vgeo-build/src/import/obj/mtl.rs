@@ -3,14 +3,32 @@
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use vgeo_format::{AlphaMode, Material};
+use vgeo_format::AlphaMode;
 
+use super::maps::Maps;
 use crate::import::{
     color,
     error::Result,
     file,
+    image_finder::ImageFinder,
     text::{self, Lines, Words},
 };
+use crate::plan::SourceMaterial;
+
+/// A material while its statements are read. They come in any order, and some override others.
+#[derive(Default)]
+struct Definition {
+    material: SourceMaterial,
+    maps: Maps,
+    /// Whether it has a `d`. `Tr` is its opposite, though some exporters write it the same, so `d` takes precedence.
+    has_opacity: bool,
+    /// `Ns`, the Phong exponent.
+    shininess: Option<f32>,
+    /// `Pr`, which takes precedence over `Ns`.
+    roughness: Option<f32>,
+    /// Whether `Ks` is black, so that `Ns` describes no highlight.
+    is_matte: bool,
+}
 
 /// The material of each of `names`, from the libraries that the `mtllib` statements of `source` list.
 pub(super) fn materials<'a>(
@@ -18,28 +36,20 @@ pub(super) fn materials<'a>(
     statements: impl Iterator<Item = &'a [u8]>,
     names: &[&[u8]],
     notes: &mut Vec<String>,
-) -> Vec<Material> {
-    let named = |name: &&[u8]| Material { name: String::from_utf8_lossy(name).into(), ..Material::default() };
-    let mut materials: Vec<Material> = names.iter().map(named).collect();
-    let mut undefined: FxHashMap<&[u8], &mut Material> = names.iter().copied().zip(&mut materials).collect();
-    let mut seen = FxHashSet::default();
+) -> Vec<SourceMaterial> {
+    let mut definitions: Vec<Definition> = names.iter().map(|_| Definition::default()).collect();
+    let mut undefined: FxHashMap<&[u8], &mut Definition> = names.iter().copied().zip(&mut definitions).collect();
+    let (mut seen, mut finder) = (FxHashSet::default(), ImageFinder::new(source));
     for statement in statements {
         for name in library_names(&String::from_utf8_lossy(statement)) {
             let path = find(source, name);
             let is_new = seen.insert(path.as_ref().map_or_else(|_| name.into(), PathBuf::clone));
-            let read = |path: PathBuf| read_library(&text::without_bom(file::read(&path)?), &mut undefined);
-            if is_new && let Err(error) = path.and_then(read) {
+            if is_new && let Err(error) = path.and_then(|path| read_library(&path, &mut undefined, &mut finder)) {
                 notes.push(format!("colours may be missing from material library {name:?}: {error}"));
             }
         }
     }
-    // Maya writes black where a texture gives the colour, and here the two would be multiplied.
-    for material in &mut materials {
-        if material.base_color[..3] == [0.0; 3] && material.images.contains_key("base_color") {
-            material.base_color[..3].fill(1.0);
-        }
-    }
-    materials
+    definitions.into_iter().zip(names).map(|(definition, name)| definition.finish(name)).collect()
 }
 
 /// Splits an `mtllib` statement into file names. A space may separate two names or be part of one, so split only after
@@ -65,62 +75,81 @@ fn find(source: &Path, name: &str) -> Result<PathBuf> {
 }
 
 /// Reads every line that it can, and returns the error of the first that it cannot.
-fn read_library(text: &[u8], undefined: &mut FxHashMap<&[u8], &mut Material>) -> Result<()> {
-    let (mut current, mut has_opacity, mut outcome) = (None, false, Ok(()));
-    for line in Lines::new(text) {
+fn read_library(
+    path: &Path,
+    undefined: &mut FxHashMap<&[u8], &mut Definition>,
+    finder: &mut ImageFinder,
+) -> Result<()> {
+    let text = text::without_bom(file::read(path)?);
+    let (mut current, mut outcome) = (None, Ok(()));
+    for line in Lines::new(&text) {
         let mut words = Words(line);
         let keyword = words.next().unwrap_or_default().to_ascii_lowercase();
         if keyword == b"newmtl" {
-            (current, has_opacity) = (undefined.remove(words.0.trim_ascii()), false);
-        } else if let Some(material) = &mut current {
-            // `Tr` is the opposite of `d`, though some exporters write it the same. So `d` takes precedence.
-            has_opacity |= keyword == b"d";
-            if keyword != b"tr" || !has_opacity {
-                let read = read_property(&keyword, words, material);
-                outcome = outcome.and_then(|()| read.map_err(|error| text::on_line(text, line, error)));
-            }
+            current = undefined.remove(words.0.trim_ascii());
+        } else if let Some(definition) = &mut current {
+            definition.maps.read(&keyword, words, &mut definition.material, path, finder);
+            let read = definition.read_factor(&keyword, words);
+            outcome = outcome.and_then(|()| read.map_err(|error| text::on_line(&text, line, error)));
         }
     }
     outcome
 }
 
-fn read_property(keyword: &[u8], mut words: Words, material: &mut Material) -> Result<()> {
-    let role = match keyword {
-        b"kd" => {
-            let red = words.finite_number()?;
-            let rgb = if words.has_more() { [red, words.finite_number()?, words.finite_number()?] } else { [red; 3] };
-            material.base_color[..3].copy_from_slice(&rgb.map(|channel| color::clamped(channel as f32)));
-            return Ok(());
+impl Definition {
+    fn read_factor(&mut self, keyword: &[u8], words: Words) -> Result<()> {
+        let material = &mut self.material;
+        let unit = || read_number(words).map(color::clamped);
+        self.has_opacity |= keyword == b"d";
+        match keyword {
+            b"kd" => material.base_color[..3].copy_from_slice(&read_color(words)?.map(color::clamped)),
+            b"ks" => self.is_matte = read_color(words)? == [0.0; 3],
+            b"ke" => {
+                let emitted = read_color(words)?;
+                material.emissive_strength = emitted.into_iter().fold(1.0, f32::max);
+                material.emissive = emitted.map(|channel| channel / material.emissive_strength);
+            }
+            b"tr" if self.has_opacity => {}
+            b"d" | b"tr" => {
+                let value = unit()?;
+                // MeshLab and photogrammetry programs write `Tr 1` for opaque; nobody means an invisible surface.
+                material.base_color[3] = if keyword == b"d" || value == 1.0 { value } else { 1.0 - value };
+                material.alpha_mode = if material.base_color[3] < 1.0 { AlphaMode::Blend } else { AlphaMode::Opaque };
+            }
+            b"ns" => self.shininess = Some(read_number(words)?),
+            // Many exporters write 1 when they have no value, which would remove all reflection.
+            b"ni" => material.ior = Some(read_number(words)?).filter(|&ior| ior > 1.0).unwrap_or(material.ior),
+            b"pr" => self.roughness = Some(unit()?),
+            b"pm" => material.metallic = unit()?,
+            b"pc" => material.clearcoat = unit()?,
+            b"pcr" => material.clearcoat_roughness = unit()?,
+            _ => {}
         }
-        b"d" | b"tr" => {
-            let value = color::clamped(words.finite_number()? as f32);
-            // MeshLab and photogrammetry programs write `Tr 1` for opaque; nobody means an invisible surface.
-            material.base_color[3] = if keyword == b"d" || value == 1.0 { value } else { 1.0 - value };
-            material.alpha_mode = if material.base_color[3] < 1.0 { AlphaMode::Blend } else { AlphaMode::Opaque };
-            return Ok(());
-        }
-        b"map_kd" => "base_color",
-        b"map_ke" => "emissive",
-        b"map_d" => "alpha",
-        b"norm" => "normal",
-        b"map_bump" | b"bump" => "bump",
-        _ => return Ok(()),
-    };
-    let image = without_options(words).trim_ascii();
-    if !image.is_empty() {
-        material.images.insert(role.into(), String::from_utf8_lossy(image).into());
+        Ok(())
     }
-    Ok(())
+
+    fn finish(self, name: &[u8]) -> SourceMaterial {
+        // The roughness whose highlight is as wide as Blinn-Phong's with this exponent.
+        let from_shininess =
+            self.shininess.filter(|_| !self.is_matte).map(|exponent| (2.0 / (exponent + 2.0)).sqrt().sqrt());
+        let roughness = self.roughness.or(from_shininess).unwrap_or(1.0);
+        let mut material = SourceMaterial { name: String::from_utf8_lossy(name).into(), roughness, ..self.material };
+        self.maps.apply(&mut material);
+        material
+    }
 }
 
-/// Skips options such as `-s 1 1 1` and `-clamp on`, and returns the image's name, which may contain spaces.
-fn without_options(mut words: Words<'_>) -> &[u8] {
-    while words.0.trim_ascii_start().starts_with(b"-") {
-        words.nth(1);
-        let mut ahead = words;
-        while ahead.number().is_ok() && ahead.has_more() {
-            words = ahead;
-        }
-    }
-    words.0
+fn read_number(mut words: Words) -> Result<f32> {
+    Ok(to_factor(words.finite_number()?))
+}
+
+/// Three numbers, or one for a grey.
+fn read_color(mut words: Words) -> Result<[f32; 3]> {
+    let red = words.finite_number()?;
+    let rgb = if words.has_more() { [red, words.finite_number()?, words.finite_number()?] } else { [red; 3] };
+    Ok(rgb.map(to_factor))
+}
+
+fn to_factor(number: f64) -> f32 {
+    number.clamp(0.0, 1e9) as f32
 }

@@ -147,7 +147,7 @@ pub(super) struct Header {
     /// The elements that have at least one row and one property.
     pub elements: Vec<Element>,
     /// The images of `comment TextureFile`.
-    pub textures: Vec<String>,
+    pub textures: Vec<Vec<u8>>,
     /// Where the rows start.
     pub body: usize,
 }
@@ -207,7 +207,7 @@ impl Header {
             ["comment", "texturefile", _, ..] => {
                 let mut rest = Words(line);
                 rest.nth(1);
-                self.textures.push(String::from_utf8_lossy(rest.0.trim_ascii()).into());
+                self.textures.push(rest.0.trim_ascii().into());
             }
             ["format" | "element" | "property", ..] => return Err(malformed!("cannot read {}", text::quoted(line))),
             // Comments, which some exporters do not mark as such.

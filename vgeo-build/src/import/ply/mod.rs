@@ -7,30 +7,43 @@ use std::path::Path;
 
 use header::{Header, Kind};
 use rows::{Faces, RESTART, Vertices};
-use vgeo_format::Material;
+use vgeo_format::TextureRole;
 
 use super::{
     color,
     corners::VertexSplitter,
     error::{ImportError, Result},
     file,
+    image_finder::ImageFinder,
     polygon::{Triangulator, strip_triangles},
-    text,
+    scan, text,
 };
-use crate::plan::{LoadedPart, MeshSize};
+use crate::plan::{LoadedPart, MeshSize, SourceMaterial};
 
-/// Estimates the size from the header alone, counting every face as one triangle.
-pub(super) fn probe(path: &Path) -> Result<MeshSize> {
+/// Estimates the size from the header alone, counting every face as one triangle. It also gives a material for each
+/// image that the header names.
+pub(super) fn probe(path: &Path) -> Result<(MeshSize, Vec<SourceMaterial>)> {
     let header = Header::parse(&text::without_bom(file::read(path)?))?;
     let vertices = header.count(Kind::Vertex);
     let triangles = header.count(Kind::Face) + if header.count(Kind::Strips) > 0 { 2 * vertices } else { 0 };
     if triangles == 0 {
         return Err(ImportError::NoTriangles(Some(format!("only {vertices} points"))));
     }
-    Ok(MeshSize { triangles, vertices })
+    let mut finder = ImageFinder::new(path);
+    let material = |name: &Vec<u8>| {
+        let image = finder.find(path, name);
+        // Where the header lists several images, each face says which is its own.
+        let set = if header.textures.len() == 1 { finder.set_starting_with(&image) } else { None };
+        SourceMaterial {
+            textures: [(TextureRole::BaseColor, set.unwrap_or(image).into())].into(),
+            images: [("base_color".into(), String::from_utf8_lossy(name).into())].into(),
+            ..SourceMaterial::default()
+        }
+    };
+    Ok((MeshSize { triangles, vertices }, header.textures.iter().map(material).collect()))
 }
 
-pub(super) fn load(path: &Path) -> Result<LoadedPart> {
+pub(super) fn load(path: &Path, textured: &[SourceMaterial]) -> Result<LoadedPart> {
     let file = text::without_bom(file::read(path)?);
     let header = Header::parse(&file)?;
     let (mut vertices, mut faces) = (Vertices::default(), Vec::new());
@@ -50,7 +63,11 @@ pub(super) fn load(path: &Path) -> Result<LoadedPart> {
         text::append(&mut triangles.from_strips, more.from_strips);
     }
     let mut loaded = assemble(vertices, triangles);
-    loaded.materials = materials(&header.textures, &mut loaded.mesh.slots, loaded.mesh.triangles.len());
+    loaded.materials = materials(textured, &mut loaded.mesh.slots, loaded.mesh.triangles.len());
+    // `TextureFile` is a convention of scanning programs. Modelling programs do not write it.
+    let is_declared_scan = !textured.is_empty() || scan::names_scanning_program(&file[..header.body]);
+    let is_modelled = header.count(Kind::Strips) == 0 && loaded.mesh.triangles.len() as u64 > header.count(Kind::Face);
+    scan::mark_if_scan(&mut loaded, &scan::Origin { is_declared_scan, is_modelled });
     Ok(loaded)
 }
 
@@ -116,16 +133,12 @@ fn assemble(vertices: Vertices, mut triangles: Triangles) -> LoadedPart {
 }
 
 /// A material for each slot, with its texture if the header names one. Slots that are all zero are cleared.
-fn materials(textures: &[String], slots: &mut Vec<u16>, triangles: usize) -> Vec<Material> {
+fn materials(textured: &[SourceMaterial], slots: &mut Vec<u16>, triangles: usize) -> Vec<SourceMaterial> {
     let last = slots.iter().copied().max().unwrap_or(0);
     slots.resize(if last == 0 { 0 } else { triangles }, 0);
-    let material = |slot: usize| {
-        let images = textures.get(slot).map(|image| ("base_color".into(), image.clone())).into_iter().collect();
-        Material {
-            name: if last == 0 { String::new() } else { format!("material {slot}") },
-            images,
-            ..Material::default()
-        }
+    let material = |slot: usize| SourceMaterial {
+        name: if last == 0 { String::new() } else { format!("material {slot}") },
+        ..textured.get(slot).cloned().unwrap_or_default()
     };
     (0..=usize::from(last)).map(material).collect()
 }

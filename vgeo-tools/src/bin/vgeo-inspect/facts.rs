@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use indicatif::HumanCount;
 use serde::Serialize;
 use vgeo_cli::terminal::printable;
-use vgeo_format::{Camera, ContentId, Head, Material, Scene};
+use vgeo_format::{Camera, ContentId, Head, Material, Scene, Texture};
 
 #[derive(Serialize)]
 pub struct Facts<'a> {
@@ -18,7 +18,10 @@ pub struct Facts<'a> {
     instanced_triangles: u64,
     max_root_triangles: u64,
     max_head_bytes: u64,
+    /// Of the containers.
     bytes: u64,
+    textures: u64,
+    texture_bytes: u64,
     /// The minimum and maximum corners of the instances' world-space bounds.
     bounds: Option<[[f64; 3]; 2]>,
     verified: bool,
@@ -27,6 +30,8 @@ pub struct Facts<'a> {
     camera: Option<Camera>,
     sun: Option<[f64; 3]>,
     materials: &'a [Material],
+    /// The table that the materials' textures index.
+    texture_files: &'a [Texture],
     geometries: Vec<GeometryFacts<'a>>,
 }
 
@@ -74,12 +79,15 @@ impl<'a> Facts<'a> {
                 .unwrap_or(0),
             max_head_bytes: heads.iter().map(|head| head.head_bytes.into()).max().unwrap_or(0),
             bytes: sum(&mut heads.iter().map(|head| head.container_bytes)),
+            textures: manifest.textures.len() as u64,
+            texture_bytes: sum(&mut manifest.textures.iter().map(|texture| texture.length)),
             bounds: manifest.world_bounds().map(|corners| corners.map(Into::into)),
             verified,
             exported_triangles: None,
             camera: manifest.camera,
             sun: manifest.sun,
             materials: &manifest.materials,
+            texture_files: &manifest.textures,
             geometries: manifest
                 .geometries
                 .iter()
@@ -127,8 +135,11 @@ impl fmt::Display for Facts<'_> {
             ("largest root", format!("{} triangles", self.max_root_triangles)),
             ("largest head", format!("{} bytes", self.max_head_bytes)),
         ];
+        let textures = format!("{}, {}", HumanCount(self.textures), ByteSize(self.texture_bytes));
+        rows.extend((self.textures > 0).then_some(("textures", textures)));
         rows.extend(self.bounds.map(|[min, max]| ("bounds", format!("{min:?} to {max:?}"))));
-        rows.extend(self.verified.then(|| ("verified", "every page is sound".into())));
+        let sound = if self.textures > 0 { "every page and tile is sound" } else { "every page is sound" };
+        rows.extend(self.verified.then(|| ("verified", sound.into())));
         rows.extend(self.exported_triangles.map(|triangles| ("exported triangles", HumanCount(triangles).to_string())));
         write!(f, "{}", printable(self.source))?;
         rows.iter().try_for_each(|(label, value)| write!(f, "\n  {label:<21}{value}"))?;

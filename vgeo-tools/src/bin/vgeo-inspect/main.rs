@@ -3,6 +3,7 @@
 mod export;
 mod facts;
 mod read;
+mod textures;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
@@ -19,7 +20,7 @@ struct Arguments {
     /// Prints JSON
     #[arg(long)]
     json: bool,
-    /// Reads every page, and checks the checksums, the structure and the DAG
+    /// Reads every page and texture tile, and checks the checksums, the structure and the DAG
     #[arg(long)]
     verify: bool,
     /// Writes every instance in world space as binary PLY
@@ -47,7 +48,11 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     output::check(export.as_slice(), location.as_path().as_slice())?;
     let scene = Scene::open_blocking(&Storage::default(), &location)?;
     output::check_against(export.as_slice(), &scene)?;
-    let heads = read::each(&scene, if arguments.verify { read::verified_head } else { read::head })?;
+    let heads = read::each(&scene, if arguments.verify { read::verified_head } else { read::head });
+    let mut faults: Vec<String> = heads.as_ref().err().map(ToString::to_string).into_iter().collect();
+    faults.extend(textures::faults(&scene, arguments.verify));
+    anyhow::ensure!(faults.is_empty(), faults.join("\n"));
+    let heads = heads?;
     let mut facts = facts::Facts::of(&scene, &heads, arguments.verify);
     if let Some(path) = export {
         facts.exported_triangles = Some(export::export(&scene, &heads, arguments.error.unwrap_or(0.0), path)?);

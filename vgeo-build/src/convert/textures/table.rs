@@ -1,0 +1,231 @@
+//! The textures of a conversion: one for each distinct image and kind, with what all its uses need of it.
+//!
+//! The table follows from the plan and the images' bytes alone, so every shard numbers the textures alike.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    convert::Infallible,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use vgeo_format::{Material, TextureRole, texture::TextureKind};
+
+use super::pixels::Readable;
+use crate::{
+    convert::{
+        options::{ConvertOptions, Lighting, Shard},
+        schedule::{Budget, Event},
+    },
+    plan::{Content, ConversionPlan, Image, ImageUse, Part, SourceMaterial},
+    texture::{Coverage, TextureOptions, estimate_texture_memory},
+};
+
+/// The fixed cost of a texture, in texels, for balancing shards.
+const TEXTURE_OVERHEAD: u64 = 10_000;
+/// Encoded tiles stay in memory up to this many bytes, and then go to a temporary file.
+pub(super) const SPOOL_BYTES: u64 = 1 << 20;
+
+/// A texture to build.
+pub(super) struct PlannedTexture {
+    pub source: Readable,
+    /// Without the coverage.
+    pub options: TextureOptions,
+    /// Whether this shard builds it.
+    pub is_owned: bool,
+    /// Whether some use ignores alpha.
+    has_opaque_use: bool,
+    /// What the parts loaded so far use of it.
+    coverage: Mutex<Option<Coverage>>,
+}
+
+impl PlannedTexture {
+    fn new(source: Readable, kind: TextureKind) -> Self {
+        let options = TextureOptions { kind, channels: [false; 4], ..TextureOptions::default() };
+        Self { source, options, is_owned: false, has_opaque_use: false, coverage: Mutex::new(None) }
+    }
+
+    fn add_use(&mut self, image_use: &ImageUse) {
+        let options = &mut self.options;
+        options.lossless |= image_use.is_nearest;
+        options.uses_alpha |= image_use.is_opacity;
+        self.has_opaque_use |= !image_use.is_opacity;
+        options.independent_alpha |=
+            image_use.role == TextureRole::SpecularGlossiness || (options.uses_alpha && self.has_opaque_use);
+        for &channel in data_channels(image_use.role) {
+            options.channels[channel] = true;
+        }
+    }
+
+    pub fn coverage(&self) -> MutexGuard<'_, Option<Coverage>> {
+        self.coverage.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn texels(&self) -> u64 {
+        self.source.size.element_product().into()
+    }
+
+    /// The most memory that building it takes, or finding its coverage, which takes a bit a texel.
+    pub fn memory(&self) -> u64 {
+        let building = estimate_texture_memory(self.source.size) + 2 * SPOOL_BYTES;
+        self.source.memory.saturating_add(building).max(self.texels() / 8)
+    }
+}
+
+fn kind_of(role: TextureRole) -> TextureKind {
+    match role {
+        TextureRole::Normal | TextureRole::ClearcoatNormal => TextureKind::Normal,
+        _ if data_channels(role).is_empty() => TextureKind::Color,
+        _ => TextureKind::Data,
+    }
+}
+
+/// The channels that a role reads, unless it is a colour or a normal.
+fn data_channels(role: TextureRole) -> &'static [usize] {
+    match role {
+        TextureRole::Occlusion | TextureRole::Clearcoat | TextureRole::Transmission => &[0],
+        TextureRole::ClearcoatRoughness => &[1],
+        TextureRole::MetallicRoughness => &[1, 2],
+        TextureRole::Specular => &[3],
+        TextureRole::BaseColor
+        | TextureRole::Emissive
+        | TextureRole::SpecularColor
+        | TextureRole::SpecularGlossiness
+        | TextureRole::Normal
+        | TextureRole::ClearcoatNormal => &[],
+    }
+}
+
+pub(in crate::convert) struct TextureTable {
+    pub(super) textures: Vec<PlannedTexture>,
+    indices: HashMap<(Image, TextureKind), u32>,
+    /// The addresses of the parts whose coverage has been added.
+    covered_parts: Mutex<HashSet<usize>>,
+    lighting: Lighting,
+    converts_images: bool,
+    pub(super) budget: Budget,
+    /// Why each image that is left out cannot be read, by where it is.
+    pub(super) failures: BTreeMap<String, String>,
+    /// The files that are converted and lie outside their model's folder.
+    pub(super) outside_files: BTreeSet<String>,
+}
+
+impl TextureTable {
+    /// Hashes every image of the plan and reads its header. `on_tick` is called several times a second.
+    pub fn new(plan: &ConversionPlan, options: &ConvertOptions, budget: Budget, on_tick: impl FnMut()) -> Self {
+        let mut table = Self {
+            textures: Vec::new(),
+            indices: HashMap::new(),
+            covered_parts: Mutex::default(),
+            lighting: options.lighting,
+            converts_images: options.textures,
+            budget,
+            failures: BTreeMap::new(),
+            outside_files: BTreeSet::new(),
+        };
+        let parts = plan.models.iter().flat_map(|model| &model.parts).filter(|_| options.textures);
+        let uses = parts.flat_map(|part| &part.image_uses);
+        let readable = table.open_images(uses.clone().flat_map(|image_use| image_use.image.leaves()), on_tick);
+
+        let mut by_content = HashMap::new();
+        for image_use in uses {
+            let (image, kind) = (&image_use.image, kind_of(image_use.role));
+            let source = match image.content() {
+                Content::Packed(channels) => {
+                    let open = |(leaf, channel)| Some((readable.get(&leaf)?.clone(), channel));
+                    Readable::packed(image, channels.clone().map(|channel| channel.and_then(open)))
+                }
+                _ => readable.get(image).cloned(),
+            };
+            let Some(source) = source else { continue };
+            let index = *by_content.entry((source.hash, kind)).or_insert_with(|| {
+                table.textures.push(PlannedTexture::new(source, kind));
+                table.textures.len() - 1
+            });
+            table.textures[index].add_use(image_use);
+            table.indices.insert((image.clone(), kind), index as u32);
+        }
+        let weights: Vec<u64> = table.textures.iter().map(|texture| texture.texels() + TEXTURE_OVERHEAD).collect();
+        for (texture, is_owned) in table.textures.iter_mut().zip(options.shard.unwrap_or(Shard::WHOLE).owns(&weights)) {
+            texture.is_owned = is_owned;
+        }
+        table
+    }
+
+    fn open_images<'a>(
+        &mut self,
+        images: impl Iterator<Item = &'a Image>,
+        mut on_tick: impl FnMut(),
+    ) -> HashMap<&'a Image, Readable> {
+        let mut seen = HashSet::new();
+        let images: Vec<&Image> = images.filter(|&image| seen.insert(image)).collect();
+        let mut readable = HashMap::new();
+        let Ok(()) = self.budget.run(
+            (0..images.len()).map(|job| (0, job)),
+            |job, _| Ok(Readable::open(images[job])?),
+            |event| {
+                match event {
+                    Event::Finished(job, Ok(opened)) => drop(readable.insert(images[job], opened)),
+                    Event::Finished(job, Err(cause)) => drop(self.failures.insert(images[job].source().into(), cause)),
+                    Event::Tick => on_tick(),
+                }
+                Ok::<_, Infallible>(())
+            },
+        );
+        for image in readable.keys() {
+            if let Content::Encoded { file: Some(file), .. } = image.content()
+                && file.is_outside
+            {
+                self.outside_files.insert(file.path.display().to_string());
+            }
+        }
+        readable
+    }
+
+    pub(super) fn covered_parts(&self) -> MutexGuard<'_, HashSet<usize>> {
+        self.covered_parts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What shards must agree on for their texture numbers to mean the same.
+    pub fn fingerprint(&self) -> String {
+        self.textures.iter().map(|texture| format!("{} {:?}", texture.source.hash, texture.options)).collect()
+    }
+
+    /// The texture of `image` in `role`, if this shard builds it.
+    pub(super) fn owned(&self, image: &Image, role: TextureRole) -> Option<&PlannedTexture> {
+        let index = *self.indices.get(&(image.clone(), kind_of(role)))?;
+        Some(&self.textures[index as usize]).filter(|texture| texture.is_owned)
+    }
+
+    /// The textures that `part` may use and that this shard builds.
+    pub(super) fn owned_by_part(&self, part: &Part) -> impl Iterator<Item = &PlannedTexture> {
+        part.image_uses.iter().filter_map(|image_use| self.owned(&image_use.image, image_use.role))
+    }
+
+    /// A part's materials with the numbers of their textures. Missing images that only loading the part could reveal,
+    /// as a UDIM set's are, go into `failures`.
+    pub fn bind(&self, mut materials: Vec<SourceMaterial>, failures: &mut BTreeMap<String, String>) -> Vec<Material> {
+        if materials.is_empty() && self.lighting == Lighting::Unlit {
+            materials.push(SourceMaterial::default());
+        }
+        let bind = |material: SourceMaterial| {
+            let mut has_baked_light = false;
+            let mut material = material.map_textures(|role, image| {
+                for leaf in image.leaves().into_iter().filter(|_| self.converts_images) {
+                    if let Content::Missing(cause) = leaf.content() {
+                        failures.insert(leaf.source().into(), cause.clone());
+                    }
+                }
+                let index = *self.indices.get(&(image.clone(), kind_of(role)))?;
+                has_baked_light |= role == TextureRole::BaseColor && image.has_baked_light;
+                Some(index)
+            });
+            material.unlit = match self.lighting {
+                Lighting::Auto => material.unlit || has_baked_light,
+                Lighting::Lit => false,
+                Lighting::Unlit => true,
+            };
+            material
+        };
+        materials.into_iter().map(bind).collect()
+    }
+}
