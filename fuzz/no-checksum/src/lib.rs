@@ -6,7 +6,7 @@ pub fn hash(_: &[u8]) -> u32 {
     0
 }
 
-/// For the viewer's image libraries, which no target calls.
+/// The same, for checksums that are taken in parts, as those of texture tiles are.
 #[derive(Clone, Default, Debug)]
 pub struct Hasher;
 

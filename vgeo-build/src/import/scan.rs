@@ -78,7 +78,6 @@ fn is_plain_picture(material: &SourceMaterial) -> bool {
         .textures
         .iter()
         .all(|(&role, binding)| role == TextureRole::BaseColor && binding.sampling.transform == untransformed)
-        && material.images.keys().all(|role| role == "base_color")
         && material.alpha_mode == AlphaMode::Opaque
         && material.metallic == 0.0
 }

@@ -172,7 +172,7 @@ impl<'a, Spool: Read + Write + Seek> TextureBuilder<'a, Spool> {
         let head = self.writer.finish(out)?;
         Ok(Texture {
             name: String::new(),
-            file: format!("{}.{TEXTURE_EXTENSION}", head.content_id),
+            file: format!("texture-{}.{TEXTURE_EXTENSION}", head.content_id),
             offset: 0,
             length: head.length,
             head_length: head.head_length,

@@ -9,4 +9,5 @@ mod ply;
 mod scene;
 mod stl;
 mod support;
+mod textures;
 mod writers;

@@ -5,3 +5,4 @@ mod commands;
 mod limits;
 mod network;
 mod shell;
+mod textures;

@@ -181,6 +181,27 @@ fn a_mesh_is_converted_once_and_again_when_it_changes() {
 }
 
 #[test]
+fn an_edited_image_is_converted_again_and_no_output_replaces_it() {
+    let folder = Folder::new();
+    folder.write("a.mtl", "newmtl m\nmap_Kd oak.tga");
+    folder.write("a.obj", "mtllib a.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nf 1/1 2/1 3/1");
+    for grey in [50, 200] {
+        let one_pixel = [&[0, 0, 2][..], &[0; 9], &[1, 0, 1, 0, 24, 0], &[grey; 3]].concat();
+        folder.write("oak.tga", &one_pixel);
+        folder.run("a.obj --frames 1");
+        let cache = fs::read_dir(folder.path("cache")).unwrap().next().unwrap().unwrap().path();
+        let manifest = vgeo_render::format::Manifest::parse(&fs::read(cache.join("scene.json")).unwrap()).unwrap();
+        assert_eq!(manifest.textures[0].mean, [grey, grey, grey, 255]);
+        let files = fs::read_dir(cache).unwrap().flatten();
+        assert_eq!(files.filter(|file| file.path().extension() == Some("vgeotex".as_ref())).count(), 1);
+
+        let (status, messages) = folder.attempt("a.obj --screenshot oak.tga");
+        assert!(status == Some(1) && messages.contains("one of the mesh's images"), "{messages}");
+        assert_eq!(folder.read("oak.tga"), one_pixel);
+    }
+}
+
+#[test]
 fn the_sample_is_closed_streams_and_has_mirrored_instances() {
     let folder = Folder::new();
     let state = folder.state("--cull none --export-cut cut.ply");

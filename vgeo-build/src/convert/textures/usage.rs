@@ -92,7 +92,10 @@ fn address(part: &Part) -> usize {
 }
 
 fn add(texture: &PlannedTexture, more: &Coverage) {
-    texture.coverage().get_or_insert_with(|| more.clone()).add(more);
+    match &mut *texture.coverage() {
+        Some(coverage) => coverage.add(more),
+        none => *none = Some(more.clone()),
+    }
 }
 
 /// For each material, the runs of triangles that have it.

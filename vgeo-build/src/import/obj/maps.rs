@@ -9,7 +9,10 @@ use crate::{
     plan::{Channel, Image, SourceMaterial},
 };
 
-/// The images of one material, by their keys in its `images`.
+/// The maps that a material's `images` lists.
+const LISTED_KEYS: [&str; 5] = ["base_color", "emissive", "alpha", "normal", "bump"];
+
+/// The images of one material, by what they are for.
 #[derive(Default)]
 pub(super) struct Maps(BTreeMap<&'static str, Map>);
 
@@ -43,14 +46,22 @@ impl Maps {
             b"map_pm" => "metallic",
             b"norm" | b"map_norm" | b"map_kn" => "normal",
             b"map_bump" | b"bump" => "bump",
+            b"map_ks" | b"map_ns" => "highlight",
             _ => return,
         };
         let (options, name) = read_options(words);
         if !name.is_empty() {
-            material.images.insert(key.into(), String::from_utf8_lossy(name).into());
+            if LISTED_KEYS.contains(&key) {
+                material.images.insert(key.into(), String::from_utf8_lossy(name).into());
+            }
             let image = finder.find(library, name);
             self.0.insert(key, Map { image: finder.set_starting_with(&image).unwrap_or(image), options });
         }
+    }
+
+    /// Whether there is a map for Phong's highlight. Those are not converted.
+    pub fn has_highlight_map(&self) -> bool {
+        self.0.contains_key("highlight")
     }
 
     /// Gives `material` its textures, and the factors that go with them.

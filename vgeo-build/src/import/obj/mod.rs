@@ -164,10 +164,12 @@ impl Obj {
         }
         notes.extend(skipped);
         let libraries = chunk_counts.iter().flat_map(|counts| counts.libraries.iter().copied());
-        let materials = mtl::materials(path, libraries, &names, notes);
+        let (materials, has_highlight_map) = mtl::materials(path, libraries, &names, notes);
         let origin = scan::Origin {
             is_declared_scan: scan::names_scanning_program(&text),
-            is_modelled: !paint.is_empty() || chunk_counts.iter().any(|counts| counts.has_polygons),
+            is_modelled: has_highlight_map
+                || !paint.is_empty()
+                || chunk_counts.iter().any(|counts| counts.has_polygons),
         };
         Ok(Self { path: path.into(), text_bytes: text.len(), chunks, entries, runs, materials, paint, origin })
     }

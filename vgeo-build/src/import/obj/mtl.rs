@@ -30,13 +30,14 @@ struct Definition {
     is_matte: bool,
 }
 
-/// The material of each of `names`, from the libraries that the `mtllib` statements of `source` list.
+/// The material of each of `names`, from the libraries that the `mtllib` statements of `source` list, and
+/// whether any has a map for its highlight.
 pub(super) fn materials<'a>(
     source: &Path,
     statements: impl Iterator<Item = &'a [u8]>,
     names: &[&[u8]],
     notes: &mut Vec<String>,
-) -> Vec<SourceMaterial> {
+) -> (Vec<SourceMaterial>, bool) {
     let mut definitions: Vec<Definition> = names.iter().map(|_| Definition::default()).collect();
     let mut undefined: FxHashMap<&[u8], &mut Definition> = names.iter().copied().zip(&mut definitions).collect();
     let (mut seen, mut finder) = (FxHashSet::default(), ImageFinder::new(source));
@@ -49,7 +50,8 @@ pub(super) fn materials<'a>(
             }
         }
     }
-    definitions.into_iter().zip(names).map(|(definition, name)| definition.finish(name)).collect()
+    let has_highlight_map = definitions.iter().any(|definition| definition.maps.has_highlight_map());
+    (definitions.into_iter().zip(names).map(|(definition, name)| definition.finish(name)).collect(), has_highlight_map)
 }
 
 /// Splits an `mtllib` statement into file names. A space may separate two names or be part of one, so split only after

@@ -27,12 +27,12 @@ pub(super) fn color_step(ycbcr: &[Vec<u8>], size: UVec2) -> u8 {
 
 pub(super) fn data_step(plane: &[u8], size: UVec2) -> u8 {
     let sample = Sample::new(plane, size);
-    largest_step(sample.masked_step(6, 14), |step| sample.error(step))
+    largest_step(sample.masked_step(8, 16), |step| sample.error(step))
 }
 
 /// The step for a normal's x or y. Reflections magnify their errors, so it is finer than for other data.
 pub(super) fn normal_step(plane: &[u8], size: UVec2) -> u8 {
-    Sample::new(plane, size).masked_step(3, 10)
+    Sample::new(plane, size).masked_step(4, 10)
 }
 
 fn largest_step(limit: u8, error: impl Fn(u8) -> f32) -> u8 {
