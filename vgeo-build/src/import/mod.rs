@@ -4,7 +4,6 @@
 //! during the conversion.
 
 mod color;
-mod corners;
 mod error;
 mod file;
 mod gltf;
@@ -14,6 +13,7 @@ mod ply;
 mod polygon;
 mod scan;
 mod stl;
+mod tangents;
 mod text;
 
 use std::{

@@ -9,5 +9,6 @@ mod ply;
 mod scene;
 mod stl;
 mod support;
+mod tangents;
 mod textures;
 mod writers;
