@@ -21,13 +21,14 @@ pub(super) fn open(bytes: &[u8]) -> Result<Decoder<'_>, PartError> {
 
     Ok(Decoder::new(size, frame_bytes, move |on_row| {
         let (mut row, mut narrowed) = (vec![[0; 4]; size.x as usize], Vec::new());
-        let mut send = |mut samples: &[u8]| {
+        let mut send = |samples: &[u8]| {
             if depth == BitDepth::Sixteen {
                 narrowed.clear();
                 narrowed.extend(samples.as_chunks().0.iter().map(|&sample| to_byte(u16::from_be_bytes(sample))));
-                samples = &narrowed;
+                to_rgba(&narrowed, color_type.samples(), &mut row);
+            } else {
+                to_rgba(samples, color_type.samples(), &mut row);
             }
-            to_rgba(samples, color_type.samples(), &mut row);
             on_row(&row)
         };
         if is_interlaced {

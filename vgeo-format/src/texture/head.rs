@@ -58,7 +58,8 @@ impl TextureHead {
         let truncated =
             |expected: usize| FormatError::Truncated { expected: expected as u64, found: bytes.len() as u64 };
         require(bytes.starts_with(&TEXTURE_MAGIC[..bytes.len().min(TEXTURE_MAGIC.len())]), "not a vgeo texture")?;
-        let mut preamble = FieldReader(bytes.get(TEXTURE_MAGIC.len()..PREAMBLE_BYTES).ok_or(truncated(PREAMBLE_BYTES))?);
+        let mut preamble =
+            FieldReader(bytes.get(TEXTURE_MAGIC.len()..PREAMBLE_BYTES).ok_or(truncated(PREAMBLE_BYTES))?);
         let (version, length, checksum) = (preamble.u32()?, preamble.u32()? as usize, preamble.u32()?);
         if version > FORMAT_VERSION {
             return Err(FormatError::NewerVersion(version));

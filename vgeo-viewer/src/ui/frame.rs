@@ -28,7 +28,7 @@ impl App {
     /// Draws a frame unless it would repeat the last one, and schedules the next repaint.
     fn draw(&mut self, State { reading, .. }: &State) -> anyhow::Result<()> {
         let session = &mut self.session;
-        if session.opening().is_some() {
+        if session.opening().is_some() || session.is_loading_environment() {
             self.context.request_repaint_after(Duration::from_millis(30));
         }
         if session.catcher.stop.is_some() {
