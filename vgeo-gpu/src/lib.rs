@@ -105,13 +105,11 @@ impl Gpu {
         buffer
     }
 
-    /// A sampler that filters linearly, and clamps to the edge.
-    pub fn linear_sampler(&self, anisotropy_clamp: u16) -> wgpu::Sampler {
+    /// A sampler that filters bilinearly, and clamps to the edge.
+    pub fn bilinear_sampler(&self) -> wgpu::Sampler {
         self.device.create_sampler(&wgpu::SamplerDescriptor {
             mag_filter: wgpu::FilterMode::Linear,
             min_filter: wgpu::FilterMode::Linear,
-            mipmap_filter: wgpu::MipmapFilterMode::Linear,
-            anisotropy_clamp,
             ..Default::default()
         })
     }

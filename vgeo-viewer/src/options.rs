@@ -176,9 +176,9 @@ macro_rules! choices {
 
 choices! {
     Colors {
-        "shaded" => Shaded, "base-color" => BaseColor, "cluster" => Cluster, "level" => Level, "page" => Page, "instance" => Instance,
+        "shaded" => Shaded, "cluster" => Cluster, "level" => Level, "page" => Page, "instance" => Instance,
         "triangle" => Triangle, "normals" => Normals, "overdraw" => Overdraw, "clamped" => Clamped,
-        "difference" => Difference
+        "difference" => Difference, "base-color" => BaseColor
     }
     Raster { "auto" => Auto, "compute64" => Compute64, "compute32" => Compute32, "hardware" => Hardware }
     Culling { "all" => All, "frustum" => Frustum, "none" => None }
@@ -243,7 +243,9 @@ impl FromStr for Backdrop {
             _ => {
                 let channels: Option<Vec<u8>> = text.split(',').map(|channel| channel.trim().parse().ok()).collect();
                 let color = channels.and_then(|channels| channels.try_into().ok());
-                color.map(Self::Color).ok_or("expected sky, transparent, or three whole numbers from 0 to 255, such as 30,30,40")
+                color
+                    .map(Self::Color)
+                    .ok_or("expected sky, transparent, or three whole numbers from 0 to 255, such as 30,30,40")
             }
         }
     }

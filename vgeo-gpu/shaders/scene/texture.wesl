@@ -1,8 +1,9 @@
 // Samples streamed textures. `vgeo_format::texture::TileGrid` is the CPU twin of the numbering of tiles.
 //
 // The table gives each tile's cell in the atlas. A sample asks for the tile that it needs, and uses the nearest ancestor
-// that is resident, or else the texture's mean. The atlas has no mips, so levels are chosen and blended here, and the
-// hardware filters only within a cell, whose border has room for that.
+// that is resident, or else the texture's mean. The hardware only filters bilinearly. Mip levels and anisotropy are done
+// here: the atlas has no mips, and Mesa's software drivers take the direction of anisotropy from neighbouring threads, not
+// from the given gradients, which is wrong at every seam.
 
 import package::scene::camera::vgeo_camera;
 import package::scene::cluster::vgeo_low_bits;
@@ -95,7 +96,9 @@ struct VgeoLookup {
     flags: u32,
     // Level 0's size, less one.
     last_texel: vec2u,
-    at: VgeoUv,
+    uv: vec2f,
+    // The long axis of the pixel's footprint, in UV units.
+    axis: vec2f,
     lod: f32,
 }
 
@@ -119,7 +122,7 @@ fn vgeo_lookup(binding: u32, given: VgeoUv) -> VgeoLookup {
     let dy = at.dy * vec2f(last_texel + 1u);
     let length = sqrt(max(max(dot(dx, dx), dot(dy, dy)), 1e-12));
     let width = max(abs(dx.x * dy.y - dx.y * dy.x) / length, length / VGEO_MAX_ANISOTROPY);
-    return VgeoLookup(binding, flags, last_texel, at, clamp(log2(width), -8.0, 20.0));
+    return VgeoLookup(binding, flags, last_texel, at.uv, select(at.dy, at.dx, dot(dx, dx) > dot(dy, dy)), clamp(log2(width), -8.0, 20.0));
 }
 
 // Samples one level, or the nearest coarser one that is resident. With `wants`, it asks for the tiles on the way.
@@ -137,7 +140,7 @@ fn vgeo_sample_level(lookup: VgeoLookup, first_level: u32, wants: bool) -> vec4f
     for (; level < last_level; level++) {
         let last_texel = lookup.last_texel >> vec2u(level);
         size = vec2f(last_texel + 1u);
-        texel = lookup.at.uv * size;
+        texel = lookup.uv * size;
         tile = min(vec2u(texel), last_texel) / VGEO_TILE_TEXELS;
         let first_tile = vgeo_table[lookup.binding + VGEO_BINDING_FIRST_TILES + min(level, tail_level)];
         let block = first_tile + tile.y * (last_texel.x / VGEO_TILE_TEXELS + 1u) + tile.x;
@@ -156,30 +159,38 @@ fn vgeo_sample_level(lookup: VgeoLookup, first_level: u32, wants: bool) -> vec4f
         return select(mean, vec4f(vgeo_linear_from_srgb(mean.rgb), mean.a), (flags & VGEO_BINDING_SRGB) != 0u);
     }
 
-    // The footprint shrinks to stay inside the border. Borders hold what repeating would show, so along an axis that does
-    // not repeat, it must stay inside the image too.
-    texel = select(clamp(texel, vec2f(0.5), size - 0.5), texel, repeats);
-    let border = vec2f(f32(VGEO_BORDER_TEXELS) - 0.5);
-    let room = select(min(min(texel, size - texel) - 0.5, border), border, repeats);
-    let dx = lookup.at.dx * size;
-    let dy = lookup.at.dy * size;
-    let fits = room / max(0.5 * sqrt(dx * dx + dy * dy), vec2f(1e-6));
-    var scale = min(min(fits.x, fits.y), 1.0);
-    if (flags & VGEO_BINDING_NEAREST) != 0u && level == 0u && lookup.lod <= 0.0 {
+    // Samples lie along the footprint, about as far apart as it is wide, and no farther out than the border reaches.
+    let axis = lookup.axis * size;
+    let length = max(sqrt(dot(axis, axis)), 1e-6);
+    let width = max(exp2(lookup.lod - f32(level)), 1.0);
+    let count = clamp(ceil(length / width - 0.25), 1.0, VGEO_MAX_ANISOTROPY);
+    let span = clamp(length - 1.0, 0.0, f32(2u * VGEO_BORDER_TEXELS - 1u));
+    let step = axis * (min(span / max(count - 1.0, 1.0), length / count) / length);
+    if (flags & VGEO_BINDING_NEAREST) != 0u && level == 0u && count == 1.0 && lookup.lod <= 0.0 {
         texel = min(floor(texel), size - 1.0) + 0.5;
-        scale = 0.0;
     }
 
     let index = cell - 1u;
-    var origin = vec2u(index % VGEO_ATLAS_COLUMNS, index / VGEO_ATLAS_COLUMNS % VGEO_ATLAS_COLUMNS) * VGEO_CELL_TEXELS;
-    origin += VGEO_BORDER_TEXELS + vgeo_tail_origin(max(level, tail_level) - tail_level);
+    let corner = vec2u(index % VGEO_ATLAS_COLUMNS, index / VGEO_ATLAS_COLUMNS % VGEO_ATLAS_COLUMNS) * VGEO_CELL_TEXELS;
+    let origin = vec2f(corner + VGEO_BORDER_TEXELS + vgeo_tail_origin(max(level, tail_level) - tail_level));
     let layer = index / (VGEO_ATLAS_COLUMNS * VGEO_ATLAS_COLUMNS);
-    let uv = (vec2f(origin) + (texel - vec2f(tile * VGEO_TILE_TEXELS))) * vgeo_camera.atlas_texel;
-    let step = scale * vgeo_camera.atlas_texel;
-    if (flags & VGEO_BINDING_SRGB) != 0u {
-        return textureSampleGrad(vgeo_srgb_atlas, vgeo_atlas_sampler, uv, layer, dx * step, dy * step);
+    // From here on, positions count from the tile's first texel. Borders hold what repeating would show, so along an axis
+    // that does not repeat, samples stay inside the image.
+    let first_texel = vec2f(tile * VGEO_TILE_TEXELS);
+    let least = select(0.5 - first_texel, vec2f(-1e6), repeats);
+    let greatest = select(size - 0.5 - first_texel, vec2f(1e6), repeats);
+    var position = texel - first_texel - step * 0.5 * (count - 1.0);
+    var sum = vec4f(0.0);
+    for (var tap = 0u; tap < min(u32(count), u32(VGEO_MAX_ANISOTROPY)); tap++) {
+        let uv = (origin + clamp(position, least, greatest)) * vgeo_camera.atlas_texel;
+        if (flags & VGEO_BINDING_SRGB) != 0u {
+            sum += textureSampleLevel(vgeo_srgb_atlas, vgeo_atlas_sampler, uv, layer, 0.0);
+        } else {
+            sum += textureSampleLevel(vgeo_atlas, vgeo_atlas_sampler, uv, layer, 0.0);
+        }
+        position += step;
     }
-    return textureSampleGrad(vgeo_atlas, vgeo_atlas_sampler, uv, layer, dx * step, dy * step);
+    return sum / count;
 }
 
 // A filtered, linear sample of a binding's texture. It asks for the tiles that it needs.

@@ -109,7 +109,7 @@ pub(super) struct Taa {
 
 impl Taa {
     pub fn new(gpu: &Gpu, frame: &Frame, picture: &wgpu::TextureView) -> Self {
-        let (blend, sampler) = (gpu.uniform::<Blend>("vgeo taa"), gpu.linear_sampler(1));
+        let (blend, sampler) = (gpu.uniform::<Blend>("vgeo taa"), gpu.bilinear_sampler());
         let histories = [(); 2].map(|()| image(gpu, "vgeo history", frame.size(), HDR_FORMAT));
         let kernel = (shaders::post_taa(picture.texture().format() == HDR_FORMAT), "resolve");
         let passes = [0, 1].map(|turn| {

@@ -6,7 +6,7 @@ use url::Url;
 use vgeo_viewer::{
     Options,
     link::{self, Audience, Link},
-    options::{Choice, Size},
+    options::{Backdrop, Choice, Size},
 };
 
 const SOURCES: [&str; 6] = [
@@ -38,6 +38,8 @@ fn random_options(rng: &mut Rng) -> Options {
         ao: rng.bool().then(|| choice(rng)),
         no_taa: rng.bool(),
         no_haze: rng.bool(),
+        environment: rng.bool().then(|| "https://example.com/a%20b/sky.hdr?signature=x%2By".into()),
+        background: [Backdrop::Sky, Backdrop::Transparent, Backdrop::Color([rng.u8(..), 0, 255])][rng.usize(..3)],
         exposure: 0.1 + rng.f64(),
         up: choice(rng),
         no_panel: rng.bool(),
@@ -116,4 +118,16 @@ fn a_password_is_in_no_link_and_a_signature_in_no_report() {
     let [chosen, anyone] = [Audience::Chosen, Audience::Anyone].map(|audience| link::write(&options, None, audience));
     assert_eq!(chosen, "https://a.test/b/?scene=https://a.test/b/c.json%3Fsignature%3D1");
     assert_eq!(anyone, "https://a.test/b/?scene=https://a.test/b/c.json");
+}
+
+#[test]
+fn an_http_link_neither_reads_nor_reveals_a_local_environment() {
+    let from_page = read("https://example.com/view/?scene=a.vgeo&environment=/etc/sky.hdr").unwrap().unwrap();
+    assert_eq!(from_page.environment.as_deref(), Some("https://example.com/etc/sky.hdr"));
+    assert!(read("https://example.com/?scene=a.vgeo&environment=file:///etc/sky.hdr").is_err());
+
+    let local = Options { environment: Some("/home/me/sky.hdr".into()), ..from_page };
+    assert!(!link::write(&local, None, Audience::Chosen).contains("environment"));
+    let signed = Options { environment: Some("https://me:secret@example.com/sky.hdr?key=secret".into()), ..local };
+    assert!(!link::write(&signed, None, Audience::Anyone).contains("secret"));
 }

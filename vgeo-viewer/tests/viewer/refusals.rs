@@ -19,7 +19,7 @@ fn assert_fails(folder: &Folder, words: &str, causes: &[&str]) {
 fn a_file_that_cannot_be_opened_is_named_with_its_cause() {
     let (folder, whole) = (Folder::new(), &MODELS[0].1.bytes);
     let mut newer = whole.clone();
-    newer[MAGIC.len()] += 1;
+    newer[MAGIC.len()] = vgeo_render::format::FORMAT_VERSION as u8 + 1;
     folder.write("newer.vgeo", newer);
     folder.write("short.vgeo", &whole[..whole.len() / 2]);
     folder.write("foreign.vgeo", "VGEO of another make, and long enough to have a head");
