@@ -4,30 +4,41 @@ use std::{env, error::Error, fmt::Write, fs, path::PathBuf};
 
 use wesl::{ManglerKind, Wesl};
 
-/// Each shader's module, and the conditions that its `@if` attributes test. Every combination is a variant.
-const SHADERS: &[(&str, &[&str])] = &[
-    ("transfer::scatter", &[]),
-    ("transfer::gather", &[]),
-    ("cut::reset", &[]),
-    ("cut::instances", &[]),
-    ("cut::entries", &[]),
-    ("cut::clusters", &[]),
-    ("pyramid::build", &["from_texture"]),
-    ("raster::clear", &[]),
-    ("raster::small", &["atomic64"]),
-    ("raster::large", &["atomic64"]),
-    ("raster::hardware", &[]),
-    ("raster::resolve", &[]),
-    ("surface::pick", &[]),
-    ("environment::prefilter", &["from_panorama"]),
-    ("shading::shadow_copy", &[]),
-    ("shading::ambient_occlusion", &[]),
-    ("shading::lighting", &["is_last_pass", "textured"]),
-    ("shading::debug", &["is_last_pass"]),
-    ("post::taa", &["hdr"]),
-    ("post::finish", &["hdr"]),
-    ("post::difference", &[]),
-    ("post::present", &[]),
+/// A shader: the name of its function in `shaders.rs`, its module, the `@if` conditions that always hold in it, and those
+/// that the function's arguments choose. All other conditions are false.
+type Entry = (&'static str, &'static str, &'static [&'static str], &'static [&'static str]);
+
+const SHADERS: &[Entry] = &[
+    ("transfer_scatter", "transfer::scatter", &[], &[]),
+    ("transfer_gather", "transfer::gather", &[], &[]),
+    ("cut_reset", "cut::reset", &[], &[]),
+    ("cut_instances", "cut::instances", &[], &[]),
+    ("cut_entries", "cut::entries", &[], &[]),
+    ("cut_clusters", "cut::clusters", &[], &[]),
+    ("pyramid_build", "pyramid::build", &[], &["from_texture"]),
+    ("raster_clear", "raster::clear", &[], &[]),
+    ("raster_clear_layers", "raster::clear_layers", &[], &[]),
+    ("raster_bin", "raster::bin", &["fills_bins"], &[]),
+    ("raster_small", "raster::small", &[], &["atomic64", "binned"]),
+    ("raster_large", "raster::large", &[], &["atomic64", "binned"]),
+    ("masked_small", "raster::small", &["binned", "alpha", "masked"], &["atomic64", "loads64"]),
+    ("masked_large", "raster::large", &["alpha", "masked"], &["atomic64", "loads64"]),
+    ("blended_small", "raster::small", &["binned", "alpha"], &[]),
+    ("blended_large", "raster::large", &["alpha"], &[]),
+    ("raster_hardware", "raster::hardware", &[], &[]),
+    ("masked_hardware", "raster::hardware", &["alpha"], &["dithers"]),
+    ("raster_resolve", "raster::resolve", &[], &[]),
+    ("surface_pick", "surface::pick", &[], &[]),
+    ("environment_prefilter", "environment::prefilter", &[], &["from_panorama"]),
+    ("shading_shadow_copy", "shading::shadow_copy", &[], &[]),
+    ("shading_ambient_occlusion", "shading::ambient_occlusion", &[], &[]),
+    ("shading_lighting", "shading::lighting", &[], &["is_last_pass", "textured", "layered"]),
+    ("shading_present_layers", "shading::present_layers", &["textured"], &[]),
+    ("shading_debug", "shading::debug", &[], &["is_last_pass"]),
+    ("post_taa", "post::taa", &[], &["hdr"]),
+    ("post_finish", "post::finish", &[], &["hdr"]),
+    ("post_difference", "post::difference", &[], &[]),
+    ("post_present", "post::present", &[], &[]),
 ];
 
 /// The modules that hosts put before their own WGSL.
@@ -49,10 +60,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=shaders");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let (mut functions, mut all) = (String::new(), String::new());
-    for (module, conditions) in SHADERS {
-        let (function, mut variants) = (module.replace("::", "_"), String::new());
+    for (function, module, fixed, conditions) in SHADERS {
+        let mut variants = String::new();
         for bits in 0..1 << conditions.len() {
-            let (mut compiler, mut name) = (Wesl::new("shaders"), function.clone());
+            let (mut compiler, mut name) = (Wesl::new("shaders"), function.to_string());
+            compiler.set_features(fixed.iter().map(|condition| (condition, true)));
             for (bit, condition) in conditions.iter().enumerate() {
                 let is_set = bits >> bit & 1 == 1;
                 compiler.set_feature(condition, is_set);

@@ -51,7 +51,7 @@ pub use error::CutError;
 pub use export::InstanceCut;
 pub use glam;
 pub use instances::{InstanceId, OfInstance};
-pub use materials::{Material, MaterialId, OfMaterial, SlotMaterial};
+pub use materials::{AlphaCounts, Material, MaterialId, OfMaterial, SlotMaterial};
 pub use pyramid::DepthSource;
 pub use queues::CutStats;
 pub use scene::{Placed, Scene};

@@ -49,6 +49,7 @@ pub(crate) const ALPHA_MASK: u32 = 2;
 pub(crate) const ALPHA_BLEND: u32 = 4;
 pub(crate) const UNLIT: u32 = 8;
 pub(crate) const SPECULAR_GLOSSINESS: u32 = 16;
+pub(crate) const TRANSMISSIVE: u32 = 32;
 /// From here up, a bit for each role that it has a texture for.
 pub(crate) const ROLES_SHIFT: u32 = 8;
 
@@ -87,6 +88,7 @@ impl GpuMaterial {
                 | flag(material.alpha_mode == AlphaMode::Mask, ALPHA_MASK)
                 | flag(material.alpha_mode == AlphaMode::Blend, ALPHA_BLEND)
                 | flag(material.unlit, UNLIT)
+                | flag(is_transmissive(material), TRANSMISSIVE)
                 | flag(gloss.is_some(), SPECULAR_GLOSSINESS)
                 | material.textures.keys().map(|&role| 1 << (ROLES_SHIFT + role as u32)).sum::<u32>(),
             alpha_cutoff: material.alpha_cutoff,
@@ -107,6 +109,29 @@ impl GpuMaterial {
     }
 }
 
+fn is_transmissive(material: &Material) -> bool {
+    material.transmission > 0.0 && !material.unlit
+}
+
+/// How many of a scene's materials are not opaque.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+pub struct AlphaCounts {
+    /// Those with a mask.
+    pub masked: u32,
+    /// Those that are blended, or transmit light.
+    pub translucent: u32,
+}
+
+impl AlphaCounts {
+    fn add(&mut self, material: &Material, count: i32) {
+        if material.alpha_mode == AlphaMode::Blend || is_transmissive(material) {
+            self.translucent = self.translucent.strict_add_signed(count);
+        } else if material.alpha_mode == AlphaMode::Mask {
+            self.masked = self.masked.strict_add_signed(count);
+        }
+    }
+}
+
 pub(crate) struct MaterialEntry {
     pub material: Material,
     host_id: u32,
@@ -121,6 +146,7 @@ pub(crate) struct MaterialEntry {
 pub(crate) struct Materials {
     pub entries: Handles<OfMaterial, MaterialEntry>,
     pub textures: FxHashMap<TextureId, SceneTexture>,
+    pub alpha_counts: AlphaCounts,
     /// That of the material of slots that were given none.
     pub default_address: u32,
 }
@@ -129,7 +155,12 @@ impl Materials {
     pub fn new(table: &mut Table) -> Result<Self, CutError> {
         let default = SlotMaterial::default();
         let place = table.insert(bytemuck::cast_slice(&[GpuMaterial::new(&default.into(), default.id, 0)]))?;
-        Ok(Self { entries: Handles::default(), textures: FxHashMap::default(), default_address: place.start })
+        Ok(Self {
+            entries: Handles::default(),
+            textures: FxHashMap::default(),
+            alpha_counts: AlphaCounts::default(),
+            default_address: place.start,
+        })
     }
 
     pub fn add(&mut self, table: &mut Table, material: Material, host_id: u32) -> Result<MaterialId, CutError> {
@@ -137,6 +168,7 @@ impl Materials {
         let record = GpuMaterial::new(&material, host_id, bindings.start);
         let place = table.insert(bytemuck::cast_slice(&[record]));
         let place = place.inspect_err(|_| self.unbind_textures(table, &material, bindings.clone()))?;
+        self.alpha_counts.add(&material, 1);
         Ok(self.entries.insert(MaterialEntry { material, host_id, place, bindings, users: 0 }))
     }
 
@@ -145,6 +177,8 @@ impl Materials {
         self.entries.get(id).ok_or(CutError::Removed)?;
         let bindings = self.bind_textures(table, &material)?;
         let entry = &mut self.entries[id];
+        self.alpha_counts.add(&entry.material, -1);
+        self.alpha_counts.add(&material, 1);
         table.write(
             entry.place.start,
             bytemuck::cast_slice(&[GpuMaterial::new(&material, entry.host_id, bindings.start)]),
@@ -160,6 +194,7 @@ impl Materials {
             return Err(CutError::InUse);
         }
         let entry = self.entries.remove(id).ok_or(CutError::Removed)?;
+        self.alpha_counts.add(&entry.material, -1);
         self.unbind_textures(table, &entry.material, entry.bindings);
         table.remove(entry.place);
         Ok(())

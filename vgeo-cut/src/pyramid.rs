@@ -48,7 +48,7 @@ impl Builder {
             }
             DepthSource::Buffer(buffer) => Use::Buffer(Binding::Read, buffer),
         };
-        let (layout, group) = gpu.bind_for_compute("vgeo pyramid source", &[depth]);
+        let (layout, group) = gpu.bind_uses("vgeo pyramid source", &[depth]);
         let shader = shaders::pyramid_build(matches!(source, DepthSource::Texture(_)));
         let [tiles, top] =
             ["reduce_tiles", "reduce_top"].map(|name| gpu.kernel(shader, name, &[pyramid_layout, &layout]));

@@ -110,10 +110,10 @@ impl Gpu {
         self.bind(layout, buffers.iter().map(|buffer| buffer.as_entire_binding()))
     }
 
-    /// A bind group for kernels, with the layout that its resources' uses imply.
-    pub fn bind_for_compute(&self, label: &str, uses: &[Use]) -> (wgpu::BindGroupLayout, wgpu::BindGroup) {
+    /// A bind group for compute and fragment shaders, with the layout that its resources' uses imply.
+    pub fn bind_uses(&self, label: &str, uses: &[Use]) -> (wgpu::BindGroupLayout, wgpu::BindGroup) {
         let (bindings, resources): (Vec<_>, Vec<_>) = uses.iter().copied().map(Use::split).unzip();
-        let layout = self.layout(label, ShaderStages::COMPUTE, &bindings);
+        let layout = self.layout(label, ShaderStages::COMPUTE | ShaderStages::FRAGMENT, &bindings);
         let group = self.bind(&layout, resources);
         (layout, group)
     }

@@ -48,7 +48,8 @@ impl Gpu {
         kernels.entry((shader.name(), entry_point)).or_insert_with(create).clone()
     }
 
-    /// The pipeline of the entry point `vertex` and one fragment entry point. It culls no face.
+    /// The pipeline of the entry point `vertex` and one fragment entry point. It culls no face, and writes depth
+    /// unless it blends.
     pub fn render_pipeline(
         &self,
         shader: Shader,
@@ -57,6 +58,7 @@ impl Gpu {
         color: wgpu::ColorTargetState,
         depth: Option<(wgpu::TextureFormat, wgpu::CompareFunction)>,
     ) -> wgpu::RenderPipeline {
+        let is_blended = color.blend.is_some();
         let module = &compile_module(&self.device, shader);
         self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some(fragment),
@@ -76,7 +78,7 @@ impl Gpu {
             primitive: Default::default(),
             depth_stencil: depth.map(|(format, compare)| wgpu::DepthStencilState {
                 format,
-                depth_write_enabled: Some(true),
+                depth_write_enabled: Some(!is_blended),
                 depth_compare: Some(compare),
                 stencil: Default::default(),
                 bias: Default::default(),

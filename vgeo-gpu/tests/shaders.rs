@@ -16,9 +16,16 @@ fn every_shader_is_plain_webgpu_and_translates_to_msl_and_hlsl() {
         if name.contains("atomic64") {
             capabilities |= Capabilities::SHADER_INT64 | Capabilities::SHADER_INT64_ATOMIC_MIN_MAX;
         }
+        if name.contains("loads64") {
+            capabilities |= Capabilities::SHADER_INT64_ATOMIC_ALL_OPS;
+        }
         let info = Validator::new(ValidationFlags::all(), capabilities).validate(&module);
         let info = info.unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&source)));
 
+        // Metal has no such device.
+        if name.contains("atomic64+loads64") {
+            continue;
+        }
         let options = msl::Options { lang_version: (2, 4), ..Default::default() };
         let (text, translated) = msl::write_string(&module, &info, &options, &Default::default()).unwrap();
         assert!(!text.contains("packed_int3") && !text.contains("packed_uint3"), "{name}: Metal cannot cast these");

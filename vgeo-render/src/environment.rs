@@ -138,7 +138,7 @@ impl Filters<'_> {
             Use::Sampler(&self.sampler),
             Use::Texture(Binding::sampled(dimension), source),
         ];
-        let (layout, group) = self.gpu.bind_for_compute("vgeo filter", &uses);
+        let (layout, group) = self.gpu.bind_uses("vgeo filter", &uses);
         self.pass.set_pipeline(&self.gpu.kernel(
             shaders::environment_prefilter(from_panorama),
             entry_point,

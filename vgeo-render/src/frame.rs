@@ -47,7 +47,8 @@ pub(crate) struct LookUniform {
     pub parallel_ray: Vec3,
     pub shows_backdrop: u32,
     pub environment_scale: f32,
-    padding: [u32; 3],
+    pub is_hdr: u32,
+    padding: [u32; 2],
 }
 
 impl LookUniform {
@@ -76,7 +77,8 @@ impl LookUniform {
             parallel_ray: if is_orthographic { view.forward().as_vec3() } else { Vec3::ZERO },
             shows_backdrop: (look.background == Background::Sky).into(),
             environment_scale,
-            padding: [0; 3],
+            is_hdr: look.hdr.into(),
+            padding: [0; 2],
         }
     }
 }

@@ -7,22 +7,27 @@ use vgeo_gpu::shaders;
 
 use self::layout_check::assert_same_layout;
 use crate::{
-    environment::Filter, frame::LookUniform, pick::PickRecord, post::Blend, present::HostUniform,
-    visibility::TileCounters,
+    environment::Filter,
+    frame::LookUniform,
+    pick::PickRecord,
+    post::Blend,
+    present::HostUniform,
+    visibility::{BinCounters, TileCounters},
 };
 
 #[test]
 fn structs_have_the_same_layout() {
     let [filter, raster, shade, pick, taa, present] = [
         shaders::environment_prefilter(false),
-        shaders::raster_small(false),
-        shaders::shading_lighting(false, true),
+        shaders::raster_small(false, true),
+        shaders::shading_lighting(false, true, true),
         shaders::surface_pick(),
         shaders::post_taa(false),
         shaders::post_present(),
     ]
     .map(|shader| naga::front::wgsl::parse_str(shader.wgsl()).unwrap());
     assert_same_layout!(filter, "Filter", Filter { roughness, samples });
+    assert_same_layout!(raster, "Bins", BinCounters { lengths, capacity, dithers }..);
     assert_same_layout!(taa, "Blend", Blend { share, is_still, is_shown });
     assert_same_layout!(raster, "Tiles", TileCounters { lengths, spilled, capacity }..);
     assert_same_layout!(
@@ -45,7 +50,8 @@ fn structs_have_the_same_layout() {
             background,
             parallel_ray,
             shows_backdrop,
-            environment_scale
+            environment_scale,
+            is_hdr
         }
     );
     assert_same_layout!(pick, "Pick", PickRecord { position, is_hit, normal, user_id, pixel, material_id });

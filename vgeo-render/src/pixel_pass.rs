@@ -12,7 +12,8 @@ pub(crate) struct PixelPass {
     /// Its name among the GPU's times.
     name: &'static str,
     kernel: Kernel,
-    group: wgpu::BindGroup,
+    pub layout: wgpu::BindGroupLayout,
+    pub group: wgpu::BindGroup,
 }
 
 impl PixelPass {
@@ -24,8 +25,8 @@ impl PixelPass {
         shared_layouts: &[&wgpu::BindGroupLayout],
         uses: &[Use],
     ) -> Self {
-        let (layout, group) = gpu.bind_for_compute(name, uses);
-        Self { name, kernel: gpu.kernel(shader, entry_point, &[shared_layouts, &[&layout]].concat()), group }
+        let (layout, group) = gpu.bind_uses(name, uses);
+        Self { name, kernel: gpu.kernel(shader, entry_point, &[shared_layouts, &[&layout]].concat()), layout, group }
     }
 
     pub fn record(&self, recorder: &mut Recorder, shared_groups: &[&wgpu::BindGroup], size: UVec2) {

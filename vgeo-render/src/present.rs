@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Mat4, UVec2};
-use vgeo_cut::View;
 use vgeo_gpu::{Binding, shaders};
-use wgpu::{CompareFunction, TextureFormat, TextureSampleType};
+use wgpu::{
+    BlendComponent, BlendFactor, BlendOperation, BlendState, CompareFunction, TextureFormat, TextureSampleType,
+};
 
-use crate::{Error, context::Context, frame::HDR_FORMAT, recorder::Recorder};
+use crate::{Error, Target, context::Context, frame::HDR_FORMAT, recorder::Recorder, visibility::LAYERS};
 
 /// Where in the host's frame a picture goes. A texture view converts into one that takes it whole.
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +54,8 @@ pub(crate) struct HostUniform {
 
 pub(crate) struct Presenter {
     layout: wgpu::BindGroupLayout,
-    pipelines: HashMap<(TextureFormat, Option<(TextureFormat, CompareFunction)>), wgpu::RenderPipeline>,
+    /// By fragment entry point, colour format and depth state.
+    pipelines: HashMap<(&'static str, TextureFormat, Option<(TextureFormat, CompareFunction)>), wgpu::RenderPipeline>,
 }
 
 impl Attachment<'_> {
@@ -93,9 +95,14 @@ impl Presenter {
         &mut self,
         context: &Context,
         recorder: &mut Recorder,
-        (view, picture, surface_groups): (&View, &wgpu::TextureView, [&wgpu::BindGroup; 2]),
+        target: &Target,
         to: Attachment,
     ) -> Result<(), Error> {
+        let (Some(view), Some(picture), Some(surface_groups)) =
+            (target.view(), target.picture(), target.surface_groups())
+        else {
+            return Err(Error::NotDrawn);
+        };
         to.check(view.size)?;
         // The host's view may be an sRGB one of a Unorm surface, or the reverse, without saying so. Both end up with the same
         // bytes, so where a texture has only one view to give, draw through one in the texture's own format.
@@ -104,13 +111,6 @@ impl Presenter {
         let own_view = is_one_image.then(|| texture.create_view(&Default::default()));
         let to = own_view.as_ref().map_or(to, |color| Attachment { color, format: texture.format(), ..to });
 
-        let depth_state = to.depth.map(|depth| (depth.view.texture().format(), depth.compare));
-        let pipeline = self.pipelines.entry((to.format, depth_state)).or_insert_with(|| {
-            let fragment = if to.depth.is_some() { "color_and_depth" } else { "color_only" };
-            let [drawn, surface] = context.surface_layouts();
-            let groups = [drawn, surface, &self.layout];
-            gpu.render_pipeline(shaders::post_present(), fragment, &groups, to.format.into(), depth_state)
-        });
         use TextureFormat::{R16Float, R32Float, Rg11b10Ufloat, Rg16Float, Rg32Float, Rgba16Float, Rgba32Float};
         let is_float = matches!(
             to.format,
@@ -127,13 +127,54 @@ impl Presenter {
         let uniform = gpu.uniform_with("vgeo present", &host);
         let group = gpu.bind(&self.layout, [uniform.as_entire_binding(), wgpu::BindingResource::TextureView(picture)]);
 
-        let mut render = recorder.render("present", to.color, to.depth.map(|depth| depth.view), false);
-        render.set_pipeline(pipeline);
-        for (index, group) in (0..).zip(surface_groups.into_iter().chain([&group])) {
-            render.set_bind_group(index, group, &[]);
+        let depth_state = to.depth.map(|depth| (depth.view.texture().format(), depth.compare));
+        let [drawn, surface] = context.surface_layouts();
+        let mut pipeline = |shader, fragment, layouts: &[&wgpu::BindGroupLayout], blend| {
+            let color = wgpu::ColorTargetState { blend, ..to.format.into() };
+            let create = || gpu.render_pipeline(shader, fragment, layouts, color, depth_state);
+            self.pipelines.entry((fragment, to.format, depth_state)).or_insert_with(create).clone()
+        };
+        // Each draw is a pipeline, and the index of the full-screen triangle to draw with it.
+        let mut record = |name, own_groups: &[&wgpu::BindGroup], draws: &[(&wgpu::RenderPipeline, u32)]| {
+            let mut render = recorder.render(name, to.color, to.depth.map(|depth| depth.view), false);
+            for (index, group) in (0..).zip(surface_groups.iter().chain(own_groups)) {
+                render.set_bind_group(index, *group, &[]);
+            }
+            render.set_scissor_rect(to.origin.x, to.origin.y, view.size.x, view.size.y);
+            for &(pipeline, triangle) in draws {
+                render.set_pipeline(pipeline);
+                render.draw(3 * triangle..3 * triangle + 3, 0..1);
+            }
+        };
+
+        // The layers go over the host's own pixels. Where vgeo's opaque surface is nearer than those, the picture then
+        // replaces them, and it has the layers in it already.
+        let format_flags = to.format.guaranteed_format_features(gpu.device.features()).flags;
+        let blends = to.depth.is_some() && format_flags.contains(wgpu::TextureFormatFeatureFlags::BLENDABLE);
+        if let Some(lighting) = target.shading.lighting_pass().filter(|_| blends && target.visibility.has_layers()) {
+            let layouts = [drawn, surface, &lighting.layout, &self.layout];
+            let mut blended = |fragment, src_factor, dst_factor| {
+                let component = BlendComponent { src_factor, dst_factor, operation: BlendOperation::Add };
+                pipeline(
+                    shaders::shading_present_layers(),
+                    fragment,
+                    &layouts,
+                    Some(BlendState { color: component, alpha: component }),
+                )
+            };
+            let (multiply, add) = (
+                blended("multiply", BlendFactor::Zero, BlendFactor::Src),
+                blended("add", BlendFactor::One, BlendFactor::One),
+            );
+            // The lighting's group may hold the picture for writing, so this pass must not also read it.
+            let unread = wgpu::BindingResource::TextureView(&context.environment.panorama);
+            let group = gpu.bind(&self.layout, [uniform.as_entire_binding(), unread]);
+            let draws: Vec<_> = (0..=LAYERS).rev().flat_map(|layer| [(&multiply, layer), (&add, layer)]).collect();
+            record("layers", &[&lighting.group, &group], &draws);
         }
-        render.set_scissor_rect(to.origin.x, to.origin.y, view.size.x, view.size.y);
-        render.draw(0..3, 0..1);
+        let fragment = if to.depth.is_some() { "color_and_depth" } else { "color_only" };
+        let copy = pipeline(shaders::post_present(), fragment, &[drawn, surface, &self.layout], None);
+        record("present", &[&group], &[(&copy, 0)]);
         Ok(())
     }
 }

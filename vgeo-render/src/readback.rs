@@ -52,10 +52,10 @@ impl Target {
     /// Each pixel's distance along the view axis, row by row from the top; 0 where nothing is drawn.
     pub fn read_depth(&self, runtime: &Runtime) -> Result<Vec<f32>, Error> {
         self.visibility.cut.check_scene(runtime.scene())?;
-        let view = self.view().ok_or(Error::NotDrawn)?;
+        let (view, buffer) = self.view().zip(self.visibility.buffer()).ok_or(Error::NotDrawn)?;
         let bytes = 8 * u64::from(view.size.element_product());
         let copy = |encoder: &mut wgpu::CommandEncoder, to: &wgpu::Buffer| {
-            encoder.copy_buffer_to_buffer(&self.visibility.buffer, 0, to, 0, bytes)
+            encoder.copy_buffer_to_buffer(buffer, 0, to, 0, bytes)
         };
         let pixels = read_blocking::<[f32; 2]>(runtime.scene().gpu(), bytes, copy).ok_or(CutError::Readback)?;
         let distance = |[_, depth]: [f32; 2]| if depth > 0.0 { view.distance_at(depth) as f32 } else { 0.0 };

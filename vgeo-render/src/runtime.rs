@@ -3,9 +3,15 @@
 use vgeo_cut::{Scene, View};
 
 use crate::{
-    Attachment, Error, FrameTimes, Look, Panorama, Profiling, Raster, Target, context::Context,
-    environment::Environment, pick::Picker, present::Presenter, recorder::Recorder, shading::Shading, timing::Timer,
-    visibility::Visibility,
+    Attachment, Error, FrameTimes, Look, Panorama, Profiling, Raster, Target,
+    context::Context,
+    environment::Environment,
+    pick::Picker,
+    present::Presenter,
+    recorder::Recorder,
+    shading::Shading,
+    timing::Timer,
+    visibility::{Translucency, Visibility},
 };
 
 /// A [`Scene`], and the pipelines that draw it into any number of [`Target`]s.
@@ -26,7 +32,8 @@ impl Runtime {
     pub fn device_descriptor(adapter: &wgpu::Adapter) -> wgpu::DeviceDescriptor<'static> {
         let wgpu::Limits { max_storage_buffer_binding_size, max_buffer_size, .. } = adapter.limits();
         wgpu::DeviceDescriptor {
-            required_features: adapter.features() & (Raster::FEATURES_64 | wgpu::Features::TIMESTAMP_QUERY),
+            required_features: adapter.features()
+                & (Raster::FEATURES_64 | wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS | wgpu::Features::TIMESTAMP_QUERY),
             required_limits: wgpu::Limits { max_storage_buffer_binding_size, max_buffer_size, ..Default::default() }
                 .or_worse_values_from(&adapter.limits()),
             ..Default::default()
@@ -140,7 +147,7 @@ impl Runtime {
         if let Some(look) = look {
             shading.draw(context, recorder, visibility, view, look, self.raster)?;
         } else {
-            visibility.prepare(context, view, self.raster)?;
+            visibility.prepare(context, view, self.raster, Translucency::Layered)?;
             visibility.record(context, recorder, true);
             *shading = Shading::default();
         }
@@ -159,11 +166,9 @@ impl Runtime {
         to: impl Into<Attachment<'a>>,
     ) -> Result<(), Error> {
         target.visibility.cut.check_scene(&self.context.scene)?;
-        let drawn =
-            (|| Some((target.view()?, target.picture()?, target.surface_groups()?)))().ok_or(Error::NotDrawn)?;
         let mut recorder = Recorder::new(encoder, &mut self.timer);
         recorder.stage = "present";
-        self.presenter.present(&self.context, &mut recorder, drawn, to.into())
+        self.presenter.present(&self.context, &mut recorder, target, to.into())
     }
 
     /// Records the reading back of what this frame's views wanted, and of its times.
@@ -183,6 +188,6 @@ impl Target {
     #[cfg(feature = "testing")]
     pub fn shrink_queues(&mut self, runtime: &mut Runtime, spans: u32, clusters: u32, tiles: u32) {
         self.visibility.cut.shrink_queues(runtime.scene_mut(), spans, clusters);
-        self.visibility.shrink_tile_queue(&runtime.context.gpu, tiles);
+        self.visibility.shrink_tile_queues(&runtime.context.gpu, tiles);
     }
 }

@@ -1,6 +1,6 @@
 //! The built-in shading: the passes that a [`Look`] asks for, and their order.
 //!
-//! visibility → shadows → lighting, or diagnostic colours → TAA and tone mapping
+//! visibility → shadows → lighting and blending, or diagnostic colours → TAA and tone mapping
 
 use glam::UVec2;
 use vgeo_cut::View;
@@ -11,9 +11,10 @@ use crate::{
     debug::DebugColors,
     frame::{Frame, LookUniform},
     lighting::{Lighting, Shadows, cascade_views},
+    pixel_pass::PixelPass,
     post::{Accumulation, Change, Post},
     recorder::Recorder,
-    visibility::Visibility,
+    visibility::{Translucency, Visibility},
 };
 
 /// All that decides which passes and textures a view needs.
@@ -22,6 +23,7 @@ struct Config {
     size: UVec2,
     shows_materials: bool,
     textured: bool,
+    has_translucency: bool,
     /// Stands for the environment.
     panorama: wgpu::TextureView,
     shadows: bool,
@@ -38,7 +40,8 @@ impl Config {
         Self {
             size: view.size,
             shows_materials: look.shows_materials(),
-            textured: context.scene.texture_count() > 0,
+            textured: context.scene.has_textures(),
+            has_translucency: context.scene.alpha_counts().translucent > 0,
             panorama: context.environment.panorama.clone(),
             shadows: look.is_lit() && look.shadow_distance.is_some() && context.environment.scale == 0.0,
             ambient_occlusion: look.has_ambient_occlusion(),
@@ -73,7 +76,7 @@ impl Passes {
         let old_shadows = old_shadows.filter(|shadows| shadows.suit(view));
         let shadows = config.shadows.then(|| old_shadows.unwrap_or_else(|| Shadows::new(context, view)));
         let color = if config.shows_materials {
-            ColorPass::Lighting(Lighting::new(context, view, look, &frame, shadows.as_ref()))
+            ColorPass::Lighting(Lighting::new(context, look, &frame, shadows.as_ref(), config.has_translucency))
         } else {
             ColorPass::Debug(DebugColors::new(context, &frame, config.overdraw))
         };
@@ -97,6 +100,14 @@ impl Shading {
 
     pub fn unblended_picture(&self) -> Option<&wgpu::TextureView> {
         self.passes.as_ref()?.post.unblended_picture()
+    }
+
+    /// The lighting pass of the last frame, unless that showed diagnostic colours.
+    pub fn lighting_pass(&self) -> Option<&PixelPass> {
+        match &self.passes.as_ref()?.color {
+            ColorPass::Lighting(lighting) => Some(&lighting.shade),
+            ColorPass::Debug(_) => None,
+        }
     }
 
     pub fn is_converged(&self) -> bool {
@@ -135,7 +146,13 @@ impl Shading {
         let jittered = if look.taa { View { jitter: accumulation.jitter(), ..*view } } else { *view };
 
         // Everything that can refuse the frame comes before anything is changed or recorded.
-        visibility.prepare(context, &jittered, if config.overdraw { Raster::Compute32 } else { raster })?;
+        let translucency = if config.shows_materials { Translucency::Layered } else { Translucency::Dithered };
+        visibility.prepare(
+            context,
+            &jittered,
+            if config.overdraw { Raster::Compute32 } else { raster },
+            translucency,
+        )?;
         let distance = look.shadow_distance.filter(|_| config.shadows);
         let cascades = distance.map(|distance| cascade_views(view, look.sun().as_dvec3(), distance));
         let old = self.passes.take_if(|_| !is_configured);

@@ -15,6 +15,7 @@
 /// ```
 ///
 /// `vgeo_inputs(surface)` samples its material's streamed textures, in a fragment or compute shader.
+/// `vgeo_layer_count(pixel)` and `vgeo_layer(pixel, index)` give the translucent surfaces in front of it.
 /// `docs/embedding.md` describes the fields of both.
 pub fn surface(first_group: u32) -> String {
     vgeo_gpu::shaders::surface_library(first_group)

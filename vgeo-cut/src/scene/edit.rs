@@ -36,11 +36,6 @@ impl Scene {
         self.residency.close_texture(id);
         Ok(())
     }
-
-    /// How many textures there are.
-    pub fn texture_count(&self) -> u32 {
-        self.materials.textures.len() as u32
-    }
 }
 
 /// Materials. Any number of geometries can share one.

@@ -9,7 +9,7 @@ use vgeo_residency::{Budgets, GeometryId, GeometryState, POOL_PADDING_BYTES, Res
 
 pub use self::manifest::Placed;
 use crate::{
-    CutError,
+    AlphaCounts, CutError,
     atlas::Atlas,
     feedback::Feedback,
     geometries::Geometry,
@@ -33,6 +33,8 @@ pub struct Scene {
     pub(crate) atlas: Atlas,
     pub(crate) table: Table,
     materials: Materials,
+    /// The materials' counts, and whether there are textures, when this frame began.
+    frame_materials: (AlphaCounts, bool),
     geometries: FxHashMap<GeometryId, Geometry>,
     pub(crate) instances: Instances,
     /// Whether a material has changed in a way that instances' flags repeat.
@@ -64,6 +66,7 @@ impl Scene {
             atlas: Atlas::new(&gpu, 0),
             materials: Materials::new(&mut table)?,
             table,
+            frame_materials: Default::default(),
             geometries: FxHashMap::default(),
             instances: Instances::new(&gpu),
             are_instance_flags_stale: false,
@@ -118,6 +121,7 @@ impl Scene {
             self.geometries.values_mut().for_each(|geometry| geometry.update_instance_flags(&self.materials));
             self.instances.update_material_flags(|id| self.geometries[&id].instance_flags);
         }
+        self.frame_materials = (self.materials.alpha_counts, !self.materials.textures.is_empty());
         self.progress.begin_frame(!changes.table.is_empty() || !changes.geometries.is_empty());
 
         let (gpu, mut encoder) = (&self.gpu, None);
@@ -159,6 +163,16 @@ impl Scene {
     /// The device, the queue and the compiled kernels, for a renderer that is built on this scene.
     pub fn gpu(&self) -> &Gpu {
         &self.gpu
+    }
+
+    /// How many materials are not opaque in this frame. A renderer needs its alpha test and its blending only for those.
+    pub fn alpha_counts(&self) -> AlphaCounts {
+        self.frame_materials.0
+    }
+
+    /// Whether there are textures in this frame.
+    pub fn has_textures(&self) -> bool {
+        self.frame_materials.1
     }
 
     /// The layout of [`ViewCut::bind_group`](crate::ViewCut::bind_group), for all shader stages.

@@ -3,6 +3,7 @@
 // Each thread of a workgroup sets up a tile of its own, and most find it empty. The whole workgroup then fills the other
 // tiles one by one, in stamps of 8 x 8 pixels.
 
+import package::raster::alpha_triangle::{AlphaTriangle, alpha_triangle, takes_triangle, write_alpha_pixel};
 import package::raster::common::{
     Edges, Rect, SUBPIXELS, Snapped, TILE, all_snapped, covered_rect, edges_of, is_empty, is_inside, is_small,
     phase_range, shared_word, signed_area, snap, snap_within_guard, tiles, whole_picture, within_guard,
@@ -10,7 +11,7 @@ import package::raster::common::{
 import package::raster::write::write_pixel;
 import package::scene::camera::vgeo_camera;
 import package::scene::cluster::{VGEO_MAX_TRIANGLES, vgeo_low_bits};
-import package::scene::drawn::{vgeo_clip, vgeo_drawn, vgeo_shows, vgeo_world_corners};
+import package::scene::drawn::{VgeoDrawn, vgeo_clip, vgeo_drawn, vgeo_shows, vgeo_world_corners};
 
 const STAMP = vec2i(8, 8);
 const LARGE_THREADS = u32(STAMP.x * STAMP.y);
@@ -29,6 +30,7 @@ struct Part {
     depth_limits: vec2f,
     plane: Plane,
     id: u32,
+    @if(alpha) triangle: AlphaTriangle,
 }
 
 var<workgroup> parts: array<Part, LARGE_THREADS>;
@@ -73,7 +75,8 @@ fn sweep(part: Part, lane: vec2i) {
                     if is_inside(values) {
                         let depth = fma(plane.gradient.x, f32(x * SUBPIXELS - plane.anchor.x), row_depth);
                         let held = clamp(depth, part.depth_limits.x, part.depth_limits.y);
-                        write_pixel(u32(y) * vgeo_camera.size.x + u32(x), held, part.id);
+                        @if(!alpha) write_pixel(u32(y) * vgeo_camera.size.x + u32(x), held, part.id);
+                        @if(alpha) write_alpha_pixel(part.triangle, vec2i(x, y), held, part.id);
                     }
                     values += edges.dx * STAMP.x;
                 }
@@ -150,6 +153,19 @@ fn unclipped_plane(clip: array<vec4f, 3>) -> Plane {
     return Plane(half - SUBPIXELS / 2, vec2f(terms.x, -terms.y) / vec2f(half), terms.z);
 }
 
+// It is anchored at the picture's centre, and not at the tile, so that a spilled triangle gets the same bits.
+fn large_alpha_triangle(drawn: VgeoDrawn, triangle: u32, corners: vec3u, clip: array<vec4f, 3>) -> AlphaTriangle {
+    let half = 0.5 * vec2f(vgeo_camera.size);
+    let anchor = vec2i(half);
+    let from_anchor = half - 0.5 - vec2f(anchor);
+    // Scaled to about 1, so that the products of three stay within a float's range.
+    let scale = 1.0 / max(abs(clip[0].w), max(abs(clip[1].w), abs(clip[2].w)));
+    let w = vec3f(clip[0].w, clip[1].w, clip[2].w) * scale;
+    let x = vec3f(clip[0].x, clip[1].x, clip[2].x) * (scale * half.x) + from_anchor.x * w;
+    let y = vec3f(clip[0].y, clip[1].y, clip[2].y) * (scale * -half.y) + from_anchor.y * w;
+    return alpha_triangle(drawn, triangle, corners, anchor, x, y, w);
+}
+
 // Lists the part in `region` of a triangle or, if it is clipped, of triangle `round` of its fan. A spilled cluster
 // includes small triangles, which are drawn already and skipped here. A queued triangle's size is not tested again: the
 // two kernels could round differently, and both skip it.
@@ -159,6 +175,9 @@ fn list_part(id: u32, region: Rect, round: u32, is_spilled: bool) {
         return;
     }
     let corners = vgeo_world_corners(drawn, id % VGEO_MAX_TRIANGLES);
+    @if(alpha) if !takes_triangle(drawn, corners) {
+        return;
+    }
     let clip = array(vgeo_clip(drawn, corners.x), vgeo_clip(drawn, corners.y), vgeo_clip(drawn, corners.z));
     var fan = Fan(array(snap(clip[0]), snap(clip[1]), snap(clip[2])), 1u);
     let is_clipped = !all_snapped(fan.corners[0], fan.corners[1], fan.corners[2]);
@@ -185,6 +204,7 @@ fn list_part(id: u32, region: Rect, round: u32, is_spilled: bool) {
         if is_clipped {
             part.plane = unclipped_plane(clip);
         }
+        @if(alpha) part.triangle = large_alpha_triangle(drawn, id % VGEO_MAX_TRIANGLES, corners, clip);
         parts[atomicAdd(&part_totals, 1u) % LARGE_THREADS] = part;
     }
 }

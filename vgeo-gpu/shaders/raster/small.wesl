@@ -5,14 +5,21 @@
 // centres, and the rest differ a hundredfold in size. So the listed triangles are cut into jobs of about equal size,
 // which are dealt to the threads.
 
+import package::raster::alpha_triangle::{AlphaTriangle, alpha_triangle, takes_triangle, write_alpha_pixel};
 import package::raster::common::{
     PHASE_IDS, Rect, SUBPIXELS, Snapped, TILE, UNSNAPPED, all_snapped, covered_rect, edges_of, is_empty, is_inside,
     is_small, phase, phase_range, shared_word, signed_area, snap, tiles, whole_picture,
 };
+import package::raster::lists::{BLENDED_LIST, MASKED_LIST, OPAQUE_LIST, bins};
 import package::raster::write::write_pixel;
 import package::scene::camera::vgeo_camera;
 import package::scene::cluster::{VGEO_MAX_TRIANGLES, VGEO_MAX_VERTICES};
 import package::scene::drawn::{VgeoDrawn, vgeo_clip, vgeo_cut, vgeo_drawn, vgeo_shows, vgeo_world_corners};
+
+// In a scene with masks or blending, the list of clusters that this variant draws.
+@if(!alpha) const LIST = OPAQUE_LIST;
+@if(alpha && masked) const LIST = MASKED_LIST;
+@if(alpha && !masked) const LIST = BLENDED_LIST;
 
 const SMALL_THREADS = VGEO_MAX_TRIANGLES;
 // About this many pixels of a small triangle's box make a job.
@@ -118,6 +125,9 @@ fn tiles_of(rect: Rect) -> vec2u {
 
 fn list_triangle(drawn: VgeoDrawn, triangle: u32, world_corners: vec3u) {
     var corners = world_corners;
+    @if(alpha) if !takes_triangle(drawn, corners) {
+        return;
+    }
     let a = shared_vertex(corners.x);
     let b = shared_vertex(corners.y);
     let c = shared_vertex(corners.z);
@@ -147,7 +157,17 @@ fn list_triangle(drawn: VgeoDrawn, triangle: u32, world_corners: vec3u) {
     listed_corners[place] = corners.x | (corners.y << 8u) | (corners.z << 16u);
 }
 
-fn draw_job(cluster: u32, place: u32, job: u32) {
+fn small_alpha_triangle(drawn: VgeoDrawn, place: u32, anchor: vec2i, a: Snapped, b: Snapped, c: Snapped) -> AlphaTriangle {
+    let corners = (vec3u(listed_corners[place]) >> vec3u(0u, 8u, 16u)) & vec3u(255u);
+    // In perspective, reversed depth is in proportion to 1 / w. An orthographic view's clip space has w = 1.
+    let is_perspective = vgeo_camera.clip_from_eye[3].w == 0.0;
+    let w = select(vec3f(1.0), a.depth / vec3f(a.depth, b.depth, c.depth), is_perspective);
+    let x = vec3f(vec3i(a.xy.x, b.xy.x, c.xy.x) - anchor.x * SUBPIXELS) / f32(SUBPIXELS);
+    let y = vec3f(vec3i(a.xy.y, b.xy.y, c.xy.y) - anchor.y * SUBPIXELS) / f32(SUBPIXELS);
+    return alpha_triangle(drawn, listed[place] & 255u, corners, anchor, x * w, y * w, w);
+}
+
+fn draw_job(drawn: VgeoDrawn, cluster: u32, place: u32, job: u32) {
     let a = shared_vertex(listed_corners[place]);
     let b = shared_vertex(listed_corners[place] >> 8u);
     let c = shared_vertex(listed_corners[place] >> 16u);
@@ -166,6 +186,8 @@ fn draw_job(cluster: u32, place: u32, job: u32) {
     let across = edges.dx * (i32(stride) * SUBPIXELS);
     let down = edges.dy * SUBPIXELS;
 
+    @if(alpha) let triangle = small_alpha_triangle(drawn, place, rect.first, a, b, c);
+
     // One flat loop: with nested ones, every thread would wait at each column for the neighbour with the longest.
     let corner = u32(rect.first.y) * vgeo_camera.size.x + u32(rect.first.x);
     var values = top;
@@ -173,7 +195,9 @@ fn draw_job(cluster: u32, place: u32, job: u32) {
     var rows_left = size.y;
     while column < size.x {
         if is_inside(values) {
-            write_pixel(pixel, fma(slopes.x, f32(values.y), fma(slopes.y, f32(values.z), base)), id);
+            let depth = fma(slopes.x, f32(values.y), fma(slopes.y, f32(values.z), base));
+            @if(!alpha) write_pixel(pixel, depth, id);
+            @if(alpha) write_alpha_pixel(triangle, rect.first + vec2i(vec2u(column, size.y - rows_left)), depth, id);
         }
         values += down;
         pixel += vgeo_camera.size.x;
@@ -217,8 +241,11 @@ fn raster_small(
     @builtin(num_workgroups) workgroups: vec3u,
     @builtin(local_invocation_index) lane: u32,
 ) {
-    let range = phase_range(vgeo_cut.draws[0].y, vgeo_cut.draws[1].y);
-    for (var cluster = range.x + workgroup.x; cluster < range.y; cluster += workgroups.x) {
+    @if(!binned) let range = phase_range(vgeo_cut.draws[0].y, vgeo_cut.draws[1].y);
+    @if(binned) let range = phase_range(bins.lengths[LIST][0], bins.lengths[LIST][1]);
+    for (var item = range.x + workgroup.x; item < range.y; item += workgroups.x) {
+        @if(!binned) let cluster = item;
+        @if(binned) let cluster = bins.clusters[LIST * bins.capacity + item];
         let drawn = vgeo_drawn(cluster);
         // Read early, so that it arrives with the vertices.
         let corners = vgeo_world_corners(drawn, min(lane, drawn.cluster.triangle_count - 1u));
@@ -239,7 +266,7 @@ fn raster_small(
         }
         let small = atomicLoad(&list_totals[SMALL]);
         for (var job = lane; job < (small >> JOBS_SHIFT); job += SMALL_THREADS) {
-            draw_job(cluster, find_job(SMALL, small, job), job);
+            draw_job(drawn, cluster, find_job(SMALL, small, job), job);
         }
         workgroupBarrier();
     }

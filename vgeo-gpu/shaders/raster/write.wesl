@@ -22,3 +22,10 @@ import package::raster::common::{PHASE_IDS, PHASE_OVERDRAW, depth_bits, phase};
         atomicMax(&visibility[2u * index], id);
     }
 }
+
+// Whether a fragment could still change the pixel. Some devices with 64-bit atomics can take a maximum and nothing else.
+fn may_be_nearest(index: u32, depth: f32) -> bool {
+    @if(!atomic64) return phase == PHASE_OVERDRAW || depth_bits(depth) >= atomicLoad(&visibility[2u * index + 1u]);
+    @if(atomic64 && loads64) return depth_bits(depth) >= u32(atomicLoad(&visibility[index]) >> 32u);
+    @if(atomic64 && !loads64) return true;
+}

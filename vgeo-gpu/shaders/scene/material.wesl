@@ -31,6 +31,7 @@ const VGEO_ALPHA_BLEND = 4u;
 const VGEO_UNLIT = 8u;
 // `specular_color` is then the reflectance, and `roughness` one minus the glossiness.
 const VGEO_SPECULAR_GLOSSINESS = 16u;
+const VGEO_TRANSMISSIVE = 32u;
 
 // The id of the material of slots that were given none.
 const VGEO_DEFAULT_MATERIAL_ID = 0xffffffffu;
@@ -68,11 +69,15 @@ fn vgeo_material_flags(instance: VgeoInstance, slot: u32) -> u32 {
     return vgeo_table[vgeo_material_address(instance, slot) + VGEO_MATERIAL_FLAGS];
 }
 
+fn vgeo_base_color_at(address: u32) -> vec4f {
+    return vec4f(vgeo_table_vec3f(address + VGEO_MATERIAL_BASE_COLOR), vgeo_table_f32(address + VGEO_MATERIAL_BASE_COLOR + 3u));
+}
+
 // The compiler drops the loads of fields that the caller does not use.
 fn vgeo_material(instance: VgeoInstance, slot: u32) -> VgeoMaterial {
     let at = vgeo_material_address(instance, slot);
     var material: VgeoMaterial;
-    material.base_color = vec4f(vgeo_table_vec3f(at + VGEO_MATERIAL_BASE_COLOR), vgeo_table_f32(at + VGEO_MATERIAL_BASE_COLOR + 3u));
+    material.base_color = vgeo_base_color_at(at);
     material.id = vgeo_table[at + VGEO_MATERIAL_ID];
     material.address = at;
     material.flags = vgeo_table[at + VGEO_MATERIAL_FLAGS];

@@ -125,8 +125,19 @@ fn vgeo_lookup(binding: u32, given: VgeoUv) -> VgeoLookup {
     return VgeoLookup(binding, flags, last_texel, at.uv, select(at.dy, at.dx, dot(dx, dx) > dot(dy, dy)), clamp(log2(width), -8.0, 20.0));
 }
 
-// Samples one level, or the nearest coarser one that is resident. With `wants`, it asks for the tiles on the way.
-fn vgeo_sample_level(lookup: VgeoLookup, first_level: u32, wants: bool) -> vec4f {
+// The finer of the two levels that a sample blends.
+fn vgeo_finer_level(lookup: VgeoLookup) -> u32 {
+    return u32(max(lookup.lod + (1.0 - VGEO_BLEND_END), 0.0));
+}
+
+struct VgeoLevelSample {
+    value: vec4f,
+    // The level that it came from.
+    level: u32,
+}
+
+// Samples one level, or the nearest coarser one that is resident. It asks for the tiles on the way.
+fn vgeo_sample_level(lookup: VgeoLookup, first_level: u32) -> VgeoLevelSample {
     let flags = lookup.flags;
     let tail_level = (flags >> VGEO_TAIL_LEVEL_SHIFT) & 15u;
     let last_level = (flags >> VGEO_LAST_LEVEL_SHIFT) & 15u;
@@ -145,18 +156,18 @@ fn vgeo_sample_level(lookup: VgeoLookup, first_level: u32, wants: bool) -> vec4f
         let first_tile = vgeo_table[lookup.binding + VGEO_BINDING_FIRST_TILES + min(level, tail_level)];
         let block = first_tile + tile.y * (last_texel.x / VGEO_TILE_TEXELS + 1u) + tile.x;
         cell = vgeo_table[vgeo_camera.blocks_start + block];
-        if wants {
-            // The size in pixels of the texels that would be drawn without it. All of the tail falls back on the mean.
-            let fallback_level = select(level + 1u, max(level + 1u, tail_level + 3u), level >= tail_level);
-            vgeo_want(block, exp2(f32(fallback_level) - lookup.lod));
-        }
+        // Its priority is the size in pixels of the texels that would be drawn without it. The tail falls back on the mean,
+        // so it counts as a few levels.
+        let fallback_level = max(level + 1u, select(0u, tail_level + 3u, level >= tail_level));
+        vgeo_want(block, exp2(f32(fallback_level) - lookup.lod));
         if cell != 0u || level >= tail_level {
             break;
         }
     }
     if cell == 0u {
         let mean = unpack4x8unorm(vgeo_table[lookup.binding + VGEO_BINDING_MEAN]);
-        return select(mean, vec4f(vgeo_linear_from_srgb(mean.rgb), mean.a), (flags & VGEO_BINDING_SRGB) != 0u);
+        let is_srgb = (flags & VGEO_BINDING_SRGB) != 0u;
+        return VgeoLevelSample(select(mean, vec4f(vgeo_linear_from_srgb(mean.rgb), mean.a), is_srgb), last_level);
     }
 
     // Samples lie along the footprint, about as far apart as it is wide, and no farther out than the border reaches.
@@ -190,7 +201,7 @@ fn vgeo_sample_level(lookup: VgeoLookup, first_level: u32, wants: bool) -> vec4f
         }
         position += step;
     }
-    return sum / count;
+    return VgeoLevelSample(sum / count, level);
 }
 
 // A filtered, linear sample of a binding's texture. It asks for the tiles that it needs.
@@ -201,7 +212,8 @@ fn vgeo_sample(binding: u32, at: VgeoUv) -> vec4f {
     var sum = vec4f(0.0);
     // A loop, so that the code for one level is compiled once.
     for (var tap = 0u; tap <= u32(coarser_share > 0.0); tap++) {
-        sum += vgeo_sample_level(lookup, u32(lod) + tap, true) * select(1.0 - coarser_share, coarser_share, tap == 1u);
+        let share = select(1.0 - coarser_share, coarser_share, tap == 1u);
+        sum += vgeo_sample_level(lookup, vgeo_finer_level(lookup) + tap).value * share;
     }
     return sum;
 }

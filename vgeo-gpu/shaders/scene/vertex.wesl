@@ -1,5 +1,6 @@
 // Pulls the vertices of a cut into a render pipeline.
 
+import package::scene::alpha::{vgeo_base_color_uv, vgeo_triangle_seed};
 import package::scene::cluster::{VGEO_MAX_TRIANGLES, vgeo_attributes, vgeo_position, vgeo_slot};
 import package::scene::drawn::{vgeo_clip, vgeo_cut, vgeo_drawn, vgeo_shows, vgeo_world_corners, vgeo_world_normal};
 import package::scene::instance::vgeo_from_eye;
@@ -17,6 +18,9 @@ struct VgeoVertex {
     user_id: u32,
     // The cluster's index in the cut × 128 + the triangle's in the cluster.
     triangle: u32,
+    // For `VgeoFragment`: the UV in the set that the base colour uses, and the triangle's seed.
+    base_color_uv: vec2f,
+    seed: u32,
     // Whether the triangle is drawn from its back, and from its front.
     shows: vec2<bool>,
 }
@@ -40,6 +44,8 @@ fn vgeo_vertex(vertex_index: u32, instance_index: u32) -> VgeoVertex {
         vertex.uv = attributes.uv;
         vertex.color = attributes.color;
         vertex.material = vgeo_material(drawn.instance, vgeo_slot(drawn.cluster, corners));
+        vertex.base_color_uv = vgeo_base_color_uv(drawn.cluster, corner, attributes.uv, vertex.material.address);
+        vertex.seed = vgeo_triangle_seed(drawn, triangle);
         vertex.user_id = drawn.instance.user_id;
         vertex.triangle = index * VGEO_MAX_TRIANGLES + triangle;
         vertex.shows = vec2(vgeo_shows(drawn, corners, false), vgeo_shows(drawn, corners, true));

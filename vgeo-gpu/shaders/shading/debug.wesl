@@ -1,6 +1,7 @@
 // Diagnostic colours in place of lighting.
 
 import package::post::tone_map::exact;
+import package::scene::alpha::vgeo_hash;
 import package::scene::camera::vgeo_camera;
 import package::scene::cluster::{VGEO_CLUSTER_PAGE, vgeo_pool};
 import package::scene::color::vgeo_linear_from_srgb;
@@ -13,14 +14,8 @@ import package::surface::reconstruct::vgeo_surface;
 
 @group(2) @binding(5) var<storage> overdraw: array<u32>;
 
-fn hash(seed: u32) -> u32 {
-    let mixed = (seed ^ (seed >> 16u)) * 0x7feb352du;
-    let again = (mixed ^ (mixed >> 15u)) * 0x846ca68bu;
-    return again ^ (again >> 16u);
-}
-
 fn random_color(seed: u32) -> vec3f {
-    return 0.2 + 0.8 * unpack4x8unorm(hash(seed + 1u)).rgb;
+    return 0.2 + 0.8 * unpack4x8unorm(vgeo_hash(seed + 1u)).rgb;
 }
 
 // Blue at 0, through green, to red at 1.
@@ -38,7 +33,7 @@ fn diagnose(@builtin(global_invocation_id) id: vec3u) {
     let page = vgeo_pool[cluster.address + VGEO_CLUSTER_PAGE];
     // Hashed from the cluster's contents and not its address, so that it keeps its colour when it moves in the pool.
     let origin = bitcast<vec3u>(cluster.origin);
-    let cluster_hash = hash(origin.x + hash(origin.y + hash(origin.z + hash(page + cluster.vertex_count * 65536u))));
+    let cluster_hash = vgeo_hash(origin.x + vgeo_hash(origin.y + vgeo_hash(origin.z + vgeo_hash(page + cluster.vertex_count * 65536u))));
     var relief = 0.65 + 0.35 * dot(surface.normal, look.toward_sun);
     var color: vec3f;
     switch look.colors {

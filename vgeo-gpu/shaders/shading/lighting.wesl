@@ -1,11 +1,14 @@
 // Lights each pixel once, in linear HDR.
 
 import package::scene::camera::vgeo_camera;
+import package::scene::planes::{VGEO_LAYERS, vgeo_plane_index};
+import package::shading::composite::{Blended, Composite, add_behind, blend, blend_tail, texel_of};
 import package::shading::lit::light_surface;
-import package::shading::look::look;
-import package::shading::output::{store_background, store_pixel};
-import package::surface::reconstruct::vgeo_surface;
-import package::surface::visibility::vgeo_depth;
+import package::shading::look::{look, view_ray};
+import package::shading::output::{background, store_background, store_pixel};
+import package::surface::layers::{vgeo_layer_count, vgeo_layer_tail};
+import package::surface::reconstruct::{vgeo_motion, vgeo_surface, vgeo_surface_of};
+import package::surface::visibility::{vgeo_depth, vgeo_visibility};
 
 // From `ambient_occlusion.wesl`.
 @group(2) @binding(5) var noisy_occlusion: texture_2d<f32>;
@@ -24,7 +27,7 @@ fn ambient_occlusion(pixel: vec2u, depth: f32) -> f32 {
     return sum.x / sum.y;
 }
 
-@compute @workgroup_size(8, 8)
+@if(!layered) @compute @workgroup_size(8, 8)
 fn shade(@builtin(global_invocation_id) id: vec3u) {
     if store_background(id.xy) {
         return;
@@ -32,4 +35,48 @@ fn shade(@builtin(global_invocation_id) id: vec3u) {
     let surface = vgeo_surface(id.xy);
     let shaded = light_surface(id.xy, surface, ambient_occlusion(id.xy, vgeo_depth(id.xy)));
     store_pixel(id.xy, vec4f(shaded.light.reflected, select(1.0, -1.0, shaded.is_exact)), surface.motion);
+}
+
+// The layers come first, and the opaque surface last, in one loop so that the lighting is compiled once.
+@if(layered) @compute @workgroup_size(8, 8)
+fn shade(@builtin(global_invocation_id) id: vec3u) {
+    let pixel = id.xy;
+    if any(pixel >= vgeo_camera.size) {
+        return;
+    }
+    let layers = vgeo_layer_count(pixel);
+    let depth = vgeo_depth(pixel);
+    var composite = Composite(vec3f(0.0), vec3f(0.0), vec3f(1.0));
+    // TAA follows the surface that makes the pixel half opaque.
+    var moved: vec2f;
+    for (var index = 0u; index < layers + u32(depth > 0.0) && any(composite.through > vec3f(0.002)); index++) {
+        let is_opaque = index == layers;
+        var ambient_share = 1.0;
+        if is_opaque {
+            ambient_share = ambient_occlusion(pixel, depth);
+        }
+        let plane = select(1u + index, 0u, is_opaque);
+        let surface = vgeo_surface_of(pixel, vgeo_visibility[vgeo_plane_index(plane, pixel.y * vgeo_camera.size.x + pixel.x)]);
+        let shaded = light_surface(pixel, surface, ambient_share);
+        moved = select(moved, surface.motion, composite.through.g > 0.5);
+        var blended = blend(shaded);
+        if is_opaque {
+            blended = Blended(shaded.light.reflected, vec3f(0.0));
+        }
+        add_behind(&composite, blended, shaded.is_exact);
+        if index + 1u == VGEO_LAYERS && !is_opaque {
+            add_behind(&composite, blend_tail(vgeo_layer_tail(pixel), shaded), shaded.is_exact);
+        }
+    }
+    if depth == 0.0 {
+        let center = vec2f(pixel) + 0.5;
+        let ray = view_ray(center);
+        let behind = background(ray);
+        // Over the bare sky, the outline of the glass is all that there is to follow.
+        moved = select(moved, vgeo_motion(center, vec4f(ray, 0.0)), layers == 0u);
+        add_behind(&composite, Blended(behind.rgb, vec3f(1.0 - abs(behind.a))), behind.a < 0.0);
+    } else {
+        composite.through = vec3f(0.0);
+    }
+    store_pixel(pixel, texel_of(composite), moved);
 }

@@ -1,7 +1,7 @@
 // From a surface to its colour in the frame.
 
 import package::scene::drawn::vgeo_is_mirrored;
-import package::scene::material::{VGEO_DEFAULT_MATERIAL_ID, VGEO_UNLIT};
+import package::scene::material::{VGEO_ALPHA_BLEND, VGEO_DEFAULT_MATERIAL_ID, VGEO_UNLIT};
 import package::shading::brdf::{Incoming, Outgoing, shade_surface};
 import package::shading::look::{COLORS_BASE_COLOR, look, toward_eye};
 import package::shading::shadows::sun_visibility;
@@ -15,6 +15,8 @@ const CLAY = 0.55;
 struct Shaded {
     // Linear HDR, after exposure and haze.
     light: Outgoing,
+    base_color: vec3f,
+    // 1 unless the material is blended.
     alpha: f32,
     // Whether the colour is to be shown as it is, without tone mapping.
     is_exact: bool,
@@ -32,8 +34,9 @@ fn inputs_of(surface: VgeoSurface) -> VgeoInputs {
 // `ambient_share` is the share of the ambient light that other surfaces do not occlude.
 fn light_surface(pixel: vec2u, surface: VgeoSurface, ambient_share: f32) -> Shaded {
     var inputs = inputs_of(surface);
+    let alpha = select(1.0, saturate(inputs.base_color.a), (surface.material.flags & VGEO_ALPHA_BLEND) != 0u);
     if look.colors == COLORS_BASE_COLOR || (surface.material.flags & VGEO_UNLIT) != 0u {
-        return Shaded(Outgoing(inputs.base_color.rgb, vec3f(0.0)), inputs.base_color.a, true);
+        return Shaded(Outgoing(inputs.base_color.rgb, vec3f(0.0)), inputs.base_color.rgb, alpha, true);
     }
     if surface.material.id == VGEO_DEFAULT_MATERIAL_ID && all(inputs.base_color.rgb > vec3f(0.999)) {
         inputs.base_color *= vec4f(vec3f(CLAY), 1.0);
@@ -46,5 +49,5 @@ fn light_surface(pixel: vec2u, surface: VgeoSurface, ambient_share: f32) -> Shad
     var light = shade_surface(surface.material, inputs, toward_eye(surface.position), incoming);
     let haze = 1.0 - exp(-look.haze * length(surface.position));
     light.reflected = mix(light.reflected, HORIZON * (1.0 - light.transmitted), haze) * look.exposure;
-    return Shaded(light, inputs.base_color.a, false);
+    return Shaded(light, inputs.base_color.rgb, alpha, false);
 }

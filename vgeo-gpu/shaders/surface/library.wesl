@@ -2,4 +2,4 @@
 
 import package::scene::vertex::vgeo_vertex;
 import package::surface::inputs::vgeo_inputs;
-import package::surface::reconstruct::vgeo_surface;
+import package::surface::layers::vgeo_layer;

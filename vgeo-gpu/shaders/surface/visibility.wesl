@@ -3,7 +3,7 @@
 import package::scene::camera::vgeo_camera;
 import package::scene::group::VGEO_GROUP;
 
-// For each pixel: the cluster's index in the cut × 128 + the triangle's in the cluster, and the depth's bits.
+// `scene/planes.wesl` has its layout.
 @group(VGEO_GROUP + 1) @binding(0) var<storage> vgeo_visibility: array<vec2u>;
 
 // The reversed depth at a pixel: 0 where nothing is drawn. Ask for its surface only where it is above 0.

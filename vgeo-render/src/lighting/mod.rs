@@ -3,7 +3,6 @@
 mod shadows;
 
 use glam::UVec2;
-use vgeo_cut::View;
 use vgeo_gpu::{Binding, Use, shaders};
 use wgpu::{TextureFormat, TextureViewDimension};
 
@@ -19,14 +18,14 @@ use crate::{
 pub(crate) struct Lighting {
     /// The pass, and its noisy result, which `shade` blurs.
     ambient_occlusion: Option<(PixelPass, wgpu::TextureView)>,
-    shade: PixelPass,
+    pub shade: PixelPass,
 }
 
 impl Lighting {
-    pub fn new(context: &Context, view: &View, look: &Look, frame: &Frame, shadows: Option<&Shadows>) -> Self {
+    pub fn new(context: &Context, look: &Look, frame: &Frame, shadows: Option<&Shadows>, has_layers: bool) -> Self {
         let (gpu, layouts) = (&context.gpu, &context.surface_layouts());
         let ambient_occlusion = look.has_ambient_occlusion().then(|| {
-            let result = image(gpu, "vgeo occlusion", view.size, TextureFormat::Rg32Float);
+            let result = image(gpu, "vgeo occlusion", frame.size(), TextureFormat::Rg32Float);
             let uses = [Use::uniform(&frame.look), Use::output(&result)];
             (
                 PixelPass::new(gpu, "occlusion", (shaders::shading_ambient_occlusion(), "occlude"), layouts, &uses),
@@ -42,7 +41,7 @@ impl Lighting {
             Use::Texture(Binding::sampled(TextureViewDimension::Cube), &context.environment.irradiance),
             Use::Texture(Binding::sampled(TextureViewDimension::D2), context.reflectance_table()),
         ];
-        let kernel = (shaders::shading_lighting(frame.is_picture(), context.scene.texture_count() > 0), "shade");
+        let kernel = (shaders::shading_lighting(frame.is_picture(), context.scene.has_textures(), has_layers), "shade");
         let shade = PixelPass::new(gpu, "shade", kernel, layouts, &[&frame.shared_uses(context)[..], &inputs].concat());
         Self { ambient_occlusion, shade }
     }

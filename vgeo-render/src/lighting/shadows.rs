@@ -2,7 +2,7 @@
 
 use glam::{DVec3, UVec2};
 use vgeo_cut::{Projection, Side, View};
-use vgeo_gpu::{Binding, Gpu, Kernel, shaders};
+use vgeo_gpu::{Binding, CachedBindGroup, Gpu, Kernel, shaders};
 use wgpu::TextureFormat;
 
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     context::Context,
     frame::{CASCADES, image, image_bytes},
     recorder::Recorder,
-    visibility::Visibility,
+    visibility::{Translucency, Visibility},
 };
 
 /// Each cascade reaches this many times as far as the one before.
@@ -26,7 +26,7 @@ pub(crate) struct Shadows {
     cascades: [Visibility; CASCADES],
     copy: Kernel,
     copy_layout: wgpu::BindGroupLayout,
-    copy_groups: [Option<wgpu::BindGroup>; CASCADES],
+    copy_groups: [CachedBindGroup; CASCADES],
 }
 
 /// A cascade's texels on a side: about as many as the picture is high.
@@ -92,18 +92,23 @@ impl Shadows {
     }
 
     pub fn prepare(&mut self, context: &Context, views: &[View; CASCADES], raster: Raster) -> Result<(), Error> {
-        self.cascades.iter_mut().zip(views).try_for_each(|(cascade, view)| cascade.prepare(context, view, raster))
+        self.cascades
+            .iter_mut()
+            .zip(views)
+            .try_for_each(|(cascade, view)| cascade.prepare(context, view, raster, Translucency::Dithered))
     }
 
     pub fn record(&mut self, context: &Context, recorder: &mut Recorder) {
         let workgroups = self.side() / 16;
         for (index, cascade) in self.cascades.iter_mut().enumerate() {
             cascade.record(context, recorder, false);
-            let resources = [cascade.buffer.as_entire_binding(), wgpu::BindingResource::TextureView(&self.map)];
-            let group = self.copy_groups[index].get_or_insert_with(|| context.gpu.bind(&self.copy_layout, resources));
+            let (Some(buffer), map) = (cascade.buffer(), wgpu::BindingResource::TextureView(&self.map)) else {
+                continue;
+            };
+            let group = self.copy_groups[index].update_with(&context.gpu, &self.copy_layout, &[buffer], [map]);
             let compute = recorder.compute("copy");
             compute.set_pipeline(&self.copy);
-            compute.set_bind_group(0, &*group, &[]);
+            compute.set_bind_group(0, group, &[]);
             compute.set_bind_group(1, &context.phases.groups[index], &[]);
             compute.dispatch_workgroups(workgroups, workgroups, 1);
         }

@@ -1,15 +1,15 @@
-//! The compute rasteriser's host side: `raster_small` for each cluster, then `raster_large` for the tiles it queued.
+//! A compute rasteriser's host side: `raster_small` for each cluster, then `raster_large` for the tiles it queued.
 
 use bytemuck::{Pod, Zeroable};
 use glam::UVec2;
 use vgeo_cut::{Pass, ViewCut};
 use vgeo_gpu::{Binding, CachedBindGroup, Gpu, Kernel, RecentCounters, grown_capacity, shaders};
 
+use super::bins::{Bins, List};
 use crate::{context::Context, recorder::Recorder};
 
 /// Enough of these small workgroups to fill a large GPU.
 const MIN_WORKGROUPS: u32 = 1024;
-const CLEARED_BYTES_PER_WORKGROUP: u64 = 256 * 16 * 4;
 /// Half of what one can set up at once.
 const TILES_PER_WORKGROUP: u32 = 32;
 const ITEM_BYTES: u64 = 8;
@@ -36,10 +36,11 @@ pub(crate) struct TileCounters {
 }
 
 pub(super) struct ComputeRaster {
-    pub has_atomic64: bool,
+    /// The list that it draws; `None` for the whole cut.
+    list: Option<List>,
+    has_atomic64: bool,
     layout: wgpu::BindGroupLayout,
     binding: CachedBindGroup,
-    clear: Kernel,
     small: Kernel,
     large: Kernel,
     /// The queue of large triangles' tiles.
@@ -51,15 +52,28 @@ pub(super) struct ComputeRaster {
 }
 
 impl ComputeRaster {
-    pub fn new(context: &Context, has_atomic64: bool) -> Self {
+    pub fn new(context: &Context, list: Option<List>, has_atomic64: bool) -> Self {
         let gpu = &context.gpu;
-        let layout = gpu.layout("vgeo raster", wgpu::ShaderStages::COMPUTE, &[Binding::Write; 2]);
+        // The visibility buffer, the tile queue and the bins.
+        let bindings = &[Binding::Write, Binding::Write, Binding::Read][..2 + usize::from(list.is_some())];
+        let layout = gpu.layout("vgeo raster", wgpu::ShaderStages::COMPUTE, bindings);
+        let loads64 = has_atomic64 && gpu.device.features().contains(wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS);
+        let (small, large) = match list {
+            None | Some(List::Opaque) => (
+                shaders::raster_small(has_atomic64, list.is_some()),
+                shaders::raster_large(has_atomic64, list.is_some()),
+            ),
+            Some(List::Masked) => {
+                (shaders::masked_small(has_atomic64, loads64), shaders::masked_large(has_atomic64, loads64))
+            }
+            Some(List::Blended) => (shaders::blended_small(), shaders::blended_large()),
+        };
         let groups = [context.scene.drawn_layout(), &layout, &context.phases.layout];
         Self {
+            list,
             has_atomic64,
-            clear: gpu.kernel(shaders::raster_clear(), "clear", &[&layout]),
-            small: gpu.kernel(shaders::raster_small(has_atomic64), "raster_small", &groups),
-            large: gpu.kernel(shaders::raster_large(has_atomic64), "raster_large", &groups),
+            small: gpu.kernel(small, "raster_small", &groups),
+            large: gpu.kernel(large, "raster_large", &groups),
             layout,
             binding: CachedBindGroup::default(),
             tiles: gpu.storage("vgeo tiles", 0),
@@ -84,7 +98,7 @@ impl ComputeRaster {
         self.counters = RecentCounters::default();
     }
 
-    pub fn prepare(&mut self, gpu: &Gpu, cut: &ViewCut, visibility: &wgpu::Buffer, size: UVec2) {
+    pub fn prepare(&mut self, gpu: &Gpu, cut: &ViewCut, visibility: &wgpu::Buffer, bins: Option<&Bins>, size: UVec2) {
         self.counters.receive();
         let mut capacity = self.capacity;
         if std::mem::replace(&mut self.size, size) != size {
@@ -97,20 +111,10 @@ impl ComputeRaster {
         let bytes = size_of::<TileCounters>() as u64 + ITEM_BYTES * u64::from(capacity + cut.max_clusters());
         if (capacity, bytes) != (self.capacity, self.tiles.size()) {
             (self.capacity, self.tiles) = (capacity, gpu.storage("vgeo tiles", bytes));
-            gpu.queue.write_buffer(
-                &self.tiles,
-                0,
-                bytemuck::bytes_of(&TileCounters { capacity, ..Default::default() }),
-            );
         }
-        self.binding.update(gpu, &self.layout, &[visibility, &self.tiles]);
-    }
-
-    pub fn clear(&self, recorder: &mut Recorder, visibility: &wgpu::Buffer) {
-        let compute = recorder.compute("clear");
-        compute.set_pipeline(&self.clear);
-        compute.set_bind_group(0, self.binding.current(), &[]);
-        compute.dispatch_workgroups(visibility.size().div_ceil(CLEARED_BYTES_PER_WORKGROUP) as u32, 1, 1);
+        gpu.queue.write_buffer(&self.tiles, 0, bytemuck::bytes_of(&TileCounters { capacity, ..Default::default() }));
+        let buffers: Vec<_> = [visibility, &self.tiles].into_iter().chain(bins.map(|bins| &bins.buffer)).collect();
+        self.binding.update(gpu, &self.layout, &buffers);
     }
 
     /// `names` are those of the two kernels among the GPU's times.
@@ -120,16 +124,26 @@ impl ComputeRaster {
         recorder: &mut Recorder,
         names: [&'static str; 2],
         cut: &ViewCut,
+        bins: Option<&Bins>,
         phase: Phase,
     ) {
         const BOTH: &[Pass] = &[Pass::First, Pass::Second];
         let gpu = &context.gpu;
         let (index, passes, counting) = match phase {
             Phase::Depths(pass) => (pass as usize, &[pass][..], None),
+            // One 64-bit maximum wrote the id with the depth.
+            Phase::Ids if self.has_atomic64 => return,
             Phase::Ids => (2, BOTH, None),
-            Phase::Overdraw(counts) => (3, BOTH, Some(gpu.bind_buffers(&self.layout, &[counts, &self.tiles]))),
+            Phase::Overdraw(counts) => {
+                let buffers: Vec<_> = [counts, &self.tiles].into_iter().chain(bins.map(|bins| &bins.buffer)).collect();
+                (3, BOTH, Some(gpu.bind_buffers(&self.layout, &buffers)))
+            }
         };
-        let clusters = passes.iter().map(|&pass| cut.recent_clusters(pass)).sum();
+        let recent_clusters = |&pass: &Pass| match bins.zip(self.list) {
+            Some((bins, list)) => bins.recent_lengths(list)[pass as usize],
+            None => cut.recent_clusters(pass),
+        };
+        let clusters = passes.iter().map(recent_clusters).sum();
         let lengths = self.counters.latest().lengths;
         let tiles: u32 = passes.iter().map(|&pass| lengths[pass as usize].min(self.capacity)).sum();
 

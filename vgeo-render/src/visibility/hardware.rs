@@ -2,13 +2,13 @@
 
 use glam::UVec2;
 use vgeo_cut::{DepthSource, Pass, ViewCut};
-use vgeo_gpu::{Binding, Use, shaders};
+use vgeo_gpu::{Binding, Shader, Use, shaders};
 use wgpu::{TextureFormat, TextureSampleType, TextureViewDimension};
 
 use crate::{context::Context, frame::image_bytes, pixel_pass::PixelPass, recorder::Recorder};
 
 pub(super) struct HardwareRaster {
-    pub size: UVec2,
+    size: UVec2,
     pipeline: wgpu::RenderPipeline,
     ids: wgpu::TextureView,
     depths: wgpu::TextureView,
@@ -16,12 +16,12 @@ pub(super) struct HardwareRaster {
 }
 
 impl HardwareRaster {
-    pub fn new(context: &Context, size: UVec2, visibility: &wgpu::Buffer) -> Self {
+    pub fn new(context: &Context, shader: Shader, size: UVec2, visibility: &wgpu::Buffer) -> Self {
         let gpu = &context.gpu;
         let [ids, depths] = [TextureFormat::R32Uint, TextureFormat::Depth32Float]
             .map(|format| gpu.texture("vgeo hardware raster", size, format, wgpu::TextureUsages::RENDER_ATTACHMENT));
         let pipeline = gpu.render_pipeline(
-            shaders::raster_hardware(),
+            shader,
             "write_id",
             &[context.scene.drawn_layout()],
             TextureFormat::R32Uint.into(),
