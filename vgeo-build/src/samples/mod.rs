@@ -1,7 +1,10 @@
 //! Generated meshes for demos, tests and benchmarks. The same arguments give the same mesh.
 
 pub(crate) mod noise;
+pub(crate) mod shading;
 pub(crate) mod shapes;
+pub(crate) mod surface;
+pub(crate) mod uvs;
 
 use std::f32::consts::{PI, TAU};
 
@@ -9,6 +12,8 @@ use fastrand::Rng;
 use glam::{Affine3A, Quat, Vec3};
 use rayon::prelude::*;
 
+pub use self::surface::{Surface, SurfaceMaps};
+pub use self::uvs::box_mapped;
 use crate::Mesh;
 use shapes::{append, cube_sphere, cuboid, random_direction, random_in_ball, sheet};
 

@@ -66,11 +66,12 @@ pub(crate) fn cuboid(min: Vec3, max: Vec3) -> Mesh {
     cube_sphere(1, |corner| Vec3::select(corner.cmpgt(Vec3::ZERO), max, min))
 }
 
-/// Adds a moved copy of `part`'s positions, colours and triangles to `mesh`, front faces still outward.
+/// Adds a moved copy of `part`'s positions, UVs, colours and triangles to `mesh`, front faces still outward.
 pub(crate) fn append(mesh: &mut Mesh, part: &Mesh, mesh_from_part: Affine3A) {
     let base = mesh.positions.len() as u32;
     let order = if mesh_from_part.matrix3.determinant() < 0.0 { [0, 2, 1] } else { [0, 1, 2] };
     mesh.positions.extend(part.positions.iter().map(|&at| mesh_from_part.transform_point3(at.into()).to_array()));
+    mesh.uvs.extend(&part.uvs);
     mesh.colors.extend(&part.colors);
     mesh.triangles.extend(part.triangles.iter().map(|triangle| order.map(|corner| base + triangle[corner])));
 }

@@ -1,13 +1,17 @@
 //! Walls, roofs, paving and the houses of the hill town. Lengths are metres, and fronts face +Z.
 
-use std::f32::consts::{PI, TAU};
+use std::f32::consts::PI;
 
 use fastrand::Rng;
 use glam::{Vec2, Vec3, vec2, vec3};
 
+use super::finish::{Finish, Mapping};
+use super::floor::{self, FLOOR_SIDE};
 use super::ornament::BAY;
-use super::sculpture::{Sculpture, outline, rgb, smoothstep};
+use super::sculpture::{Sculpture, outline};
+use crate::samples::Surface;
 use crate::samples::noise::{fractal, noise};
+use crate::samples::shading::{rgb, smoothstep};
 
 pub(super) const ATTIC_HEIGHT: f32 = 3.2;
 pub(super) const WING_DEPTH: f32 = 8.0;
@@ -19,8 +23,9 @@ const TRIM: u32 = 0xefe4cf;
 const PLASTERS: [u32; 7] = [0xf0dcb4, 0xe8bf86, 0xf4ead6, 0xdd9f78, 0xeccf9a, 0xe6b9a0, 0xf2e2c4];
 
 /// A plain box: the town's flat walls, floors and rails.
-pub(super) fn slab(min: [f32; 3], max: [f32; 3], color: u32) -> Sculpture {
+pub(super) fn slab(min: [f32; 3], max: [f32; 3], color: u32, finish: Finish) -> Sculpture {
     let mut slab = Sculpture::default();
+    slab.finish(finish, Mapping::Projected(BAY));
     slab.block(min, max, rgb(color));
     slab
 }
@@ -28,17 +33,21 @@ pub(super) fn slab(min: [f32; 3], max: [f32; 3], color: u32) -> Sculpture {
 /// One bay of stained plaster with a framed, shuttered window.
 pub(super) fn window_wall(seed: u32, height: f32, plaster: Vec3) -> Sculpture {
     let mut wall = Sculpture::rough(0.003);
+    wall.finish(Finish::Detailed(Surface::Plaster), Mapping::Projected(BAY));
     wall.sheet([BAY, height], [2, 2], move |u, v| {
         let at = vec3((u - 0.5) * BAY, v * height, 0.3);
         let stain = fractal(at * vec3(1.6, 0.6, 1.0), 3, seed) * (u * PI).sin();
         (at, plaster * (0.97 + 0.06 * stain - 0.2 * smoothstep(0.72, 1.0, v)))
     });
     let (sill, top, light) = (0.25 * height, 0.76 * height, plaster.max_element());
+    wall.finish(Finish::Detailed(Surface::Limestone), Mapping::Projected(2.0));
     wall.block([-0.62, sill, 0.2], [0.62, top + 0.12, 0.36], rgb(TRIM) * light);
     wall.block([-0.78, sill - 0.12, 0.2], [0.78, sill, 0.5], rgb(TRIM) * light);
     wall.block([-0.8, top + 0.12, 0.2], [0.8, top + 0.26, 0.54], rgb(TRIM) * light);
     for side in [-1.0, 1.0] {
+        wall.finish(Finish::Glossy, Mapping::None);
         wall.block([0.25 * side - 0.22, sill + 0.08, 0.3], [0.25 * side + 0.22, top, 0.37], rgb(GLASS));
+        wall.finish(Finish::Satin, Mapping::None);
         wall.sheet([0.3, 2.0], [1, 1], move |u, v| {
             let slat = (v * 18.0).fract() * smoothstep(0.45, 0.38, (u - 0.5).abs());
             let at = vec3(0.88 * side + 0.5 * (u - 0.5), sill + v * (top - sill), 0.38 - 0.03 * slat);
@@ -49,8 +58,10 @@ pub(super) fn window_wall(seed: u32, height: f32, plaster: Vec3) -> Sculpture {
 }
 
 /// Adds a slope of curved tiles, from the `eave` up to the `ridge`, each given by its two ends.
-fn add_tiles(to: &mut Sculpture, eave: [Vec3; 2], ridge: [Vec3; 2], seed: u32) {
+fn add_tiles(to: &mut Sculpture, eave: [Vec3; 2], ridge: [Vec3; 2], finish: Finish, seed: u32) {
     let size = [eave[0].distance(eave[1]), eave[0].midpoint(eave[1]).distance(ridge[0].midpoint(ridge[1]))];
+    // The image's 16 by 16 tiles lie exactly on the modelled ones.
+    to.finish(finish, Mapping::repeating((size[0] / 0.33).round() / 16.0, size[1] / 0.45 / 16.0));
     to.sheet([2.0 * size[0], 1.4 * size[1]], [1, 1], move |u, v| {
         let tile = vec2(u * (size[0] / 0.33).round(), v * size[1] / 0.45);
         let roll = (tile.x * PI).sin().abs();
@@ -64,7 +75,8 @@ fn add_tiles(to: &mut Sculpture, eave: [Vec3; 2], ridge: [Vec3; 2], seed: u32) {
 /// The wall at the end of a wing, up to the roof.
 pub(super) fn gable(eaves: f32) -> Sculpture {
     const PLASTER: u32 = 0xecc590;
-    let mut gable = slab([-0.3, -0.5, -WING_DEPTH - 0.1], [0.3, eaves, 0.28], PLASTER);
+    let mut gable =
+        slab([-0.3, -0.5, -WING_DEPTH - 0.1], [0.3, eaves, 0.28], PLASTER, Finish::Detailed(Surface::OldPlaster));
     for side in [-1.0, 1.0] {
         gable.sheet([1.0; 2], [1, 1], move |u, v| {
             let z = side * (0.5 - u) * (WING_DEPTH + 2.0) * (1.0 - 0.99 * v) - WING_DEPTH / 2.0;
@@ -79,48 +91,29 @@ pub(super) fn roof(seed: u32) -> Sculpture {
     let mut roof = Sculpture::default();
     let ends = |y: f32, z: f32, way: f32| [-way, way].map(|side| vec3(side * BAY / 2.0, y, z));
     for (z, way) in [(1.0, 1.0), (-WING_DEPTH - 1.0, -1.0)] {
-        add_tiles(&mut roof, ends(0.04, z, way), ends(ROOF_HEIGHT, -WING_DEPTH / 2.0, way), seed);
+        let (eave, ridge) = (ends(0.04, z, way), ends(ROOF_HEIGHT, -WING_DEPTH / 2.0, way));
+        add_tiles(&mut roof, eave, ridge, Finish::Detailed(Surface::RoofTiles), seed);
     }
+    roof.finish(Finish::Bare, Mapping::None);
     roof.block([-BAY / 2.0, -0.06, -WING_DEPTH - 0.95], [BAY / 2.0, 0.0, 0.95], rgb(0x6a4c38));
     roof
 }
 
-/// The panel of the courtyard's floor around `centre`: rings round the fountain, paths, and a chequer between.
+/// The panel of the courtyard's floor around `centre`.
 pub(super) fn paving(centre: Vec2, seed: u32) -> Sculpture {
     let mut panel = Sculpture::rough(0.002);
+    let corner = (centre + vec2(-PANEL, PANEL) / 2.0) / FLOOR_SIDE + 0.5;
+    panel.finish(Finish::Floor, Mapping::Stretched { corner, repeats: Vec2::splat(PANEL / FLOOR_SIDE) });
     panel.sheet([PANEL; 2], [4, 4], move |u, v| {
         let local = vec2(u - 0.5, 0.5 - v) * PANEL;
-        let at = centre + local;
-        let (radius, from_axis, from_middle) = (at.length(), at.abs().min_element(), at.abs().max_element());
-        let (stones, color) = if radius < 8.0 {
-            let (ring, around) = (radius / 0.5, at.to_angle() / TAU);
-            let ray = ((around * 16.0).rem_euclid(1.0) - 0.5).abs() * 2.0 > (radius - 5.0) / 2.5;
-            let color = if radius > 7.5 {
-                0x77808a
-            } else if ray {
-                0xc07a58
-            } else {
-                0xeadfc8
-            };
-            (vec2(ring, around * 64.0), color)
-        } else if from_axis < 2.0 || from_middle > 17.0 {
-            let border = (from_axis - 1.75).abs() < 0.25 && from_middle < 17.0 || (from_middle - 17.25).abs() < 0.25;
-            (vec2(at.x * 2.0, at.y + 0.5 * (at.x * 2.0).floor()), if border { 0x77808a } else { 0xe0d2b8 })
-        } else {
-            let diagonal = vec2(at.x + at.y, at.x - at.y);
-            (diagonal, if diagonal.floor().element_sum() as i32 % 2 == 0 { 0xe2d3b8 } else { 0xc9a07e })
-        };
-        let joint = smoothstep(0.46, 0.5, (stones - stones.floor() - 0.5).abs().max_element());
-        let tone =
-            0.95 + 0.1 * noise((stones.floor() * 0.61).extend(0.3), seed) + 0.05 * noise(at.extend(0.5) * 0.4, seed);
-        let sheltered = 1.0 - 0.3 * smoothstep(17.5, 21.5, from_middle) - 0.2 * smoothstep(5.8, 4.8, radius);
-        (vec3(local.x, -0.012 * joint, local.y), rgb(color) * tone * sheltered * (1.0 - 0.22 * joint))
+        let (color, joint) = floor::pattern(centre + local, seed);
+        (vec3(local.x, -0.012 * joint, local.y), color)
     });
     panel
 }
 
 /// Adds plastered walls with rows of windows, and a hipped roof. The walls go on below ground, to stand on a slope.
-fn add_house(to: &mut Sculpture, half: Vec2, floors: u32, plaster: Vec3, seed: u32) {
+fn add_house(to: &mut Sculpture, half: Vec2, floors: u32, walls: Surface, plaster: Vec3, seed: u32) {
     let height = floors as f32 * 3.1 + 0.6;
     let corners = [vec2(-1.0, 1.0), vec2(1.0, 1.0), vec2(1.0, -1.0), vec2(-1.0, -1.0)];
     let lift = |at: Vec2, y: f32| vec3(at.x, y, at.y);
@@ -128,6 +121,7 @@ fn add_house(to: &mut Sculpture, half: Vec2, floors: u32, plaster: Vec3, seed: u
         let ends = [corners[side], corners[(side + 1) % 4]];
         let [left, right] = ends.map(|corner| corner * half);
         let columns = (left.distance(right) / 2.6).round();
+        to.finish(Finish::Tinted(walls), Mapping::Projected(2.0 * BAY));
         to.sheet([left.distance(right), height], [1, 1], move |u, v| {
             let y = v * (height + 6.0) - 6.0;
             let cell = vec2((u * columns).fract() - 0.5, (y / 3.1).fract() - 0.55).abs();
@@ -137,24 +131,39 @@ fn add_house(to: &mut Sculpture, half: Vec2, floors: u32, plaster: Vec3, seed: u
         });
         let ridge =
             ends.map(|corner| lift(corner * (half - half.min_element() + 0.01), height + 0.5 * half.min_element()));
-        add_tiles(to, ends.map(|corner| lift(corner * (half + 0.6), height - 0.15)), ridge, seed);
+        add_tiles(
+            to,
+            ends.map(|corner| lift(corner * (half + 0.6), height - 0.15)),
+            ridge,
+            Finish::Tinted(Surface::RoofTiles),
+            seed,
+        );
     }
 }
 
 pub(super) fn house(seed: u32) -> Sculpture {
     let (mut house, mut random) = (Sculpture::default(), Rng::with_seed(seed.into()));
     let half = vec2(4.0 + 3.0 * random.f32(), 3.5 + 1.5 * random.f32());
-    add_house(&mut house, half, random.u32(2..5), rgb(PLASTERS[random.u32(..PLASTERS.len() as u32) as usize]), seed);
+    add_house(
+        &mut house,
+        half,
+        random.u32(2..5),
+        Surface::OldPlaster,
+        rgb(PLASTERS[random.u32(..PLASTERS.len() as u32) as usize]),
+        seed,
+    );
     house
 }
 
 /// A bell tower, 44 high.
 pub(super) fn tower(seed: u32) -> Sculpture {
     let mut tower = Sculpture::default();
-    add_house(&mut tower, Vec2::splat(2.8), 11, rgb(0xe2b88a), seed);
+    add_house(&mut tower, Vec2::splat(2.8), 11, Surface::Brick, rgb(0xe2b88a), seed);
+    tower.finish(Finish::Bare, Mapping::None);
     for y in [12.4, 21.7, 27.9, 34.1] {
         tower.block([-3.15, y, -3.15], [3.15, y + 0.5, 3.15], rgb(TRIM));
     }
+    tower.finish(Finish::Satin, Mapping::None);
     tower.lathe(Vec3::Y * 35.0, [12.0, 9.0], [8, 1], |_, v| (vec2(2.6 - 2.58 * v, 9.0 * v), rgb(0x6fa394)));
     tower
 }
@@ -165,7 +174,8 @@ pub(super) fn basilica(seed: u32) -> Sculpture {
     const LANTERN: [[f32; 2]; 7] =
         [[1.6, 34.0], [1.4, 34.5], [1.4, 37.0], [2.0, 37.2], [0.8, 38.0], [0.2, 39.5], [0.02, 41.0]];
     let mut basilica = Sculpture::default();
-    add_house(&mut basilica, vec2(17.0, 11.0), 4, rgb(0xf2e6cc), seed);
+    add_house(&mut basilica, vec2(17.0, 11.0), 4, Surface::Plaster, rgb(0xf2e6cc), seed);
+    basilica.finish(Finish::Bare, Mapping::None);
     basilica.lathe(Vec3::ZERO, [58.0, 9.0], [16, 1], |angle, v| {
         let window = smoothstep(0.75, 0.8, (angle * 16.0).cos() * 0.5 + 0.5) * smoothstep(0.2, 0.18, (v - 0.65).abs());
         (vec2(9.0 - 0.4 * window + 0.7 * smoothstep(0.9, 0.93, v), 13.0 + 8.2 * v), rgb(TRIM).lerp(rgb(GLASS), window))

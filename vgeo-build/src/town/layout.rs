@@ -8,12 +8,15 @@ use fastrand::Rng;
 use glam::{Affine3A, Quat, Vec2, Vec3, vec2, vec3};
 
 use super::buildings::{self, ATTIC_HEIGHT, PANEL, WING_DEPTH};
+use super::finish::Finish;
+use super::materials::{BRONZE, FOLIAGE, LIMESTONE, MARBLE, MaterialSpec, PAINTED, ROCK, ROSE_MARBLE, TERRACOTTA};
 use super::nature::{self, BLOSSOM, DARK, HILL, OAK, OLIVE};
 use super::ornament::{
     self, ARCH_HEIGHT, BALUSTER_HEIGHT, BAY, CAPITAL_HEIGHT, CORNICE_HEIGHT, FRIEZE_HEIGHT, SHAFT_HEIGHT,
 };
-use super::sculpture::{Sculpture, rgb};
+use super::sculpture::Sculpture;
 use super::{INSTANCES, MESHES, MIRRORED, MOST_USES, SHEARED};
+use crate::samples::{Surface, shading::rgb};
 
 const HALF: f32 = 20.0;
 const GALLERY_DEPTH: f32 = 4.0;
@@ -21,17 +24,6 @@ const GALLERY_DEPTH: f32 = 4.0;
 /// coarse to represent it.
 const GROUND_LEVEL: f32 = -0.3;
 const PETALS: [u32; 5] = [0xe8435a, 0xf7f0e0, 0x9a78dc, 0xf6c23e, 0xee7fb4];
-
-/// A material: its name, its linear colour, and whether it is double-sided.
-pub(super) type MaterialSpec = (&'static str, [f32; 3], bool);
-const LIMESTONE: MaterialSpec = ("limestone", [0.86, 0.76, 0.6], false);
-const MARBLE: MaterialSpec = ("marble", [0.9, 0.88, 0.83], false);
-const ROSE_MARBLE: MaterialSpec = ("rose marble", [0.78, 0.5, 0.4], false);
-const TERRACOTTA: MaterialSpec = ("terracotta", [0.62, 0.25, 0.12], false);
-const BRONZE: MaterialSpec = ("gilt bronze", [0.9, 0.6, 0.16], false);
-const ROCK: MaterialSpec = ("rock", [0.42, 0.39, 0.34], false);
-const PAINTED: MaterialSpec = ("painted", [0.9; 3], false);
-const FOLIAGE: MaterialSpec = ("foliage", [1.0; 3], true);
 
 /// One mesh of the town, before it has a triangle count.
 pub(super) struct Entry {
@@ -137,7 +129,14 @@ impl Layout {
     }
 
     fn kit(&mut self) -> Kit {
-        let rail = |_| buildings::slab([-BAY / 2.0, 0.0, -0.15], [BAY / 2.0, 0.13, 0.15], 0xffffff);
+        let rail = |_| {
+            buildings::slab(
+                [-BAY / 2.0, 0.0, -0.15],
+                [BAY / 2.0, 0.13, 0.15],
+                0xffffff,
+                Finish::Tinted(Surface::Marble),
+            )
+        };
         let flowers = |seed| nature::shrub(seed, OAK, Some(PETALS[seed as usize % PETALS.len()]));
         let creeper = |seed| nature::creeper(seed, [0xd8388c, 0xa584e6, 0xe0447a][seed as usize % 3]);
         Kit {
@@ -170,10 +169,12 @@ impl Layout {
             self.one("paving", PAINTED, 0.7, at(centre.x, 0.0, centre.y), |_| buildings::paving(centre, floor_seed));
         }
         let hedges = self.kind("hedge", FOLIAGE, 0.4, 2, |seed| nature::shrub(seed, [0x1f4020, 0x679a38], None));
-        let soil = self.kind("bed", PAINTED, 0.0, 1, |_| buildings::slab([-3.4, 0.0, -3.4], [3.4, 0.1, 3.4], 0x3d4a28));
+        let soil = self.kind("bed", PAINTED, 0.0, 1, |_| {
+            buildings::slab([-3.4, 0.0, -3.4], [3.4, 0.1, 3.4], 0x3d4a28, Finish::Tinted(Surface::Turf))
+        });
         let petals = self.kind("petals", FOLIAGE, 0.1, 4, |_| nature::fallen_petals());
-        let blossoms = self.kind("judas-tree", FOLIAGE, 10.0, 1, |seed| nature::tree(seed, BLOSSOM));
-        let oaks = self.kind("orange-tree", FOLIAGE, 10.0, 1, |seed| nature::tree(seed, OAK));
+        let blossoms = self.kind("judas-tree", FOLIAGE, 10.0, 1, |seed| nature::garden_tree(seed, BLOSSOM));
+        let oaks = self.kind("orange-tree", FOLIAGE, 10.0, 1, |seed| nature::garden_tree(seed, OAK));
         for (quarter, corner) in [vec2(-1.0, -1.0), vec2(1.0, -1.0), vec2(1.0, 1.0), vec2(-1.0, 1.0)].iter().enumerate()
         {
             let centre = vec3(corner.x, 0.0, corner.y) * 11.0;
@@ -273,7 +274,9 @@ impl Layout {
                 ([-HALF, floors[2] - 0.5, -GALLERY_DEPTH], [HALF, eaves, 0.2], 0x86705c),
             ];
             for (min, max, color) in slabs {
-                self.one("wall", PAINTED, 0.0, wing, |_| buildings::slab(min, max, color));
+                self.one("wall", PAINTED, 0.0, wing, |_| {
+                    buildings::slab(min, max, color, Finish::Detailed(Surface::Plaster))
+                });
             }
             for end in [-HALF, HALF] {
                 self.one("gable", PAINTED, 0.0, wing * at(end, 0.0, 0.0), |_| buildings::gable(eaves));

@@ -4,7 +4,10 @@
 //! of 10.75 billion triangles. Planning it takes milliseconds; each mesh is generated when it is asked for.
 
 mod buildings;
+mod finish;
+mod floor;
 mod layout;
+mod materials;
 mod nature;
 mod ornament;
 mod sculpture;
@@ -12,9 +15,10 @@ mod sculpture;
 use std::fmt;
 
 use glam::DAffine3;
-use vgeo_format::{Camera, Material};
+use vgeo_format::{Camera, Material, MaterialOf};
 
 use crate::Mesh;
+pub use finish::TownImage;
 use layout::Entry;
 use sculpture::Sculpture;
 
@@ -42,7 +46,7 @@ pub struct Town {
 pub struct TownMesh {
     /// Its unique name.
     pub name: String,
-    /// Its material, whose colour multiplies the mesh's vertex colours.
+    /// What it is made of, whose colour multiplies the mesh's vertex colours. [`TownMesh::materials`] adds the images.
     pub material: Material,
     /// Exactly how many triangles [`TownMesh::generate`] gives.
     pub triangles: u64,
@@ -56,6 +60,11 @@ impl TownMesh {
     /// Generates the mesh on the current rayon pool, the same each time.
     pub fn generate(&self) -> Mesh {
         self.sculpture.mesh(self.triangles, self.seed)
+    }
+
+    /// The material of each of the mesh's slots.
+    pub fn materials(&self) -> Vec<MaterialOf<TownImage>> {
+        self.sculpture.slot_finishes().into_iter().map(|finish| finish.applied_to(self.material.clone())).collect()
     }
 }
 
@@ -82,23 +91,28 @@ impl Town {
         }
         let entries = layout::lay_out(seed);
         let counts = full_triangle_counts(&entries);
-        let mesh = |(index, (entry, full)): (u64, (Entry, i64))| {
-            let (name, [red, green, blue], double_sided) = entry.material;
-            let base_color = [red, green, blue, 1.0];
-            TownMesh {
-                name: entry.name,
-                material: Material { name: name.into(), base_color, double_sided, ..Material::default() },
-                triangles: (even(full as f64 * scale) as u64).max(entry.sculpture.min_triangles()),
-                instances: entry.placements.iter().map(|placement| placement.as_daffine3()).collect(),
-                sculpture: entry.sculpture,
-                seed: seed << 12 ^ index,
-            }
+        let mesh = |(index, (entry, full)): (u64, (Entry, i64))| TownMesh {
+            name: entry.name,
+            material: entry.material.material(),
+            triangles: (even(full as f64 * scale) as u64).max(entry.sculpture.min_triangles()),
+            instances: entry.placements.iter().map(|placement| placement.as_daffine3()).collect(),
+            sculpture: entry.sculpture,
+            seed: seed << 12 ^ index,
         };
         Ok(Self {
             meshes: (0..).zip(entries.into_iter().zip(counts)).map(mesh).collect(),
             camera: Camera { eye: [-5.5, 6.4, 18.5], at: [2.2, 5.0, -6.0], fov: 52.0 },
             sun: [-0.55, 0.62, 0.56],
         })
+    }
+
+    /// The same town in vertex colours alone: each mesh has one matt material, and no UVs.
+    pub fn without_textures(mut self) -> Self {
+        for mesh in &mut self.meshes {
+            mesh.sculpture.remove_finishes();
+            (mesh.material.metallic, mesh.material.roughness) = (0.0, 1.0);
+        }
+        self
     }
 }
 
@@ -112,11 +126,17 @@ impl Town {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn into_plan(self) -> crate::plan::ConversionPlan {
-        use crate::plan::{ConversionPlan, Model, Placement};
+        use crate::plan::{ConversionPlan, Image, Model, Placement};
+        let mut images = std::collections::HashMap::new();
+        let mut image = |_, image: TownImage| {
+            let planned = || Image::generated(image.name(), glam::UVec2::splat(image.side()), move || image.generate());
+            Some(images.entry(image).or_insert_with(planned).clone())
+        };
         let model = |mesh: TownMesh| {
             let place = |&world_from_object: &DAffine3| Placement { node: mesh.name.clone(), world_from_object };
-            let (placements, materials) = (mesh.instances.iter().map(place).collect(), vec![mesh.material.clone()]);
-            Model::generated(mesh.name.clone(), mesh.triangles, materials, placements, move || mesh.generate())
+            let placements = mesh.instances.iter().map(place).collect();
+            let materials = mesh.materials().into_iter().map(|material| material.map_textures(&mut image)).collect();
+            Model::textured(mesh.name.clone(), mesh.triangles, materials, placements, move || mesh.generate())
         };
         let models = self.meshes.into_iter().map(model).collect();
         ConversionPlan { models, camera: Some(self.camera), sun: Some(self.sun), ..ConversionPlan::default() }

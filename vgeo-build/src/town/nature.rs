@@ -5,8 +5,11 @@ use std::f32::consts::TAU;
 use fastrand::Rng;
 use glam::{Vec2, Vec3, vec2, vec3};
 
-use super::sculpture::{Leaf, Sculpture, rgb, smoothstep};
+use super::finish::{Finish, Mapping};
+use super::sculpture::{Leaf, Sculpture};
+use crate::samples::Surface;
 use crate::samples::noise::{fractal, noise};
+use crate::samples::shading::{rgb, smoothstep};
 use crate::samples::shapes::{random_direction, random_in_ball};
 
 const TERRAIN_RADIUS: f32 = 53_500.0;
@@ -32,6 +35,7 @@ pub(super) fn ground(at: Vec2) -> f32 {
 /// A disc 107 km across, whose triangles grow with their distance from the courtyard.
 pub(super) fn terrain() -> Sculpture {
     let mut terrain = Sculpture::default();
+    terrain.finish(Finish::Tinted(Surface::Turf), Mapping::Projected(32.0));
     terrain.lathe(Vec3::ZERO, [TAU, 7.0], [128, 96], |angle, v| {
         let distance = (TERRAIN_RADIUS / 50.0 + 1.0).powf(1.0 - v) * 50.0 - 49.99;
         let at = vec2(angle.sin(), angle.cos()) * distance;
@@ -75,6 +79,15 @@ fn leaf_on(random: &mut Rng, centre: Vec3, radii: Vec3, colors: LeafColors, shel
 
 /// A tree about 6 high, with a branch to each clump of leaves.
 pub(super) fn tree(seed: u32, colors: LeafColors) -> Sculpture {
+    tree_with(seed, colors, Finish::Bare, Mapping::None)
+}
+
+/// A [`tree`] that is seen from near enough for its bark to show.
+pub(super) fn garden_tree(seed: u32, colors: LeafColors) -> Sculpture {
+    tree_with(seed, colors, Finish::Tinted(Surface::Bark), Mapping::repeating(2.0, 3.0))
+}
+
+fn tree_with(seed: u32, colors: LeafColors, bark: Finish, mapping: Mapping) -> Sculpture {
     let (mut tree, mut random) = (Sculpture::default(), Rng::with_seed(seed.into()));
     let fork = vec3(0.1, 2.1, 0.0);
     let clump = |_| {
@@ -82,10 +95,12 @@ pub(super) fn tree(seed: u32, colors: LeafColors) -> Sculpture {
         vec3(toward.x * 1.9, 3.2 + 2.0 * toward.y.abs() + 0.4 * random.f32(), toward.z * 1.9)
     };
     let clumps: [Vec3; 26] = std::array::from_fn(clump);
+    tree.finish(bark, mapping);
     tree.tube([vec3(0.0, -1.0, 0.0), vec3(-0.2, 1.0, 0.1), fork + 0.15 * Vec3::Y], [0.24, 0.14], rgb(BARK));
     for &clump in &clumps[..7] {
         tree.tube([fork - 0.2 * Vec3::Y, fork.midpoint(clump) - 0.4 * Vec3::Y, clump], [0.1, 0.025], rgb(BARK));
     }
+    tree.finish(Finish::Bare, Mapping::None);
     tree.leaves(24_000, 0.13, move |random| {
         let clump = clumps[random.u32(..clumps.len() as u32) as usize];
         leaf_on(random, clump, vec3(0.85, 0.6, 0.85), colors, 0.6 + 0.4 * smoothstep(3.0, 5.0, clump.y))

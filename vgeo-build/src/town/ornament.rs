@@ -6,8 +6,11 @@ use std::f32::consts::{PI, TAU};
 
 use glam::{Vec2, Vec3, vec2, vec3};
 
-use super::sculpture::{Sculpture, outline, rgb, smoothstep};
+use super::finish::{Finish, Mapping};
+use super::sculpture::{Sculpture, outline};
+use crate::samples::Surface;
 use crate::samples::noise::{fractal, noise};
+use crate::samples::shading::{rgb, smoothstep};
 
 /// From one column to the next.
 pub(super) const BAY: f32 = 4.0;
@@ -50,9 +53,14 @@ pub(super) fn shaft(seed: u32) -> Sculpture {
     const BASE: [[f32; 2]; 8] =
         [[0.36, 0.2], [0.45, 0.22], [0.42, 0.33], [0.31, 0.33], [0.32, 0.38], [0.39, 0.4], [0.34, 0.47], [0.27, 0.48]];
     let mut shaft = stone();
+    shaft.finish(Finish::Tinted(Surface::Marble), Mapping::Projected(2.0));
     shaft.block([-0.44, 0.0, -0.44], [0.44, 0.21, 0.44], patina(0.75));
+    shaft.finish(Finish::Tinted(Surface::Marble), Mapping::repeating(1.0, 0.3));
     shaft.lathe(Vec3::ZERO, [2.0, 0.6], [8, 4], |_, v| (outline(&BASE, v), patina(0.5 + 0.4 * v)));
     let twist = if seed.is_multiple_of(3) { 3.0 } else { 0.0 };
+    // Each variant shows another part of the image.
+    let corner = Vec2::splat((seed % 12) as f32 / 12.0);
+    shaft.finish(Finish::Tinted(Surface::Marble), Mapping::Stretched { corner, repeats: vec2(1.0, 1.3) });
     shaft.lathe(Vec3::ZERO, [2.6, 2.4], [8, 2], move |angle, v| {
         let flute = ((angle + twist * v) * 8.0).sin().abs() * smoothstep(0.0, 0.04, v) * smoothstep(1.0, 0.96, v);
         (vec2(0.29 - 0.05 * v * v - 0.028 * flute, 0.46 + (SHAFT_HEIGHT - 0.45) * v), patina(1.0 - 0.45 * flute))
@@ -120,6 +128,7 @@ pub(super) fn frieze(seed: u32, ground: Vec3) -> Sculpture {
 /// One bay of ledge, with a row of teeth beneath.
 pub(super) fn cornice() -> Sculpture {
     let mut cornice = stone();
+    cornice.finish(Finish::Tinted(Surface::Limestone), Mapping::Projected(2.0));
     cornice.block([-BAY / 2.0, 0.3, -FACE], [BAY / 2.0, CORNICE_HEIGHT, FACE + 0.42], patina(1.0));
     cornice.sheet([BAY, 0.6], [1, 3], |u, v| {
         let tooth = smoothstep(-0.2, 0.2, (u * 16.0 * TAU).cos()) * smoothstep(0.15, 0.2, v) * smoothstep(0.65, 0.6, v);
@@ -156,6 +165,7 @@ pub(super) fn urn(seed: u32) -> Sculpture {
         [0.01, 0.92],
     ];
     let mut urn = stone();
+    urn.finish(Finish::Tinted(Surface::Limestone), Mapping::repeating(2.0, 1.5));
     urn.lathe(Vec3::ZERO, [2.6, 2.0], [8, 8], move |angle, v| {
         let at = outline(&SHAPE, v);
         let ribs = (angle * 10.0).cos().abs() * smoothstep(0.26, 0.34, at.y) * smoothstep(0.54, 0.48, at.y);
@@ -286,6 +296,7 @@ pub(super) fn fountain(seed: u32) -> Sculpture {
 /// The rippled water in the fountain's bowls, and the jets between them.
 pub(super) fn water(seed: u32) -> Sculpture {
     let mut water = Sculpture::default();
+    water.finish(Finish::Glossy, Mapping::None);
     for [radius, height] in BOWLS {
         water.lathe(Vec3::Y * (height - 0.02 * radius), [TAU * radius, radius], [16, 2], move |angle, v| {
             let out = radius * (1.0 - 0.95 * v) * if radius > 3.0 { 1.0 } else { 0.93 };

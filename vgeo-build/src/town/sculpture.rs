@@ -3,12 +3,14 @@
 use std::f32::consts::TAU;
 
 use fastrand::Rng;
-use glam::{Affine3A, Vec2, Vec3};
+use glam::{Affine3A, DVec3, Vec2, Vec3};
 use rayon::prelude::*;
 
+use super::finish::{Finish, Mapping};
 use crate::Mesh;
 use crate::samples::noise::noise;
 use crate::samples::shapes::{append, cube_sphere, cuboid, random_direction, sheet};
+use crate::samples::uvs::{box_mapped, project};
 
 /// A position, and its colour as sRGB from 0 to 1.
 pub(super) type Painted = (Vec3, Vec3);
@@ -33,13 +35,41 @@ enum Part {
 #[derive(Default)]
 pub(super) struct Sculpture {
     parts: Vec<Part>,
+    /// Each finish and mapping, with the index of the part from which on they apply.
+    finishes: Vec<(usize, Finish, Mapping)>,
     /// The depth of the pitting on sheets and blobs, in metres.
     roughness: f32,
 }
 
 impl Sculpture {
     pub fn rough(roughness: f32) -> Self {
-        Self { parts: Vec::new(), roughness }
+        Self { roughness, ..Self::default() }
+    }
+
+    /// Sets the finish and the mapping of the parts that are added from now on.
+    pub fn finish(&mut self, finish: Finish, mapping: Mapping) {
+        self.finishes.push((self.parts.len(), finish, mapping));
+    }
+
+    /// Leaves every part bare and without UVs.
+    pub fn remove_finishes(&mut self) {
+        self.finishes.clear();
+    }
+
+    fn finish_of(&self, part: usize) -> (Finish, Mapping) {
+        let latest = self.finishes.iter().rfind(|&&(first_part, ..)| first_part <= part);
+        latest.map_or((Finish::Bare, Mapping::None), |&(_, finish, mapping)| (finish, mapping))
+    }
+
+    /// The finish of each material slot.
+    pub fn slot_finishes(&self) -> Vec<Finish> {
+        let mut finishes = Vec::new();
+        for (finish, _) in (0..self.parts.len()).map(|part| self.finish_of(part)) {
+            if !finishes.contains(&finish) {
+                finishes.push(finish);
+            }
+        }
+        finishes
     }
 
     /// Adds a surface over `u` (right) and `v` (up). Along each axis the number of cells is proportional to `size`, and
@@ -124,12 +154,32 @@ impl Sculpture {
                 too_dense = density;
             }
         }
-        let mut mesh = Mesh::default();
-        for (index, part) in (0u64..).zip(&self.parts) {
-            let part = self.mesh_part(part, part.resolution(fits), seed << 8 ^ index);
+        let (mut mesh, mut slots, finishes) = (Mesh::default(), Vec::new(), self.slot_finishes());
+        let has_uvs = self.finishes.iter().any(|(.., mapping)| !matches!(mapping, Mapping::None));
+        for (index, shape) in self.parts.iter().enumerate() {
+            let ((finish, mapping), resolution) = (self.finish_of(index), shape.resolution(fits));
+            let mut part = self.mesh_part(shape, resolution, seed << 8 ^ index as u64);
+            if has_uvs {
+                part = shape.with_uvs(part, resolution, mapping);
+            }
+            if finish.replaces_colors() {
+                part.colors.fill([255; 4]);
+            }
+            if finishes.len() > 1 {
+                let slot = finishes.iter().position(|&other| other == finish).expect("every finish has a slot");
+                slots.resize(slots.len() + part.triangles.len(), slot as u16);
+            }
             if mesh.triangles.is_empty() { mesh = part } else { append(&mut mesh, &part, Affine3A::IDENTITY) }
         }
+        mesh.slots = slots;
         top_up(&mut mesh, triangles as usize);
+        if finishes.iter().all(|finish| finish.replaces_colors()) {
+            mesh.colors = Vec::new();
+        }
+        if finishes.iter().any(|finish| finish.needs_tangents()) {
+            // Zero tangents follow the UVs.
+            mesh.tangents = vec![[0.0; 4]; mesh.positions.len()];
+        }
         mesh
     }
 
@@ -162,6 +212,29 @@ impl Sculpture {
 }
 
 impl Part {
+    /// Adds UVs to this part's `mesh`. Only sheets and blocks can be mapped.
+    fn with_uvs(&self, mut mesh: Mesh, [columns, rows]: [u32; 2], mapping: Mapping) -> Mesh {
+        let position = |vertex: u32| Vec3::from(mesh.positions[vertex as usize]);
+        let vertices = 0..mesh.positions.len() as u32;
+        mesh.uvs = match (self, mapping) {
+            (Self::Block { .. }, Mapping::Projected(period)) => return box_mapped(mesh, period),
+            (Self::Sheet { .. }, Mapping::Projected(period)) => {
+                let area_normal = |&[a, b, c]: &[u32; 3]| (position(b) - position(a)).cross(position(c) - position(a));
+                let facing = mesh.triangles.iter().map(|triangle| area_normal(triangle).as_dvec3()).sum::<DVec3>();
+                let axis = facing.abs().max_position();
+                vertices.map(|vertex| (project(position(vertex), axis) / period).into()).collect()
+            }
+            (Self::Sheet { .. }, Mapping::Stretched { corner, repeats }) => {
+                // A sheet's rows go up, and an image's go down.
+                let step = repeats / Vec2::new(columns as f32, -(rows as f32));
+                let cell = |vertex: u32| Vec2::new((vertex % (columns + 1)) as f32, (vertex / (columns + 1)) as f32);
+                vertices.map(|vertex| (corner + cell(vertex) * step).into()).collect()
+            }
+            _ => vec![[0.0; 2]; vertices.len()],
+        };
+        mesh
+    }
+
     /// Columns and rows; or, for leaves, how many there are and the segments of each.
     fn resolution(&self, density: f32) -> [u32; 2] {
         match self {
@@ -240,22 +313,17 @@ fn top_up(mesh: &mut Mesh, wanted: usize) {
             let colors = corners.map(|corner| mesh.colors[corner as usize].map(u16::from));
             mesh.positions.push((sum / 3.0).into());
             mesh.colors.push([0, 1, 2, 3].map(|at| (colors.iter().map(|color| color[at]).sum::<u16>() / 3) as u8));
+            if !mesh.uvs.is_empty() {
+                let sum: Vec2 = corners.iter().map(|&corner| Vec2::from(mesh.uvs[corner as usize])).sum();
+                mesh.uvs.push((sum / 3.0).into());
+            }
+            if let Some(&slot) = mesh.slots.get(index) {
+                mesh.slots.extend([slot; 2]);
+            }
             mesh.triangles[index] = [a, b, middle];
             mesh.triangles.extend([[b, c, middle], [c, a, middle]]);
         }
     }
-}
-
-/// A colour from its sRGB hex code.
-pub(super) fn rgb(code: u32) -> Vec3 {
-    let [_, red, green, blue] = code.to_be_bytes().map(f32::from);
-    Vec3::new(red, green, blue) / 255.0
-}
-
-/// Smoothstep from 0 at `from` to 1 at `to`. `to` may be less than `from`.
-pub(super) fn smoothstep(from: f32, to: f32, value: f32) -> f32 {
-    let t = ((value - from) / (to - from)).clamp(0.0, 1.0);
-    t * t * (3.0 - 2.0 * t)
 }
 
 /// The point at `v`, from 0 to 1, of the line through `points` with its corners rounded off.

@@ -49,6 +49,9 @@ enum Command {
         /// The page size in bytes
         #[arg(long, default_value_t = DEFAULT_PAGE_BYTES)]
         page_size: u32,
+        /// Writes it in vertex colours alone, with no images or UVs
+        #[arg(long)]
+        no_textures: bool,
         /// The folder to write
         #[arg(short, long)]
         output: PathBuf,
@@ -189,8 +192,8 @@ fn make_site(folder: &Path, triangles: u64, gigatexels: f64) -> anyhow::Result<(
 fn main() -> ExitCode {
     let Arguments { command, options } = Arguments::parse();
     let outcome = match command {
-        Some(Command::MakeTown { scale, page_size, output }) => {
-            town::generate(&mut Table::start(), &output, scale, page_size)
+        Some(Command::MakeTown { scale, page_size, no_textures, output }) => {
+            town::generate(&mut Table::start(), &output, scale, page_size, !no_textures)
         }
         Some(Command::MakeSite { triangles, gigatexels, output }) => make_site(&output, triangles, gigatexels),
         None => run(&options),

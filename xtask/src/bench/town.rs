@@ -23,7 +23,7 @@ use crate::{
 pub const SIZE: UVec2 = uvec2(1578, 746);
 const MEMORY_BYTES: u64 = 8 << 30;
 
-pub fn generate(table: &mut Table, folder: &Path, scale: f64, page_bytes: u32) -> anyhow::Result<()> {
+pub fn generate(table: &mut Table, folder: &Path, scale: f64, page_bytes: u32, textures: bool) -> anyhow::Result<()> {
     let start = Instant::now();
     let options = ConvertOptions {
         memory: MEMORY_BYTES.min(vgeo_build::convert::default_memory()),
@@ -32,16 +32,19 @@ pub fn generate(table: &mut Table, folder: &Path, scale: f64, page_bytes: u32) -
     };
     vgeo_tools::allocator::keep_within(options.memory);
     let mut peak_bytes = 0;
-    let converted = convert(Town::new(scale, Town::SEED)?.into_plan(), folder, &options, |_| {
-        peak_bytes = peak_bytes.max(process_bytes())
-    })?;
+    let town = Town::new(scale, Town::SEED)?;
+    let town = if textures { town } else { town.without_textures() };
+    let converted = convert(town.into_plan(), folder, &options, |_| peak_bytes = peak_bytes.max(process_bytes()))?;
     let seconds = start.elapsed().as_secs_f64();
     ensure!(converted.report.failures.is_empty(), "the town did not convert: {:?}", converted.report.failures[0]);
-    let bytes = open(folder)?.manifest.geometries.iter().map(|geometry| geometry.length).sum();
+    let manifest = open(folder)?.manifest;
+    let bytes = manifest.geometries.iter().map(|geometry| geometry.length).sum();
+    let texture_bytes = manifest.textures.iter().map(|texture| texture.length).sum();
     let measured = format!(
-        "{seconds:.1} s on {} threads; {} written; peak memory {}",
+        "{seconds:.1} s on {} threads; {} of geometry and {} of textures written; peak memory {}",
         rayon::current_num_threads(),
         megabytes(bytes),
+        megabytes(texture_bytes),
         megabytes(peak_bytes)
     );
     table.row(format_args!("generating and converting the town at scale {scale}"), measured);
@@ -51,7 +54,7 @@ pub fn generate(table: &mut Table, folder: &Path, scale: f64, page_bytes: u32) -
 /// Generates the town unless the folder has it.
 pub fn ensure(table: &mut Table, folder: &Path, scale: f64) -> anyhow::Result<()> {
     if !folder.join(Manifest::FILE_NAME).exists() {
-        return generate(table, folder, scale, DEFAULT_PAGE_BYTES);
+        return generate(table, folder, scale, DEFAULT_PAGE_BYTES, true);
     }
     let heads = open(folder)?.containers.into_iter().filter_map(|container| Head::parse(&container.head?).ok());
     let planned: u64 = Town::new(scale, Town::SEED)?.meshes.iter().map(|mesh| mesh.triangles).sum();
