@@ -25,8 +25,10 @@ use super::{
     scan, tangents,
     text::{self, Lines, Words},
 };
-use crate::mesh::corners::VertexSplitter;
-use crate::plan::{LoadedPart, MeshSize, SourceMaterial};
+use crate::{
+    mesh::corners::VertexSplitter,
+    plan::{LoadedPart, MeshSize, SourceMaterial},
+};
 
 /// The three lists that a corner indexes, in the order of `v/vt/vn`.
 const LISTS: [&str; 3] = ["vertex", "texture coordinate", "normal"];

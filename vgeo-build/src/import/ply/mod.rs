@@ -17,8 +17,10 @@ use super::{
     polygon::{Triangulator, strip_triangles},
     scan, text,
 };
-use crate::mesh::corners::VertexSplitter;
-use crate::plan::{LoadedPart, MeshSize, SourceMaterial};
+use crate::{
+    mesh::corners::VertexSplitter,
+    plan::{LoadedPart, MeshSize, SourceMaterial},
+};
 
 /// Estimates the size from the header alone, counting every face as one triangle. It also gives a material for each
 /// image that the header names.
