@@ -76,7 +76,7 @@ fn add_tiles(to: &mut Sculpture, eave: [Vec3; 2], ridge: [Vec3; 2], finish: Fini
 pub(super) fn gable(eaves: f32) -> Sculpture {
     const PLASTER: u32 = 0xecc590;
     let mut gable =
-        slab([-0.3, -0.5, -WING_DEPTH - 0.1], [0.3, eaves, 0.28], PLASTER, Finish::Detailed(Surface::OldPlaster));
+        slab([-0.3, -0.5, -WING_DEPTH - 0.1], [0.3, eaves, 0.28], PLASTER, Finish::Detailed(Surface::Plaster));
     for side in [-1.0, 1.0] {
         gable.sheet([1.0; 2], [1, 1], move |u, v| {
             let z = side * (0.5 - u) * (WING_DEPTH + 2.0) * (1.0 - 0.99 * v) - WING_DEPTH / 2.0;

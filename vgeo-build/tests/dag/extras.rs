@@ -93,3 +93,16 @@ fn tangents_that_differ_at_every_corner_do_not_stall_simplification() {
         assert!(pair[1].triangles * 10 <= pair[0].triangles * 7, "{pair:?}");
     }
 }
+
+#[test]
+fn a_huge_fan_gets_zero_tangents_and_the_rest_of_the_mesh_its_own() {
+    let mut mesh = height_field(40, |_, _| 0.0);
+    mesh.uvs = mesh.positions.iter().map(|&[x, y, _]| [x, 1.0 - y]).collect();
+    mesh.triangles.splice(0..0, (1..1500).map(|at| [0, at, at + 1]));
+    mesh.compute_tangents(0).unwrap();
+    let tangents = |triangle: &[u32; 3]| triangle.map(|vertex| Vec4::from(mesh.tangents[vertex as usize]));
+    // The field's first two triangles touch the fan's centre too.
+    let (fan, rest) = mesh.triangles.split_at(1501);
+    assert!(fan.iter().flat_map(tangents).all(|tangent| tangent == Vec4::ZERO));
+    assert!(rest.iter().flat_map(tangents).all(|tangent| tangent.abs_diff_eq(Vec4::new(1.0, 0.0, 0.0, 1.0), 1e-5)));
+}

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use glam::DAffine3;
-use vgeo_build::town::Town;
+use vgeo_build::{samples::Surface, town::Town};
+use vgeo_format::TextureRole;
 
 use crate::support::*;
 
@@ -39,6 +40,48 @@ fn each_kind_of_mesh_has_its_planned_size_and_builds() {
                 assert_eq!(generated, mesh.generate());
                 assert_tiny_root(&mesh.name, &container(&generated));
             }
+        }
+    }
+}
+
+#[test]
+fn meshes_have_the_slots_uvs_and_tangents_that_their_materials_need_and_no_more() {
+    let town = || Town::new(1e-4, Town::SEED).unwrap();
+    let (mut kinds, mut textured) = (HashSet::new(), 0);
+    for (mesh, plain) in town().meshes.into_iter().zip(town().without_textures().meshes) {
+        if !kinds.insert(mesh.name.trim_end_matches(char::is_numeric).to_owned()) {
+            continue;
+        }
+        let (generated, materials) = (mesh.generate(), mesh.materials());
+        let has = |role| materials.iter().any(|material| material.textures.contains_key(&role));
+        assert_eq!(generated.slots.iter().max().map_or(1, |&last| usize::from(last) + 1), materials.len());
+        assert_eq!(!generated.uvs.is_empty(), has(TextureRole::BaseColor), "{}", mesh.name);
+        assert_eq!(!generated.tangents.is_empty(), has(TextureRole::Normal), "{}", mesh.name);
+        textured += usize::from(has(TextureRole::BaseColor));
+
+        let bare = plain.generate();
+        assert!(bare.uvs.is_empty() && bare.tangents.is_empty() && bare.slots.is_empty());
+        assert!(matches!(&plain.materials()[..], [only] if only.textures.is_empty() && only.roughness == 1.0));
+        let [with, without] = [generated, bare].map(|mesh| {
+            mesh.triangles.as_flattened().iter().map(|&vertex| mesh.positions[vertex as usize]).collect::<Vec<_>>()
+        });
+        assert!(with == without, "{} changes its shape", mesh.name);
+    }
+    assert!(textured > 10);
+}
+
+#[test]
+fn surfaces_change_no_more_across_their_edges_than_within() {
+    use Surface::*;
+    const SIDE: usize = 128;
+    for surface in [Plaster, OldPlaster, Brick, RoofTiles, Mosaic, Limestone, Marble, Granite, Bark, Turf] {
+        let color = surface.paint(SIDE as u32).color;
+        for [line_step, step] in [[1, SIDE], [SIDE, 1]] {
+            let green = |line: usize, at: usize| color[4 * (line % SIDE * line_step + at * step) + 1];
+            let change =
+                |line| (0..SIDE).map(|at| u32::from(green(line, at).abs_diff(green(line + 1, at)))).sum::<u32>();
+            let (within, across) = ((0..SIDE - 1).map(change).max().unwrap(), change(SIDE - 1));
+            assert!(within > 0 && across <= within * 11 / 10, "{surface:?}: {across} across, and {within} within");
         }
     }
 }

@@ -18,11 +18,11 @@ pub(super) fn plaster(uv: Vec2) -> Texel {
 }
 
 pub(super) fn old_plaster(uv: Vec2) -> Texel {
-    let wear = fractal(uv, [4, 4], 6, 60);
+    let wear = fractal(uv, [2, 2], 7, 60);
     let mut plaster = plaster(uv);
-    plaster.color *= 1.0 - 0.1 * smoothstep(0.2, 0.55, wear);
+    plaster.color *= 1.0 - 0.1 * smoothstep(0.2, 0.6, wear);
     plaster.height += 0.003;
-    plaster.lerp(brick(uv), smoothstep(0.55, 0.58, wear))
+    plaster.lerp(brick(uv), smoothstep(0.6, 0.62, wear))
 }
 
 pub(super) fn brick(uv: Vec2) -> Texel {

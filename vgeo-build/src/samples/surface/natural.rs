@@ -52,7 +52,7 @@ pub(super) fn turf(uv: Vec2) -> Texel {
     // Short strokes in two directions, bent by the clumps, read as blades.
     let bent = uv + 0.012 * clumps;
     let blades = noise(bent, [256, 64], 250).max(noise(bent, [64, 256], 260));
-    let grass = rgb(0xd8e8d0).lerp(rgb(0xf8ecc8), 0.5 + 0.5 * dryness + 0.3 * clumps);
+    let grass = rgb(0xdce8dc).lerp(rgb(0xfcf0dc), 0.5 + 0.5 * dryness + 0.3 * clumps);
     Texel {
         color: grass * (0.95 + 0.06 * clumps + 0.26 * blades),
         height: 0.003 * clumps + 0.0016 * blades,
