@@ -10,4 +10,5 @@ mod scene;
 mod stl;
 mod support;
 mod tangents;
+mod textures;
 mod writers;
