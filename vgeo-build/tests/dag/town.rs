@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use glam::DAffine3;
-use vgeo_build::{samples::Surface, town::Town};
+use vgeo_build::town::Town;
 use vgeo_format::TextureRole;
 
 use crate::support::*;
@@ -68,22 +68,6 @@ fn meshes_have_the_slots_uvs_and_tangents_that_their_materials_need_and_no_more(
         assert!(with == without, "{} changes its shape", mesh.name);
     }
     assert!(textured > 10);
-}
-
-#[test]
-fn surfaces_change_no_more_across_their_edges_than_within() {
-    use Surface::*;
-    const SIDE: usize = 128;
-    for surface in [Plaster, OldPlaster, Brick, RoofTiles, Mosaic, Limestone, Marble, Granite, Bark, Turf] {
-        let color = surface.paint(SIDE as u32).color;
-        for [line_step, step] in [[1, SIDE], [SIDE, 1]] {
-            let green = |line: usize, at: usize| color[4 * (line % SIDE * line_step + at * step) + 1];
-            let change =
-                |line| (0..SIDE).map(|at| u32::from(green(line, at).abs_diff(green(line + 1, at)))).sum::<u32>();
-            let (within, across) = ((0..SIDE - 1).map(change).max().unwrap(), change(SIDE - 1));
-            assert!(within > 0 && across <= within * 11 / 10, "{surface:?}: {across} across, and {within} within");
-        }
-    }
 }
 
 #[test]

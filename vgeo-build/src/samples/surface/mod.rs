@@ -4,7 +4,7 @@ mod masonry;
 mod natural;
 mod pattern;
 
-use glam::{Vec3, vec2, vec3};
+use glam::{Vec2, Vec3, vec2, vec3};
 use rayon::prelude::*;
 
 use self::pattern::Texel;
@@ -46,9 +46,8 @@ pub struct SurfaceMaps {
 }
 
 impl Surface {
-    /// Paints the maps with `side` pixels a side, on the current rayon pool.
-    pub fn paint(self, side: u32) -> SurfaceMaps {
-        let pattern = match self {
+    fn pattern(self) -> fn(Vec2) -> Texel {
+        match self {
             Self::Plaster => masonry::plaster,
             Self::OldPlaster => masonry::old_plaster,
             Self::Brick => masonry::brick,
@@ -59,8 +58,12 @@ impl Surface {
             Self::Granite => natural::granite,
             Self::Bark => natural::bark,
             Self::Turf => natural::turf,
-        };
-        let side = side as usize;
+        }
+    }
+
+    /// Paints the maps with `side` pixels a side, on the current rayon pool.
+    pub fn paint(self, side: u32) -> SurfaceMaps {
+        let (pattern, side) = (self.pattern(), side as usize);
         let rows = || (0..side).into_par_iter();
         let texel = |x: usize, y: usize| pattern((vec2(x as f32, y as f32) + 0.5) / side as f32);
         let texels: Vec<Vec<Texel>> = rows().map(|y| (0..side).map(|x| texel(x, y)).collect()).collect();
@@ -89,4 +92,33 @@ pub(crate) fn pixels(side: usize, channels_at: impl Fn(usize, usize) -> Vec3 + S
         }
     });
     pixels.into_flattened()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Surface::*, *};
+
+    #[test]
+    fn every_surface_repeats_along_u_and_v() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for surface in [Plaster, OldPlaster, Brick, RoofTiles, Mosaic, Limestone, Marble, Granite, Bark, Turf] {
+            for _ in 0..1000 {
+                let uv = (vec2(random.u32(..1024) as f32, random.u32(..1024) as f32) + 0.5) / 1024.0;
+                let [here, right, below] = [uv, uv + Vec2::X, uv + Vec2::Y].map(surface.pattern());
+                for other in [right, below] {
+                    assert!(here.color.abs_diff_eq(other.color, 1.0 / 255.0), "{surface:?} at {uv}");
+                    assert!((here.height - other.height).abs() < 1e-5, "{surface:?} at {uv}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn normals_lean_right_and_left_on_the_sides_of_a_tile_and_up_and_down_at_its_ends() {
+        // The first tile of the mosaic is 32 pixels across, and its edges are bevelled.
+        let normal = Mosaic.paint(384).normal;
+        let at = |x: usize, y: usize, channel: usize| normal[4 * (y * 384 + x) + channel];
+        assert!(at(1, 16, 0) < 100 && at(30, 16, 0) > 155);
+        assert!(at(16, 1, 1) > 155 && at(16, 30, 1) < 100);
+    }
 }
