@@ -86,19 +86,21 @@ pub(super) struct PartConverter<'a> {
     folder: &'a Folder,
     journal: &'a Journal,
     textures: &'a TextureTable,
+    /// Whether textures are converted. Without them, tangents and second UVs have no use.
+    has_textures: bool,
     /// A hasher seeded with the builder's version. Every journal key starts from it.
     builder: Xxh3,
 }
 
 impl<'a> PartConverter<'a> {
-    pub fn new(folder: &'a Folder, journal: &'a Journal, textures: &'a TextureTable) -> Self {
+    pub fn new(folder: &'a Folder, journal: &'a Journal, textures: &'a TextureTable, has_textures: bool) -> Self {
         let mut builder = Xxh3::new();
         builder.update(format!("{} {FORMAT_VERSION}", env!("CARGO_PKG_VERSION")).as_bytes());
         // The version number misses changes between releases, so also hash the builder's output for a small sample.
         builder.update(
             &build(samples::torus(24, 12), &BuildOptions::default()).map(|built| built.bytes).unwrap_or_default(),
         );
-        Self { folder, journal, textures, builder }
+        Self { folder, journal, textures, has_textures, builder }
     }
 
     /// Converts one part. An error fails only this part.
@@ -113,6 +115,9 @@ impl<'a> PartConverter<'a> {
     ) -> Result<Outcome, JobError> {
         let mut loaded = part.load()?;
         self.textures.add_coverage(part, &loaded);
+        if !self.has_textures {
+            (loaded.mesh.tangents, loaded.mesh.second_uvs) = (Vec::new(), Vec::new());
+        }
         // If some parts of a merge failed and the rest is degenerate, report a failure instead of skipping it.
         let lost = loaded.failures.first().map(|lost| format!("the rest is degenerate, and this failed: {lost}"));
         let degenerate = |cause: String| match lost {

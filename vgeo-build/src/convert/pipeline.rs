@@ -77,7 +77,7 @@ pub fn convert(
 
     let budget = Budget { memory: options.memory, shared: plan.shared_bytes };
     let textures = TextureTable::new(&plan, options, budget, || on_progress(counter.read(&[])));
-    let converter = PartConverter::new(&folder, &journal, &textures);
+    let converter = PartConverter::new(&folder, &journal, &textures, options.textures);
     let grids = choose_shared_grids(&plan.models, &jobs, budget);
     let build_options: Vec<_> = plan.models.iter().map(|model| in_object_units(&options.build, model)).collect();
     let mut report = empty_report(&plan, options, &textures);

@@ -1,10 +1,18 @@
 //! Gives a loaded part the tangents that its normal map needs.
 
-use crate::plan::LoadedPart;
+use vgeo_format::{Sampling, TextureRole};
 
-/// Computes tangents for a normal map on UV set `uv_set`. A mesh that is not valid gets none: the conversion checks it
-/// again, and reports what is wrong.
-pub(super) fn compute(loaded: &mut LoadedPart, uv_set: u8) {
+use crate::plan::{LoadedPart, SourceMaterial};
+
+/// How a material's normal map is sampled, or else its clear coat's. `None` if it has neither, and needs no tangents.
+pub(super) fn normal_map(material: &SourceMaterial) -> Option<&Sampling> {
+    let roles = [TextureRole::Normal, TextureRole::ClearcoatNormal];
+    roles.iter().find_map(|role| material.textures.get(role)).map(|binding| &binding.sampling)
+}
+
+/// Computes tangents for a normal map. A mesh that is not valid gets none: the conversion checks it again,
+/// and reports what is wrong.
+pub(super) fn compute(loaded: &mut LoadedPart, normal_map: &Sampling) {
     if loaded.check_and_trim().is_err() {
         return;
     }
@@ -15,7 +23,7 @@ pub(super) fn compute(loaded: &mut LoadedPart, uv_set: u8) {
         let relative = |vertex| (loaded.position(vertex) - origin).as_vec3().to_array();
         loaded.mesh.positions = (0..loaded.vertex_count()).map(relative).collect();
     }
-    loaded.mesh.compute_tangents_with(uv_set, &mut loaded.precise_positions).ok();
+    loaded.mesh.compute_tangents_with(normal_map, &mut loaded.precise_positions).ok();
     if is_precise {
         loaded.mesh.positions = Vec::new();
     }

@@ -98,16 +98,16 @@ impl Part {
         self.image_uses.iter().map(|image_use| &image_use.image)
     }
 
-    /// Loads the geometry, checks its indices and numbers, and drops the vertices that no triangle uses. A mesh without
-    /// UVs loses its textures, and UDIM materials are split by tile.
+    /// Loads the geometry, checks its indices and numbers, and drops the vertices that no triangle uses. A mesh loses
+    /// the textures whose UV set it lacks, and UDIM materials are split by tile.
     pub fn load(&self) -> Result<LoadedPart, PartError> {
         let mut loaded = (self.loader)()?;
         loaded.check_and_trim()?;
-        if loaded.mesh.uvs.is_empty() {
-            for material in &mut loaded.materials {
-                material.textures.retain(|_, binding| binding.sampling.uv_set != 0);
-            }
-        } else {
+        let has_uv_set = [&loaded.mesh.uvs, &loaded.mesh.second_uvs].map(|uvs| !uvs.is_empty());
+        for material in &mut loaded.materials {
+            material.textures.retain(|_, binding| has_uv_set.get(usize::from(binding.sampling.uv_set)) == Some(&true));
+        }
+        if has_uv_set[0] {
             udim::split_materials(&mut loaded.mesh, &mut loaded.materials)?;
         }
         Ok(loaded)

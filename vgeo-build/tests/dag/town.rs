@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use glam::DAffine3;
 use vgeo_build::town::Town;
+use vgeo_format::TextureRole;
 
 use crate::support::*;
 
@@ -41,6 +42,32 @@ fn each_kind_of_mesh_has_its_planned_size_and_builds() {
             }
         }
     }
+}
+
+#[test]
+fn meshes_have_the_slots_uvs_and_tangents_that_their_materials_need_and_no_more() {
+    let town = || Town::new(1e-4, Town::SEED).unwrap();
+    let (mut kinds, mut textured) = (HashSet::new(), 0);
+    for (mesh, plain) in town().meshes.into_iter().zip(town().without_textures().meshes) {
+        if !kinds.insert(mesh.name.trim_end_matches(char::is_numeric).to_owned()) {
+            continue;
+        }
+        let (generated, materials) = (mesh.generate(), mesh.materials());
+        let has = |role| materials.iter().any(|material| material.textures.contains_key(&role));
+        assert_eq!(generated.slots.iter().max().map_or(1, |&last| usize::from(last) + 1), materials.len());
+        assert_eq!(!generated.uvs.is_empty(), has(TextureRole::BaseColor), "{}", mesh.name);
+        assert_eq!(!generated.tangents.is_empty(), has(TextureRole::Normal), "{}", mesh.name);
+        textured += usize::from(has(TextureRole::BaseColor));
+
+        let bare = plain.generate();
+        assert!(bare.uvs.is_empty() && bare.tangents.is_empty() && bare.slots.is_empty());
+        assert!(matches!(&plain.materials()[..], [only] if only.textures.is_empty() && only.roughness == 1.0));
+        let [with, without] = [generated, bare].map(|mesh| {
+            mesh.triangles.as_flattened().iter().map(|&vertex| mesh.positions[vertex as usize]).collect::<Vec<_>>()
+        });
+        assert!(with == without, "{} changes its shape", mesh.name);
+    }
+    assert!(textured > 10);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use glam::{DVec3, Vec3, Vec4};
 use serde_json::{Value, json};
-use vgeo_build::{Mesh, import::import};
+use vgeo_build::{Mesh, convert::ConvertOptions, import::import};
 
 use super::{support::*, writers::*};
 
@@ -49,6 +49,37 @@ fn a_normal_map_keeps_given_tangents_or_has_them_computed() {
     assert_tangents(&tangents(upright(normal_mapped(), Some(given), false)), [1.0, 0.0, 0.0, 1.0]);
     assert_tangents(&tangents(upright(normal_mapped(), Some([f32::NAN; 4]), true)), [0.0; 4]);
     assert!(tangents(upright(json!({"emissiveTexture": {"index": 0}}), Some(given), true)).is_empty());
+}
+
+#[test]
+fn computed_tangents_follow_the_uvs_as_the_normal_map_reads_them() {
+    let tangents = |material: Value| load("a.glb", upright(material, None, true).glb()).mesh.tangents;
+    let over_a_base_color =
+        |map: Value| json!({"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}, "normalTexture": map});
+    let flipped = json!({"index": 0, "extensions": {"KHR_texture_transform": {"scale": [1, -1]}}});
+    assert_tangents(&tangents(over_a_base_color(json!({"index": 0, "texCoord": 1}))), [0.0, 1.0, 0.0, 1.0]);
+    assert_tangents(&tangents(over_a_base_color(flipped.clone())), [1.0, 0.0, 0.0, -1.0]);
+    assert_tangents(&tangents(json!({"normalTexture": flipped})), [1.0, 0.0, 0.0, -1.0]);
+    let clearcoat = json!({"extensions": {"KHR_materials_clearcoat": {"clearcoatNormalTexture": {"index": 0}}}});
+    assert_tangents(&tangents(clearcoat), [1.0, 0.0, 0.0, 1.0]);
+}
+
+#[test]
+fn second_uvs_and_tangents_are_stored_only_for_textures_that_use_them() {
+    let two_sets = json!({"normalTexture": {"index": 0}, "occlusionTexture": {"index": 0, "texCoord": 1}});
+    let loaded = load("a.glb", upright(two_sets.clone(), None, true).glb());
+    assert_eq!(loaded.mesh.second_uvs, [[0.0, 0.0], [0.0, 1.0], [1.0, 0.0]]);
+    for (material, textures, expected) in [
+        (two_sets.clone(), true, (true, true)),
+        (two_sets, false, (false, false)),
+        (normal_mapped(), true, (false, true)),
+    ] {
+        let scratch = Scratch::new();
+        let plan = import(&[scratch.write("a.glb", upright(material, None, true).glb())], false);
+        convert_into(plan, &scratch.path("out"), &ConvertOptions { textures, ..Default::default() });
+        let layout = containers(&scratch.path("out"))[0].head().layout;
+        assert_eq!((layout.second_uv_exponent.is_some(), layout.tangents), expected);
+    }
 }
 
 #[test]

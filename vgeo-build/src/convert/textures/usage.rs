@@ -114,10 +114,7 @@ fn triangles_by_slot(loaded: &LoadedPart) -> Vec<Vec<Range<usize>>> {
 }
 
 fn coverage_of(mesh: &Mesh, runs: &[Range<usize>], size: UVec2, sampling: &Sampling) -> Coverage {
-    let uvs: &[[f32; 2]] = match sampling.uv_set {
-        0 => &mesh.uvs,
-        _ => &[],
-    };
+    let uvs = if sampling.uv_set == 0 { &mesh.uvs } else { &mesh.second_uvs };
     if uvs.is_empty() {
         return Coverage::full(size);
     }

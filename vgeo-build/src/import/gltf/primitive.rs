@@ -2,6 +2,7 @@
 
 use draco_core::{DecodeLimits, DecoderBuffer, MeshDecoder};
 use glam::{Affine2, Vec2};
+use vgeo_format::Sampling;
 
 use super::{
     Gltf, accessor,
@@ -64,14 +65,14 @@ impl Attributes<'_> {
         read().map_err(|error| error.at(name))
     }
 
-    /// Reads the tangents, or else computes them for a normal map on the mesh's UV set `uv_set`.
-    fn add_tangents(&self, loaded: &mut LoadedPart, uv_set: u8) -> Result<()> {
+    /// Reads the tangents, or else computes them for `normal_map`.
+    fn add_tangents(&self, loaded: &mut LoadedPart, normal_map: &Sampling) -> Result<()> {
         // glTF has tangents ignored where there are no normals.
         if !loaded.mesh.normals.is_empty() {
             loaded.mesh.tangents = self.read("TANGENT")?;
         }
         if loaded.mesh.tangents.is_empty() {
-            tangents::compute(loaded, uv_set);
+            tangents::compute(loaded, normal_map);
         }
         Ok(())
     }
@@ -153,14 +154,19 @@ impl Gltf {
             uvs.iter_mut().for_each(|uv| *uv = material.uv_transform.transform_point2(Vec2::from(*uv)).into());
         }
         let (positions, normals) = (attributes.read("POSITION")?, attributes.read("NORMAL")?);
-        let mesh = Mesh { positions, normals, uvs, colors: attributes.colors()?, triangles, ..Mesh::default() };
+        let second_uvs = match material.and_then(|material| material.second_uv_set) {
+            Some(set) => attributes.read(&format!("TEXCOORD_{set}"))?,
+            None => Vec::new(),
+        };
+        let mesh =
+            Mesh { positions, normals, uvs, second_uvs, colors: attributes.colors()?, triangles, ..Mesh::default() };
         let mut loaded = LoadedPart {
             mesh,
             materials: material.map(|imported| imported.material.clone()).into_iter().collect(),
             ..LoadedPart::default()
         };
-        if material.is_some_and(|imported| imported.material.images.contains_key("normal")) {
-            attributes.add_tangents(&mut loaded, 0)?;
+        if let Some(normal_map) = material.and_then(|imported| tangents::normal_map(&imported.material)) {
+            attributes.add_tangents(&mut loaded, normal_map)?;
         }
         Ok(loaded)
     }

@@ -202,8 +202,8 @@ impl Obj {
         }
         loaded.materials.clone_from(&self.materials);
         scan::mark_if_scan(&mut loaded, &self.origin);
-        if self.materials.iter().any(|material| material.images.contains_key("normal")) {
-            tangents::compute(&mut loaded, 0);
+        if let Some(normal_map) = self.materials.iter().find_map(tangents::normal_map) {
+            tangents::compute(&mut loaded, normal_map);
         }
         Ok(loaded)
     }
