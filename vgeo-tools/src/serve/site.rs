@@ -15,7 +15,7 @@ use hyper::{
     header::{self, HeaderName, HeaderValue},
 };
 use tokio::task::block_in_place;
-use vgeo_format::{HeadsFile, Location, Manifest, SceneIndex};
+use vgeo_format::{HeadsFile, Location, Manifest, SceneIndex, texture::TEXTURE_EXTENSION};
 
 use super::{
     Request, Response, ServeOptions,
@@ -140,7 +140,7 @@ fn asks_for_html(request: &Request) -> bool {
 fn content_type(path: &Path) -> Option<&'static str> {
     let name = path.file_name()?.to_str()?.to_ascii_lowercase();
     match name.rsplit_once('.')?.1 {
-        "vgeo" | HeadsFile::EXTENSION => Some("application/octet-stream"),
+        "vgeo" | TEXTURE_EXTENSION | HeadsFile::EXTENSION => Some("application/octet-stream"),
         // A damaged scene.json is served too, so that the client can say what is wrong with it.
         "json" if name == Manifest::FILE_NAME || name == SceneIndex::FILE_NAME => Some(JSON),
         "json" if block_in_place(|| Manifest::is_manifest_file(path)) => Some(JSON),
