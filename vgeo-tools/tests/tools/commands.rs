@@ -201,7 +201,7 @@ fn inspect_refuses_missing_truncated_foreign_newer_and_damaged_containers() {
         (whole[..whole.len() - 1].to_vec(), "truncated"),
         (whole[..20].to_vec(), "truncated"),
         (vec![b'x'; whole.len()], "not a vgeo container"),
-        (changed(vgeo_format::MAGIC.len()), "newer"),
+        ([&vgeo_format::MAGIC[..], &(vgeo_format::FORMAT_VERSION + 1).to_le_bytes(), &whole[16..]].concat(), "newer"),
         (changed(whole.len() - 1), "checksum"),
     ] {
         shell.write(&file, bytes);
