@@ -104,9 +104,9 @@ impl TextureHead {
         Ok(Self { grid, kind, content_id, head_length, length: offset, tiles_hash, tile_offsets, tile_lengths })
     }
 
-    /// The memory that this takes.
-    pub fn ram_bytes(&self) -> u64 {
-        (size_of::<Self>() + size_of_val(&self.tile_offsets[..]) + size_of_val(&self.tile_lengths[..])) as u64
+    /// The memory that the head of a texture with this grid takes.
+    pub fn ram_bytes(grid: TileGrid) -> u64 {
+        (size_of::<Self>() + grid.tile_count() as usize * (size_of::<u64>() + size_of::<u32>())) as u64
     }
 
     /// Where tile `index` lies, from the texture's start. `None` if it was left out, or if there is no such tile.

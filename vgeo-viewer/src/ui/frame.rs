@@ -28,7 +28,7 @@ impl App {
     /// Draws a frame unless it would repeat the last one, and schedules the next repaint.
     fn draw(&mut self, State { reading, .. }: &State) -> anyhow::Result<()> {
         let session = &mut self.session;
-        if session.opening().is_some() {
+        if session.opening().is_some() || session.is_loading_environment() {
             self.context.request_repaint_after(Duration::from_millis(30));
         }
         if session.catcher.stop.is_some() {
@@ -40,7 +40,7 @@ impl App {
             self.extra_frames = EXTRA_FRAMES;
         }
         // Failed loads are retried only while drawing, so keep drawing about once a second.
-        let has_failures = reading.scene.failed + reading.residency.failed_pages > 0;
+        let has_failures = reading.scene.failed + reading.residency.failed_pages + reading.residency.failed_tiles > 0;
         let now = self.context.input(|input| input.time);
         if has_failures {
             self.context.request_repaint_after(Duration::from_millis(1100));
