@@ -56,13 +56,13 @@ pub(super) fn mark_if_scan(loaded: &mut LoadedPart, origin: &Origin) {
     if !(has_colors || has_pictures) || !loaded.materials.iter().all(is_plain_picture) {
         return;
     }
-    let looks_measured = || {
-        !origin.is_modelled
-            && loaded.mesh.triangles.len() >= MIN_TRIANGLES
-            && !(has_pictures && reuses_texels(loaded))
-            && !has_many_twins(loaded)
+    let looks_modelled = || {
+        origin.is_modelled
+            || loaded.mesh.triangles.len() < MIN_TRIANGLES
+            || (has_pictures && reuses_texels(loaded))
+            || has_many_twins(loaded)
     };
-    if !origin.is_declared_scan && !looks_measured() {
+    if !origin.is_declared_scan && looks_modelled() {
         return;
     }
     for material in &mut loaded.materials {

@@ -221,6 +221,11 @@ fn libraries_are_found_however_they_are_named() {
 }
 
 #[test]
+fn an_empty_library_gets_a_note() {
+    assert_eq!(materials_from(b"a.mtl", &[("a.mtl", "")]).1, 1);
+}
+
+#[test]
 fn a_transparency_of_one_is_opaque_as_meshlab_means_it() {
     let (materials, _) = materials_from(b"a.mtl", &[("a.mtl", "newmtl a\nTr 1.000000\nnewmtl b\nTr 0.25")]);
     assert_eq!((materials[0].base_color[3], materials[0].alpha_mode), (1.0, AlphaMode::Opaque));

@@ -8,7 +8,7 @@ use vgeo_format::AlphaMode;
 use super::maps::Maps;
 use crate::import::{
     color,
-    error::Result,
+    error::{Result, require},
     file,
     image_finder::ImageFinder,
     text::{self, Lines, Words},
@@ -83,6 +83,7 @@ fn read_library(
     finder: &mut ImageFinder,
 ) -> Result<()> {
     let text = text::without_bom(file::read(path)?);
+    require!(!text.is_empty(), "the file is empty");
     let (mut current, mut outcome) = (None, Ok(()));
     for line in Lines::new(&text) {
         let mut words = Words(line);
