@@ -15,7 +15,8 @@ fn seeds() -> Vec<Vec<u8>> {
     let mut seeds = Vec::new();
     for (size, colors) in [(SIZE, 256), (SIZE, 4), (UVec2::new(20, 900), 256)] {
         let pixels: Vec<u8> = (0..4 * size.element_product()).map(|at| ((at / 9 + at % 7) % colors) as u8).collect();
-        let file = build(size, &pixels, &TextureOptions { uses_alpha: true, ..Default::default() }).expect("it builds").bytes;
+        let file =
+            build(size, &pixels, &TextureOptions { uses_alpha: true, ..Default::default() }).expect("it builds").bytes;
         let head = TextureHead::parse(&file).expect("a sample parses");
         for index in 0..2 {
             let range = head.tile_range(index).expect("every tile is stored");
@@ -28,7 +29,7 @@ fn seeds() -> Vec<Vec<u8>> {
 
 fn decode_all(file: &[u8]) {
     let Ok(head) = TextureHead::parse(file) else { return };
-    assert!(head.ram_bytes() <= 200 + 12 * u64::from(head.head_length), "a head takes memory in proportion to its bytes");
+    assert!(head.grid.tile_count() < head.head_length, "a head takes memory in proportion to its bytes");
     for index in 0..head.grid.tile_count() {
         let stored = head.tile_range(index).and_then(|range| file.get(range.start as usize..range.end as usize));
         if let Some(Ok(cell)) = stored.map(|stored| head.decode_tile(index, stored)) {
