@@ -7,8 +7,7 @@ use vgeo_residency::{ATLAS_COLUMNS, AtlasResize, Changes, TileUpload};
 use wgpu::{TextureFormat, TextureUsages};
 
 const LAYER_CELLS: u32 = ATLAS_COLUMNS * ATLAS_COLUMNS;
-const CELL_EXTENT: wgpu::Extent3d =
-    wgpu::Extent3d { width: CELL_TEXELS, height: CELL_TEXELS, depth_or_array_layers: 1 };
+const CELL_EXTENT: wgpu::Extent3d = wgpu::Extent3d { width: CELL_TEXELS, height: CELL_TEXELS, depth_or_array_layers: 1 };
 /// A cell's border has room for this many samples along a footprint.
 const ANISOTROPY: u16 = 8;
 
@@ -58,10 +57,7 @@ impl Atlas {
 
     fn cell(&self, cell: u32) -> wgpu::TexelCopyTextureInfo<'_> {
         let [x, y] = [cell % ATLAS_COLUMNS, cell % LAYER_CELLS / ATLAS_COLUMNS].map(|place| place * CELL_TEXELS);
-        wgpu::TexelCopyTextureInfo {
-            origin: wgpu::Origin3d { x, y, z: cell / LAYER_CELLS },
-            ..self.texture.as_image_copy()
-        }
+        wgpu::TexelCopyTextureInfo { origin: wgpu::Origin3d { x, y, z: cell / LAYER_CELLS }, ..self.texture.as_image_copy() }
     }
 
     pub fn apply(&mut self, gpu: &Gpu, changes: &Changes) {

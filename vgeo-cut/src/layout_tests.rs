@@ -3,10 +3,7 @@
 use std::mem::offset_of;
 
 use naga::{Expression, Literal, front::wgsl::parse_str};
-use vgeo_format::{
-    TextureRole, Wrap,
-    gpu::{ClusterHeader, Entry, Link, RootHeader},
-};
+use vgeo_format::{TextureRole, Wrap, gpu::{ClusterHeader, Entry, Link, RootHeader}};
 
 use vgeo_gpu::shaders;
 
@@ -69,8 +66,7 @@ fn structs_have_the_same_layout() {
             jitter,
             instance_count,
             moved_count,
-            blocks_start,
-            atlas_texel
+            blocks_start, atlas_texel
         }
     );
     assert_same_layout!(pyramid, "Shape", Shape { levels, size });

@@ -145,10 +145,7 @@ impl Materials {
         self.entries.get(id).ok_or(CutError::Removed)?;
         let bindings = self.bind_textures(table, &material)?;
         let entry = &mut self.entries[id];
-        table.write(
-            entry.place.start,
-            bytemuck::cast_slice(&[GpuMaterial::new(&material, entry.host_id, bindings.start)]),
-        );
+        table.write(entry.place.start, bytemuck::cast_slice(&[GpuMaterial::new(&material, entry.host_id, bindings.start)]));
         let previous = std::mem::replace(&mut entry.material, material);
         let previous_bindings = std::mem::replace(&mut entry.bindings, bindings);
         self.unbind_textures(table, &previous, previous_bindings);

@@ -153,11 +153,7 @@ impl ViewCut {
         self.has_second_pass = culls_occluded && !self.is_frozen;
         // A new queue buffer is zeroed, so 0 and 1 must be no frame's stamps.
         let stamp = ((2 * self.frame) as u32).max(2);
-        let layout = SceneLayout {
-            counts: scene.instances.uploaded,
-            blocks_start: scene.table.blocks_start(),
-            atlas_texel: scene.atlas.texel(),
-        };
+        let layout = SceneLayout { counts: scene.instances.uploaded, blocks_start: scene.table.blocks_start(), atlas_texel: scene.atlas.texel() };
         let (levels, capacities) = (self.pyramid.shape.levels, self.queues.capacities);
         let selection = Selection::new(&selecting, self.pyramid_view.as_ref(), levels, capacities, layout, stamp);
         let camera = Camera::new(view, &previous.unwrap_or(*view), layout);

@@ -6,10 +6,7 @@ use vgeo_cut::Scene;
 use vgeo_gpu::{Binding, Gpu, Phases};
 use wgpu::ShaderStages;
 
-use crate::{
-    environment::{self, Environment},
-    reflectance::reflectance_table,
-};
+use crate::{environment::{self, Environment}, reflectance::reflectance_table};
 
 /// The scene, the device, and the resources that passes share.
 pub(crate) struct Context {
@@ -28,15 +25,7 @@ impl Context {
         let gpu = scene.gpu().clone();
         let all_stages = ShaderStages::COMPUTE | ShaderStages::VERTEX_FRAGMENT;
         let visibility_layout = gpu.layout("vgeo surface", all_stages, &[Binding::Read]);
-        Self {
-            environment: Environment::none(&gpu),
-            sampler: environment::sampler(&gpu),
-            reflectance_table: OnceLock::new(),
-            phases: Phases::new(&gpu),
-            visibility_layout,
-            scene,
-            gpu,
-        }
+        Self { environment: Environment::none(&gpu), sampler: environment::sampler(&gpu), reflectance_table: OnceLock::new(), phases: Phases::new(&gpu), visibility_layout, scene, gpu }
     }
 
     /// It is computed when it is first needed, since a host that shades for itself never needs it.

@@ -64,8 +64,7 @@ impl Environment {
             (size, texels) = halved(size, &texels);
         }
         let scale = texels.iter().fold(MAX_TEXEL, |peak, texel| peak.max(texel.max_element())) / MAX_TEXEL;
-        let halves: Vec<_> =
-            texels.iter().map(|texel| (texel / scale).extend(1.0).to_array().map(f16::from_f32)).collect();
+        let halves: Vec<_> = texels.iter().map(|texel| (texel / scale).extend(1.0).to_array().map(f16::from_f32)).collect();
         let panorama = gpu.texture_with("vgeo panorama", size, FORMAT, &halves);
 
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
@@ -139,11 +138,7 @@ impl Filters<'_> {
             Use::Texture(Binding::sampled(dimension), source),
         ];
         let (layout, group) = self.gpu.bind_for_compute("vgeo filter", &uses);
-        self.pass.set_pipeline(&self.gpu.kernel(
-            shaders::environment_prefilter(from_panorama),
-            entry_point,
-            &[&layout],
-        ));
+        self.pass.set_pipeline(&self.gpu.kernel(shaders::environment_prefilter(from_panorama), entry_point, &[&layout]));
         self.pass.set_bind_group(0, &group, &[]);
         let workgroups = (cube.width() >> level).div_ceil(8);
         self.pass.dispatch_workgroups(workgroups, workgroups, 6);
@@ -174,10 +169,7 @@ fn view(cube: &wgpu::Texture, dimension: TextureViewDimension, levels: std::ops:
 
 fn halved(size: UVec2, texels: &[Vec3]) -> (UVec2, Vec<Vec3>) {
     let half = (size + 1) / 2;
-    let at =
-        |place: UVec2| texels[place.y.min(size.y - 1) as usize * size.x as usize + place.x.min(size.x - 1) as usize];
-    let mean = |place: UVec2| {
-        [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE].map(|step| at(2 * place + step) / 4.0).iter().sum()
-    };
+    let at = |place: UVec2| texels[place.y.min(size.y - 1) as usize * size.x as usize + place.x.min(size.x - 1) as usize];
+    let mean = |place: UVec2| [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE].map(|step| at(2 * place + step) / 4.0).iter().sum();
     (half, (0..half.y).flat_map(|y| (0..half.x).map(move |x| UVec2::new(x, y))).map(mean).collect())
 }

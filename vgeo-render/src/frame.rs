@@ -110,13 +110,7 @@ impl Frame {
     /// The bindings of `look.wesl`, `output.wesl` and `sky.wesl` in `shading/`, with which every colour pass starts.
     pub fn shared_uses<'a>(&'a self, context: &'a Context) -> [Use<'a>; 5] {
         let panorama = Use::Texture(Binding::sampled(wgpu::TextureViewDimension::D2), &context.environment.panorama);
-        [
-            Use::uniform(&self.look),
-            Use::output(&self.color),
-            Use::output(&self.motion),
-            Use::Sampler(&context.sampler),
-            panorama,
-        ]
+        [Use::uniform(&self.look), Use::output(&self.color), Use::output(&self.motion), Use::Sampler(&context.sampler), panorama]
     }
 
     pub fn bytes(&self) -> u64 {

@@ -6,10 +6,7 @@ mod layout_check;
 use vgeo_gpu::shaders;
 
 use self::layout_check::assert_same_layout;
-use crate::{
-    environment::Filter, frame::LookUniform, pick::PickRecord, post::Blend, present::HostUniform,
-    visibility::TileCounters,
-};
+use crate::{environment::Filter, frame::LookUniform, pick::PickRecord, post::Blend, present::HostUniform, visibility::TileCounters};
 
 #[test]
 fn structs_have_the_same_layout() {
@@ -41,11 +38,7 @@ fn structs_have_the_same_layout() {
             noise_offset,
             has_motion,
             colors,
-            tints_mirrored,
-            background,
-            parallel_ray,
-            shows_backdrop,
-            environment_scale
+            tints_mirrored, background, parallel_ray, shows_backdrop, environment_scale
         }
     );
     assert_same_layout!(pick, "Pick", PickRecord { position, is_hit, normal, user_id, pixel, material_id });

@@ -37,8 +37,7 @@ fn reflectance_terms(n_dot_v: f32, roughness: f32, around: &[Vec2]) -> Vec2 {
 
 /// The square root of n·v runs from 0 to 1 along a row, and the roughness down a column.
 pub(crate) fn reflectance_table(gpu: &Gpu) -> wgpu::TextureView {
-    let around: Vec<_> =
-        (0..SAMPLES).map(|index| Vec2::from_angle(std::f32::consts::TAU * GOLDEN * index as f32)).collect();
+    let around: Vec<_> = (0..SAMPLES).map(|index| Vec2::from_angle(std::f32::consts::TAU * GOLDEN * index as f32)).collect();
     let texel = |index: u32| {
         let at = UVec2::new(index % SIDE, index / SIDE).as_vec2() / (SIDE - 1) as f32;
         reflectance_terms((at.x * at.x).max(1e-3), at.y, &around).to_array().map(f16::from_f32)

@@ -3,9 +3,8 @@
 use vgeo_cut::{Scene, View};
 
 use crate::{
-    Attachment, Error, FrameTimes, Look, Panorama, Profiling, Raster, Target, context::Context,
-    environment::Environment, pick::Picker, present::Presenter, recorder::Recorder, shading::Shading, timing::Timer,
-    visibility::Visibility,
+    Attachment, Error, FrameTimes, Look, Panorama, environment::Environment, Profiling, Raster, Target, context::Context, pick::Picker, present::Presenter,
+    recorder::Recorder, shading::Shading, timing::Timer, visibility::Visibility,
 };
 
 /// A [`Scene`], and the pipelines that draw it into any number of [`Target`]s.

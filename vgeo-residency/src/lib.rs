@@ -33,7 +33,7 @@ mod stats;
 mod texture;
 
 pub use budgets::{BudgetError, Budgets, Tier};
-pub use changes::{ATLAS_COLUMNS, AtlasResize, Changes, Move, POOL_PADDING_BYTES, Rebuild, TileUpload, Upload, Want};
+pub use changes::{ATLAS_COLUMNS, AtlasResize, TileUpload, Changes, Move, POOL_PADDING_BYTES, Rebuild, Upload, Want};
 pub use error::LoadError;
 pub use geometry::{GeometrySource, GeometryState};
 pub use handles::{GeometryId, Handle, Handles, OfGeometry, OfTexture, TextureId};

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use vgeo_format::{Texture, source::ByteSource};
 
 use crate::{
-    BudgetError, Budgets, Changes, GeometryId, GeometrySource, GeometryState, LoadError, ResidencyStats, TextureId,
-    Want,
+    TextureId,
+    split::{Demand, Split},
+    texture::TextureStreamer,
+    BudgetError, Budgets, Changes, GeometryId, GeometrySource, GeometryState, LoadError, ResidencyStats, Want,
     geometry::GeometryStreamer,
     io::{Io, Ram},
     shared::{BlockIds, Shared},
-    split::{Demand, Split},
-    texture::TextureStreamer,
 };
 
 /// Addresses are 32 bits, and count words.
@@ -41,12 +41,7 @@ impl Residency {
         ram.set_budget(budgets.ram_bytes);
         let block_ids = BlockIds::new(table_length.clamp(2, Self::MAX_TABLE_LENGTH));
         let shared = Shared { budgets, io: Io::new(), ram, block_ids, changes: Changes::default(), last_error: None };
-        Self {
-            shared,
-            split: Split::default(),
-            geometry: GeometryStreamer::new(budgets),
-            textures: TextureStreamer::default(),
-        }
+        Self { shared, split: Split::default(), geometry: GeometryStreamer::new(budgets), textures: TextureStreamer::default() }
     }
 
     /// The budgets in force.

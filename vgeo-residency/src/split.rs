@@ -60,6 +60,9 @@ impl Split {
         // Textures hold RAM only for their heads and their loads. The cache is common to both sides.
         let ram_part_bytes = (budgets.ram_bytes / PARTS).max(1);
         let ram_parts = (budgets.ram_bytes - demand.roots.ram_bytes) / ram_part_bytes;
-        Budgets { ram_bytes: ram_parts * ram_part_bytes / 4, vram_bytes: self.texture_parts.unwrap_or(0) * part_bytes }
+        Budgets {
+            ram_bytes: ram_parts * ram_part_bytes / 4,
+            vram_bytes: self.texture_parts.unwrap_or(0) * part_bytes,
+        }
     }
 }

@@ -4,12 +4,12 @@
 //! library exists for the program and its tests; an engine should use `vgeo-render`.
 
 pub mod catcher;
-mod environment;
 pub mod link;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod native;
 mod opening;
 pub mod options;
+mod environment;
 mod overview;
 mod platform;
 mod pose;

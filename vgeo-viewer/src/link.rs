@@ -53,9 +53,7 @@ impl Link {
         for (key, value) in page.query_pairs() {
             let flag = command.get_arguments().find(|flag| flag.get_long() == Some(&key));
             match flag.map(|flag| flag.get_action().takes_values()) {
-                Some(true) if key == ENVIRONMENT_KEY => {
-                    link.flags.push(format!("--{key}={}", resolve(page, &key, &value)?))
-                }
+                Some(true) if key == ENVIRONMENT_KEY => link.flags.push(format!("--{key}={}", resolve(page, &key, &value)?)),
                 Some(true) => link.flags.push(format!("--{key}={value}")),
                 Some(false) => match &*value {
                     "" | "1" | "true" => link.flags.push(format!("--{key}")),
@@ -138,10 +136,7 @@ pub fn write(options: &Options, page: Option<&Url>, audience: Audience) -> Strin
 
     // An HTTP link cannot name a local environment.
     let local_environment = options.environment.clone().filter(|_| base.is_none());
-    let options = &Options {
-        environment: shareable(&options.environment).map(String::from).or(local_environment),
-        ..options.clone()
-    };
+    let options = &Options { environment: shareable(&options.environment).map(String::from).or(local_environment), ..options.clone() };
 
     let mut query = form_urlencoded::Serializer::new(String::new());
     query.extend_pairs(url.as_ref().map(Url::as_str).or(options.source.as_deref()).map(|source| (SOURCE_KEY, source)));

@@ -243,9 +243,7 @@ impl FromStr for Backdrop {
             _ => {
                 let channels: Option<Vec<u8>> = text.split(',').map(|channel| channel.trim().parse().ok()).collect();
                 let color = channels.and_then(|channels| channels.try_into().ok());
-                color
-                    .map(Self::Color)
-                    .ok_or("expected sky, transparent, or three whole numbers from 0 to 255, such as 30,30,40")
+                color.map(Self::Color).ok_or("expected sky, transparent, or three whole numbers from 0 to 255, such as 30,30,40")
             }
         }
     }

@@ -278,9 +278,7 @@ impl GeometryStreamer {
     /// Starts loading planned blocks, in order, while there is room, and then failed ones whose backoff has run out.
     fn start_loads(&mut self, shared: &mut Shared, now: Instant) {
         let mut limit = StartLimit::new();
-        let is_busy = |blocks: &Blocks, limit: &StartLimit| {
-            blocks.loads.in_flight_bytes() >= MAX_IN_FLIGHT_BYTES || limit.is_reached()
-        };
+        let is_busy = |blocks: &Blocks, limit: &StartLimit| blocks.loads.in_flight_bytes() >= MAX_IN_FLIGHT_BYTES || limit.is_reached();
         while let Some(&id) = self.plan.missing.get(self.plan.started) {
             if is_busy(&self.blocks, &limit) {
                 return;

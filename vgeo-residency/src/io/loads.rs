@@ -3,10 +3,7 @@
 use std::{
     hash::Hash,
     ops::Range,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::{Arc, atomic::{AtomicU64, Ordering}},
 };
 
 use bytes::Bytes;
@@ -68,14 +65,7 @@ pub(crate) struct Loads<Key, Decoded> {
 impl<Key, Decoded> Default for Loads<Key, Decoded> {
     fn default() -> Self {
         let (sender, receiver) = crossbeam_channel::unbounded();
-        Self {
-            in_flight: FxHashMap::default(),
-            in_flight_bytes: 0,
-            started: 0,
-            bytes_read: Arc::default(),
-            sender,
-            receiver,
-        }
+        Self { in_flight: FxHashMap::default(), in_flight_bytes: 0, started: 0, bytes_read: Arc::default(), sender, receiver }
     }
 }
 

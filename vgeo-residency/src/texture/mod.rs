@@ -237,8 +237,7 @@ impl TextureStreamer {
             // With nothing under way, waiting frees no RAM, so even heads that are still needed must go.
             let is_stuck = self.tiles.under_way() == 0 && self.registry.head_loads.in_flight_bytes() == 0;
             let plan = self.plan.serial;
-            self.registry
-                .drop_heads(shared, |other| other.first_tile != first_tile && (is_stuck || other.needed_in != plan));
+            self.registry.drop_heads(shared, |other| other.first_tile != first_tile && (is_stuck || other.needed_in != plan));
         }
         self.has_ram_for(bytes)
     }

@@ -156,11 +156,7 @@ impl Registry {
             range: 0..texture.first_read_bytes,
             decode: Box::new(move |name, start, _| {
                 let head = TextureHead::parse(&start.bytes).map_err(|cause| LoadError::format(name, cause))?;
-                if (head.content_id, head.grid) == expected {
-                    Ok(Arc::new(head))
-                } else {
-                    Err(LoadError::Replaced(name.into()))
-                }
+                if (head.content_id, head.grid) == expected { Ok(Arc::new(head)) } else { Err(LoadError::Replaced(name.into())) }
             }),
         };
         self.head_loads.read(&mut shared.io, texture.source(), vec![part]);

@@ -260,8 +260,7 @@ fn warn(State { notes, reading: Reading { scene, residency, .. }, caught, caught
     }
     if let Some(cause) = &residency.page_error {
         let counts = [("pages", residency.failed_pages), ("tiles", residency.failed_tiles)];
-        let failed =
-            counts.iter().filter(|(_, count)| *count > 0).map(|(kind, count)| format!("failed {kind}: {count}"));
+        let failed = counts.iter().filter(|(_, count)| *count > 0).map(|(kind, count)| format!("failed {kind}: {count}"));
         say("warning", format_args!("detail is missing ({}): {cause}", failed.collect::<Vec<_>>().join(", ")));
     }
     if residency.refused > 0 {

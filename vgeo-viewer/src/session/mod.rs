@@ -197,10 +197,7 @@ impl Session {
 
     /// Whether another frame would only repeat the last one.
     pub fn is_picture_final(&self) -> bool {
-        self.is_up_to_date()
-            && !self.is_loading_environment()
-            && self.runtime.scene().is_settled()
-            && self.target.is_converged()
+        self.is_up_to_date() && !self.is_loading_environment() && self.runtime.scene().is_settled() && self.target.is_converged()
     }
 
     /// Whether the requested scene is open and its picture is final.

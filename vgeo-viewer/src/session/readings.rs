@@ -107,10 +107,7 @@ impl Session {
             refused: stats.refused,
             failed_pages: stats.failed_pages,
             failed_tiles: stats.failed_tiles,
-            page_error: residency
-                .last_page_error()
-                .filter(|_| stats.failed_pages + stats.failed_tiles > 0)
-                .map(ToString::to_string),
+            page_error: residency.last_page_error().filter(|_| stats.failed_pages + stats.failed_tiles > 0).map(ToString::to_string),
         }
     }
 
