@@ -183,6 +183,7 @@ fn constants_have_the_same_values() {
         ("VGEO_ROLE_SPECULAR_GLOSSINESS", TextureRole::SpecularGlossiness as usize),
         ("VGEO_ROLE_TRANSMISSION", TextureRole::Transmission as usize),
         ("VGEO_TRANSMISSIVE", materials::TRANSMISSIVE as usize),
+        ("VGEO_BINDING_COVERAGE_MIPS", textures::COVERAGE_MIPS as usize),
         ("VGEO_ROLES_SHIFT", materials::ROLES_SHIFT as usize),
         ("VGEO_WRAP_REPEAT", Wrap::Repeat as usize),
         ("VGEO_WRAP_CLAMP", Wrap::Clamp as usize),

@@ -7,7 +7,11 @@ use rustc_hash::FxHashMap;
 use vgeo_format::{AlphaMode, MaterialOf};
 use vgeo_residency::{Handle, Handles, TextureId};
 
-use crate::{CutError, table::Table, textures::SceneTexture};
+use crate::{
+    CutError,
+    table::Table,
+    textures::{SceneTexture, flag},
+};
 
 /// A material of a running scene.
 pub type Material = MaterialOf<TextureId>;
@@ -79,7 +83,6 @@ pub(crate) struct GpuMaterial {
 
 impl GpuMaterial {
     fn new(material: &Material, id: u32, textures: u32) -> Self {
-        let flag = |is_set: bool, bit: u32| if is_set { bit } else { 0 };
         let gloss = material.specular_glossiness;
         Self {
             base_color: material.base_color,

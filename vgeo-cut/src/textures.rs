@@ -14,9 +14,14 @@ pub(crate) const SRGB: u32 = 1;
 pub(crate) const NEAREST: u32 = 2;
 pub(crate) const SECOND_UV: u32 = 4;
 pub(crate) const TRANSFORMED: u32 = 8;
+pub(crate) const COVERAGE_MIPS: u32 = 1 << 16;
 pub(crate) const WRAP_SHIFT: u32 = 4;
 pub(crate) const TAIL_LEVEL_SHIFT: u32 = 8;
 pub(crate) const LAST_LEVEL_SHIFT: u32 = 12;
+
+pub(crate) fn flag(is_set: bool, bit: u32) -> u32 {
+    if is_set { bit } else { 0 }
+}
 
 /// All that a shader needs to sample one texture of one material, so that it follows no further address.
 #[repr(C)]
@@ -44,7 +49,7 @@ impl SceneTexture {
         let binding = GpuTextureBinding {
             size: entry.size.map(|side| (side - 1) as u16),
             mean: entry.mean,
-            flags: levels | if entry.kind == TextureKind::Color { SRGB } else { 0 },
+            flags: levels | flag(entry.kind == TextureKind::Color, SRGB) | flag(entry.coverage_mips, COVERAGE_MIPS),
             transform: [0.0; 6],
             first_tiles: std::array::from_fn(|level| first_tile + grid.first_tile(level as u32)),
         };
@@ -52,7 +57,6 @@ impl SceneTexture {
     }
 
     pub fn binding(&self, sampling: &Sampling) -> GpuTextureBinding {
-        let flag = |is_set: bool, bit: u32| if is_set { bit } else { 0 };
         let [wrap_u, wrap_v] = sampling.wrap.map(|wrap| wrap as u32);
         let flags = self.binding.flags
             | flag(sampling.mag_filter == Filter::Nearest, NEAREST)

@@ -180,6 +180,7 @@ impl<'a, Spool: Read + Write + Seek> TextureBuilder<'a, Spool> {
             size: self.grid.level_size(0).into(),
             kind: head.kind,
             mean,
+            coverage_mips: self.options.mask_cutoff.is_some() && self.options.weights_by_alpha(),
         })
     }
 }

@@ -11,6 +11,9 @@ pub struct TextureOptions {
     pub kind: TextureKind,
     /// For colour: alpha is opacity. It is then stored exactly, and it weights the colours in mips.
     pub uses_alpha: bool,
+    /// With `uses_alpha`: alpha is a mask, and this is the least that passes, from 0 to 1. The mips' alpha is then the share
+    /// of texels that pass, so that the mask keeps its coverage at any distance.
+    pub mask_cutoff: Option<f32>,
     /// For colour: alpha is kept, but the colours matter where it is 0 too, so it does not weight them. With neither
     /// this nor `uses_alpha`, alpha becomes 255.
     pub independent_alpha: bool,
@@ -27,6 +30,7 @@ impl Default for TextureOptions {
         Self {
             kind: TextureKind::Color,
             uses_alpha: false,
+            mask_cutoff: None,
             independent_alpha: false,
             channels: [true; 4],
             lossless: false,

@@ -52,8 +52,10 @@ pub(super) fn from_source(
     match options.kind {
         TextureKind::Color => {
             let (linear, by_alpha) = (&*LINEAR_FROM_SRGB, options.weights_by_alpha());
+            let mask_cutoff = options.mask_cutoff.filter(|_| by_alpha);
             for ((&mut [red, green, blue, alpha], weight), sum) in row {
                 let alpha = f32::from(alpha) * (1.0 / 255.0);
+                let alpha = mask_cutoff.map_or(alpha, |cutoff| f32::from(alpha >= cutoff));
                 let color_weight = if by_alpha { weight * (alpha + TRANSPARENT_WEIGHT) } else { weight };
                 let values = Vec4::new(linear[red as usize], linear[green as usize], linear[blue as usize], alpha);
                 *sum = weighted(values, Vec3A::splat(color_weight).extend(weight));

@@ -134,6 +134,9 @@ pub struct Texture {
     pub kind: TextureKind,
     /// The one texel of its last mip level.
     pub mean: [u8; 4],
+    /// Whether alpha below level 0 is the share of texels that pass a mask's cutoff, and not their mean.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub coverage_mips: bool,
 }
 
 /// A view of the scene, Y up.

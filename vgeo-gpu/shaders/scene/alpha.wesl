@@ -1,7 +1,7 @@
 // Decides, for a fragment that is being rasterised, how much of it a masked or blended material leaves.
 //
-// At full resolution a mask is compared with its cutoff. Comparing a mip with it would thin foliage out with distance, so a
-// mip's alpha is taken as the share of its texels that pass, and the fragment survives with that probability (Wyman and
+// At full resolution a mask is compared with its cutoff. Comparing a mip with it would thin foliage out with distance, so the
+// converter stores in a mask's mips the share of texels that pass, and a fragment survives with that probability (Wyman and
 // McGuire's hashed alpha). The coverage is then right at every distance, and TAA averages the noise away.
 
 import package::scene::camera::vgeo_camera;
@@ -14,8 +14,8 @@ import package::scene::material::{
 };
 import package::scene::table::{vgeo_table, vgeo_table_f32};
 import package::scene::texture::{
-    VGEO_ROLE_BASE_COLOR, VgeoLevelSample, VgeoUv, vgeo_binding, vgeo_finer_level, vgeo_has_texture,
-    vgeo_is_on_second_uv, vgeo_lookup, vgeo_sample_level,
+    VGEO_BINDING_COVERAGE_MIPS, VGEO_ROLE_BASE_COLOR, VgeoLevelSample, VgeoUv, vgeo_binding, vgeo_finer_level,
+    vgeo_has_texture, vgeo_is_on_second_uv, vgeo_lookup, vgeo_sample_level,
 };
 
 // A blended fragment at least this opaque is drawn as opaque, and one at most this clear is not drawn.
@@ -79,11 +79,13 @@ fn vgeo_fragment_color(fragment: VgeoFragment) -> vec4f {
         return vec4f(factor.rgb, 1.0);
     }
     var sample = VgeoLevelSample(vec4f(1.0), 0u);
+    var is_coverage = false;
     var noise = vgeo_screen_noise(fragment);
     if vgeo_has_texture(flags, VGEO_ROLE_BASE_COLOR) {
         var lookup = vgeo_lookup(vgeo_binding(material, flags, VGEO_ROLE_BASE_COLOR), fragment.at);
         lookup.axis = vec2f(0.0);
         sample = vgeo_sample_level(lookup, vgeo_finer_level(lookup));
+        is_coverage = sample.level > 0u && (lookup.flags & VGEO_BINDING_COVERAGE_MIPS) != 0u;
         if all(vgeo_camera.jitter == vec2f(0.0)) {
             // Nothing will average the noise, so it is tied to the surface, where it at least holds still.
             let texel = vec2u(lookup.uv * vec2f(lookup.last_texel + 1u)) >> vec2u(vgeo_finer_level(lookup));
@@ -96,7 +98,7 @@ fn vgeo_fragment_color(fragment: VgeoFragment) -> vec4f {
     }
     let cutoff = vgeo_table_f32(material + VGEO_MATERIAL_ALPHA_CUTOFF);
     let passes_in_mip = cutoff <= 0.0 || (factor.a >= cutoff && sample.value.a > mix(0.002, 0.998, noise));
-    return vec4f(color.rgb, f32(select(passes_in_mip, color.a >= cutoff, sample.level == 0u)));
+    return vec4f(color.rgb, f32(select(color.a >= cutoff, passes_in_mip, is_coverage)));
 }
 
 // The share of the light from behind that a fragment of this colour stops.

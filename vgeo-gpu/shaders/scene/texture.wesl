@@ -47,11 +47,12 @@ const VGEO_BINDING_TRANSFORM = 3u;
 const VGEO_BINDING_FIRST_TILES = 9u;
 const VGEO_BINDING_WORDS = 19u;
 
-// The bits of a binding's flags. Above them come the wrap modes of u and of v, the mip tail's level and the last level.
+// The bits of a binding's flags. Between them lie the wrap modes of u and of v, the mip tail's level and the last level.
 const VGEO_BINDING_SRGB = 1u;
 const VGEO_BINDING_NEAREST = 2u;
 const VGEO_BINDING_SECOND_UV = 4u;
 const VGEO_BINDING_TRANSFORMED = 8u;
+const VGEO_BINDING_COVERAGE_MIPS = 0x10000u;
 const VGEO_WRAP_SHIFT = 4u;
 const VGEO_TAIL_LEVEL_SHIFT = 8u;
 const VGEO_LAST_LEVEL_SHIFT = 12u;
