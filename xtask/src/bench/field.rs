@@ -16,7 +16,7 @@ use crate::{
     table::{Table, median},
 };
 
-const HD: UVec2 = uvec2(1920, 1080);
+pub const HD: UVec2 = uvec2(1920, 1080);
 const UHD: UVec2 = uvec2(3840, 2160);
 pub const WORKLOADS: [(u32, UVec2); 4] = [(17_424, HD), (17_424, UHD), (131_044, HD), (1_000_000, HD)];
 /// The scene of one instance of a mesh.
@@ -53,17 +53,23 @@ pub fn run(table: &mut Table, options: &Options) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A wall 20 m wide of 32 triangles, from 30 cm away and at a slant, so that they cross the near plane.
-pub fn wall(table: &mut Table, options: &Options) -> anyhow::Result<()> {
+/// A wall 20 m wide, of 32 triangles.
+pub fn wall_mesh() -> Mesh {
     let corner = |index: u32| [(index % 5) as f32 * 5.0 - 10.0, (index / 5) as f32 * 5.0 - 10.0, 0.0];
     let quads = (0..19).filter(|index| index % 5 < 4);
     let triangles = quads.flat_map(|at| [[at, at + 1, at + 6], [at, at + 6, at + 5]]).collect();
-    let scene = build("wall", Mesh { positions: (0..25).map(corner).collect(), triangles, ..Mesh::default() })?;
-    let mut rig = Rig::new(table)?;
+    Mesh { positions: (0..25).map(corner).collect(), triangles, ..Mesh::default() }
+}
+
+/// From 30 cm away and at a slant, so that the wall's triangles cross the near plane.
+pub fn wall_view(frame: u32) -> View {
+    View::look_at(dvec3(0.0, 0.0, 0.3), dvec3(0.15, 0.05 * (f64::from(frame) * 0.05).sin(), 0.0), 60.0, HD)
+}
+
+pub fn wall(table: &mut Table, options: &Options) -> anyhow::Result<()> {
+    let (scene, mut rig) = (build("wall", wall_mesh())?, Rig::new(table)?);
     rig.runtime.scene_mut().add_scene(&scene)?;
-    let view_at =
-        |frame| View::look_at(dvec3(0.0, 0.0, 0.3), dvec3(0.15, 0.05 * (f64::from(frame) * 0.05).sin(), 0.0), 60.0, HD);
-    drawing::measure(table, options, &mut rig, &scene, "wall", view_at)
+    drawing::measure(table, options, &mut rig, &scene, "wall", wall_view)
 }
 
 pub fn variants(table: &mut Table, options: &Options) -> anyhow::Result<()> {

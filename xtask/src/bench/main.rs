@@ -1,8 +1,10 @@
 //! `vgeo-bench`: the benchmarks of docs/performance.md, as one table. It needs no cargo, network or display.
 
 mod accuracy;
+mod assets;
 mod bevy;
 mod building;
+mod converting;
 mod decoding;
 mod drawing;
 mod field;
@@ -13,6 +15,7 @@ mod soak;
 mod still;
 mod streaming;
 mod table;
+mod textured;
 mod town;
 
 use std::{
@@ -59,10 +62,10 @@ enum Command {
     /// Only generates the site, as GLB and JPEG files for vgeo-convert, and times that
     MakeSite {
         /// About how many triangles it has
-        #[arg(long, default_value_t = 50_000_000, value_name = "N")]
+        #[arg(long, default_value_t = site::TRIANGLES, value_name = "N")]
         triangles: u64,
         /// About how many billion texels its images have
-        #[arg(long, default_value_t = 4.0, value_name = "G")]
+        #[arg(long, default_value_t = site::GIGATEXELS, value_name = "G")]
         gigatexels: f64,
         /// The folder to write
         #[arg(short, long)]
@@ -83,6 +86,15 @@ struct Options {
     /// The share of the town's triangles
     #[arg(long, default_value_t = 1.0, value_name = "SCALE")]
     town_scale: f64,
+    /// A folder in which to keep the converted site between runs
+    #[arg(long, value_name = "DIR")]
+    site: Option<PathBuf>,
+    /// The share of the site's triangles and texels
+    #[arg(long, default_value_t = 1.0, value_name = "SCALE")]
+    site_scale: f64,
+    /// A model for the `assets` suite; give it once for each
+    #[arg(long = "asset", value_name = "FILE")]
+    assets: Vec<PathBuf>,
     /// The harness of peers/bevy, to time in the same run
     #[arg(long, value_name = "PROGRAM")]
     bevy: Option<PathBuf>,
@@ -110,8 +122,12 @@ enum Suite {
     Decoding,
     /// Fields of rocks and scans
     Field,
-    /// A wall of large triangles
+    /// A wall of large triangles, plain and textured
     Wall,
+    /// A million trees with masked leaves
+    Forest,
+    /// Each `--asset` converted, streamed, and drawn as a field
+    Assets,
     /// Moving instances, and the other rasterisers
     Variants,
     /// The town from its authored pose
@@ -122,6 +138,8 @@ enum Suite {
     Tour,
     /// The town from disk and over HTTP
     Streaming,
+    /// The site over HTTP, jumping between eight poses
+    Site,
     /// The town, still for 600 frames
     Still,
     /// A long flight while geometries come and go
@@ -154,6 +172,7 @@ fn run(options: &Options) -> anyhow::Result<()> {
     let table = &mut Table::start();
     let scratch = tempfile::tempdir()?;
     let town_folder = options.town.clone().unwrap_or_else(|| scratch.path().join("town"));
+    let site_folder = options.site.clone().unwrap_or_else(|| scratch.path().join("site"));
     let town =
         |table: &mut Table| town::ensure(table, &town_folder, options.town_scale).map(|()| town_folder.as_path());
     let usual = Suite::value_variants().iter().copied().filter(|&suite| suite != Suite::Soak).collect();
@@ -163,7 +182,10 @@ fn run(options: &Options) -> anyhow::Result<()> {
             Suite::Large => building::large(table)?,
             Suite::Decoding => decoding::run(table, options)?,
             Suite::Field => field::run(table, options)?,
-            Suite::Wall => field::wall(table, options)?,
+            Suite::Wall => field::wall(table, options).and_then(|()| textured::wall(table, options))?,
+            Suite::Forest => textured::forest(table, options)?,
+            Suite::Assets => assets::run(table, options)?,
+            Suite::Site => site::jumps::run(table, options, &site_folder)?,
             Suite::Variants => field::variants(table, options)?,
             Suite::Town => town(table).and_then(|folder| town::draw(table, options, folder))?,
             Suite::Sweep => town(table).and_then(|folder| town::sweep(table, options, folder))?,

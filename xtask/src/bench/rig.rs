@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use vgeo_render::{Look, Runtime, Target, View, wgpu};
+use vgeo_render::{Look, ResidencyStats, Runtime, Target, View, format::Scene, wgpu};
 
 use crate::table::Table;
 
@@ -86,7 +86,7 @@ impl Rig {
             if self.runtime.scene().is_settled() {
                 let stats = residency.stats();
                 ensure!(
-                    stats.failed_geometries + stats.failed_pages == 0,
+                    stats.failed_geometries + stats.failed_pages + stats.failed_tiles == 0,
                     "loads failed: {:?}",
                     residency.last_page_error()
                 );
@@ -94,6 +94,18 @@ impl Rig {
             }
             ensure!(start.elapsed() < SETTLING_LIMIT, "the view does not settle: {:?}", residency.stats());
         }
+    }
+
+    /// Draws the scene and removes it again, so that a cold start times streaming and not the compiling of pipelines. Nothing
+    /// of it stays in RAM or VRAM. It gives the counts that later ones must be taken from.
+    pub fn compile_pipelines_for(&mut self, scene: &Scene, view: &View) -> anyhow::Result<ResidencyStats> {
+        let placed = self.runtime.scene_mut().add_scene(scene)?;
+        self.settle(view)?;
+        self.runtime.scene_mut().remove_scene(&placed);
+        self.settle(view)?;
+        let stats = self.runtime.scene().residency().stats();
+        ensure!(stats.ram_bytes + stats.vram_bytes == 0, "a removed scene still holds memory: {stats:?}");
+        Ok(stats)
     }
 
     pub fn save_picture(&self, path: &Path) -> anyhow::Result<()> {

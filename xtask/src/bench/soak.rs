@@ -15,6 +15,7 @@ use vgeo_viewer::{
 };
 
 use crate::{
+    converting,
     rig::Rig,
     streaming::holes,
     table::{Table, megabytes, process_bytes},
@@ -79,7 +80,7 @@ impl<'a> Churn<'a> {
 
 /// Runs the soak test. A wgpu validation error also fails it, since wgpu panics by default.
 pub fn run(table: &mut Table, folder: &Path, seconds: u32) -> anyhow::Result<()> {
-    let (mut rig, scene) = (Rig::new(table)?, town::open(folder)?);
+    let (mut rig, scene) = (Rig::new(table)?, converting::open(folder)?);
     // A software adapter draws a smaller picture, which needs smaller budgets to fill them. It also needs a higher
     // dropout threshold: 0.1% of its picture is only five tiles, and that many can change when something comes into
     // view coarse and is then refined.

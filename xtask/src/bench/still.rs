@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::ensure;
 use vgeo_render::{Culling, View, glam::uvec2};
 
-use crate::{rig::Rig, table::Table, town};
+use crate::{converting, rig::Rig, table::Table, town};
 
 const FRAMES: u32 = 600;
 
 pub fn run(table: &mut Table, folder: &Path) -> anyhow::Result<()> {
-    let (mut rig, scene) = (Rig::new(table)?, town::open(folder)?);
+    let (mut rig, scene) = (Rig::new(table)?, converting::open(folder)?);
     rig.runtime.scene_mut().add_scene(&scene)?;
     let view = town::authored_view(&scene.manifest, uvec2(3441, 1440))?;
     rig.settle(&View { culling: Culling::Frustum, ..view })?;

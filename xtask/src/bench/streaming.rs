@@ -1,4 +1,4 @@
-//! The town from a cold start, over each transport, and a fast flight on a small budget.
+//! Scenes behind a server with latency: the town from a cold start, over each transport, and a fast flight on a small budget.
 
 use std::{
     path::Path,
@@ -18,6 +18,7 @@ use vgeo_render::{
 use vgeo_tools::serve::FaultyServer;
 
 use crate::{
+    converting,
     rig::Rig,
     table::{Table, median, megabytes},
     town,
@@ -26,6 +27,49 @@ use crate::{
 const LATENCY: Duration = Duration::from_millis(20);
 const FLIGHT_FRAMES: u32 = 600;
 const FRAME_INTERVAL: Duration = Duration::from_micros(8333);
+
+/// A folder behind a server that adds [`LATENCY`] to every response.
+pub struct Served {
+    pub server: FaultyServer,
+    storage: Storage,
+    location: Location,
+}
+
+impl Served {
+    pub fn over_http2(folder: &Path) -> anyhow::Result<Self> {
+        Self::new(folder, Some(HttpOptions::default().h2c(true)))
+    }
+
+    /// Without `http`, the folder is read from disk.
+    fn new(folder: &Path, http: Option<HttpOptions>) -> anyhow::Result<Self> {
+        let server = FaultyServer::start(folder, 0)?;
+        server.set_latency(LATENCY);
+        let (storage, location) = match http {
+            Some(options) => (Storage::with_http(options), server.location()),
+            None => (Storage::default(), Location::Path(folder.to_owned())),
+        };
+        Ok(Self { server, storage, location })
+    }
+
+    /// Adds the scene to the rig, and draws frames until all its geometries are open. It gives the number of requests that
+    /// the manifest and the heads took.
+    pub fn open(&self, rig: &mut Rig, view: &View) -> anyhow::Result<u64> {
+        let mut loader = SceneLoader::start(&self.storage, self.location.clone());
+        let opened = loop {
+            match loader.poll() {
+                Some(opened) => break opened?,
+                None => rig.frame(view)?,
+            };
+        };
+        let Opened::Scene(scene) = opened else { bail!("the folder holds several scenes") };
+        let requests = self.server.requests();
+        rig.runtime.scene_mut().add_scene(&scene)?;
+        while rig.runtime.scene().residency().stats().opening > 0 {
+            rig.frame(view)?;
+        }
+        Ok(requests)
+    }
+}
 
 pub fn run(table: &mut Table, folder: &Path) -> anyhow::Result<()> {
     cold_start(table, folder, "from disk", None)?;
@@ -40,48 +84,31 @@ pub fn run(table: &mut Table, folder: &Path) -> anyhow::Result<()> {
 }
 
 fn cold_start(table: &mut Table, folder: &Path, name: &str, http: Option<HttpOptions>) -> anyhow::Result<()> {
-    let manifest = town::open(folder)?.manifest;
-    let (mut rig, view) = (Rig::new(table)?, town::authored_view(&manifest, town::SIZE)?);
-    // Pipelines are compiled before the clock starts.
-    rig.settle(&view)?;
-    let server = FaultyServer::start(folder, 0)?;
-    server.set_latency(LATENCY);
+    let scene = converting::open(folder)?;
+    let (mut rig, view) = (Rig::new(table)?, town::authored_view(&scene.manifest, town::SIZE)?);
+    let before = rig.compile_pipelines_for(&scene, &view)?;
     let is_local = http.is_none();
-    let (storage, location) = match http {
-        Some(options) => (Storage::with_http(options), server.location()),
-        None => (Storage::default(), Location::Path(folder.to_owned())),
-    };
+    let served = Served::new(folder, http)?;
 
     let start = Instant::now();
-    let mut loader = SceneLoader::start(&storage, location);
-    let opened = loop {
-        match loader.poll() {
-            Some(opened) => break opened?,
-            None => rig.frame(&view)?,
-        };
-    };
-    let Opened::Scene(scene) = opened else { bail!("{} holds several scenes", folder.display()) };
-    let opening_requests = server.requests();
-    rig.runtime.scene_mut().add_scene(&scene)?;
-    while rig.runtime.scene().residency().stats().opening > 0 {
-        rig.frame(&view)?;
-    }
+    let opening_requests = served.open(&mut rig, &view)?;
     let open_seconds = start.elapsed().as_secs_f64();
     rig.settle(&view)?;
     let (seconds, stats) = (start.elapsed().as_secs_f64(), rig.runtime.scene().residency().stats());
     let measured = if is_local {
         format!(
             "all open in {open_seconds:.2} s; settled in {seconds:.2} s; {} of pages in {} reads",
-            megabytes(stats.bytes_read),
-            stats.requests
+            megabytes(stats.bytes_read - before.bytes_read),
+            stats.requests - before.requests
         )
     } else {
-        let (bytes, requests) = (megabytes(server.bytes()), server.requests());
+        let (bytes, requests) = (megabytes(served.server.bytes()), served.server.requests());
         format!(
             "all open in {open_seconds:.2} s and {opening_requests} requests; settled in {seconds:.2} s; {bytes} in {requests} requests, manifest and heads included"
         )
     };
-    table.row(format_args!("town {name}"), format_args!("{measured}; {} in VRAM", megabytes(stats.vram_bytes)));
+    let [textures, vram] = [stats.texture_bytes_read - before.texture_bytes_read, stats.vram_bytes].map(megabytes);
+    table.row(format_args!("town {name}"), format_args!("{measured}; {textures} of it textures; {vram} in VRAM"));
     Ok(())
 }
 
@@ -105,7 +132,7 @@ fn flight(table: &mut Table, folder: &Path) -> anyhow::Result<()> {
     let mut rig = Rig::new(table)?;
     let budgets = Budgets { vram_bytes: 64 << 20, ..rig.runtime.scene().residency().budgets() };
     rig.runtime.scene_mut().set_budgets(budgets)?;
-    rig.runtime.scene_mut().add_scene(&town::open(folder)?)?;
+    rig.runtime.scene_mut().add_scene(&converting::open(folder)?)?;
     rig.settle(&flight_view(0))?;
 
     let (mut cpu, start) = (Vec::new(), Instant::now());

@@ -1,53 +1,30 @@
 //! The town: generating it, and drawing it.
 
-use std::{path::Path, time::Instant};
+use std::path::Path;
 
 use anyhow::{Context, ensure};
-use vgeo_build::{
-    BuildOptions,
-    convert::{ConvertOptions, convert},
-    town::Town,
-};
+use vgeo_build::{BuildOptions, town::Town};
 use vgeo_render::{
     Culling, Look, View,
-    format::{DEFAULT_PAGE_BYTES, Head, Location, Manifest, Scene, source::Storage},
+    format::{DEFAULT_PAGE_BYTES, Head, Manifest, Scene},
     glam::{DVec3, UVec2, dvec3, uvec2},
 };
 
 use crate::{
-    Options, drawing,
+    Options,
+    converting::{self, open},
+    drawing,
     rig::Rig,
-    table::{Table, megabytes, process_bytes},
+    table::{Table, megabytes},
 };
 
 pub const SIZE: UVec2 = uvec2(1578, 746);
-const MEMORY_BYTES: u64 = 8 << 30;
 
 pub fn generate(table: &mut Table, folder: &Path, scale: f64, page_bytes: u32, textures: bool) -> anyhow::Result<()> {
-    let start = Instant::now();
-    let options = ConvertOptions {
-        memory: MEMORY_BYTES.min(vgeo_build::convert::default_memory()),
-        build: BuildOptions { page_bytes, ..Default::default() },
-        ..Default::default()
-    };
-    vgeo_tools::allocator::keep_within(options.memory);
-    let mut peak_bytes = 0;
     let town = Town::new(scale, Town::SEED)?;
     let town = if textures { town } else { town.without_textures() };
-    let converted = convert(town.into_plan(), folder, &options, |_| peak_bytes = peak_bytes.max(process_bytes()))?;
-    let seconds = start.elapsed().as_secs_f64();
-    ensure!(converted.report.failures.is_empty(), "the town did not convert: {:?}", converted.report.failures[0]);
-    let manifest = open(folder)?.manifest;
-    let bytes = manifest.geometries.iter().map(|geometry| geometry.length).sum();
-    let texture_bytes = manifest.textures.iter().map(|texture| texture.length).sum();
-    let measured = format!(
-        "{seconds:.1} s on {} threads; {} of geometry and {} of textures written; peak memory {}",
-        rayon::current_num_threads(),
-        megabytes(bytes),
-        megabytes(texture_bytes),
-        megabytes(peak_bytes)
-    );
-    table.row(format_args!("generating and converting the town at scale {scale}"), measured);
+    let name = format!("generating and converting the town at scale {scale}");
+    converting::measure(table, &name, town.into_plan(), folder, BuildOptions { page_bytes, ..Default::default() })?;
     Ok(())
 }
 
@@ -61,10 +38,6 @@ pub fn ensure(table: &mut Table, folder: &Path, scale: f64) -> anyhow::Result<()
     let is_town = heads.map(|head| head.source_triangles).sum::<u64>() == planned;
     ensure!(is_town, "{} holds a scene that is not the town at scale {scale}", folder.display());
     Ok(())
-}
-
-pub fn open(folder: &Path) -> anyhow::Result<Scene> {
-    Ok(Scene::open_blocking(&Storage::default(), &Location::Path(folder.to_owned()))?)
 }
 
 pub fn authored_view(manifest: &Manifest, size: UVec2) -> anyhow::Result<View> {
@@ -85,7 +58,7 @@ fn rig_with_town(table: &mut Table, scene: &Scene) -> anyhow::Result<Rig> {
 }
 
 /// A swaying camera, so that TAA never converges and does all its work.
-fn swaying(view: View) -> impl Fn(u32) -> View {
+pub fn swaying(view: View) -> impl Fn(u32) -> View {
     move |frame| View { eye: view.eye + view.rotation * DVec3::X * 0.05 * (f64::from(frame) * 0.05).sin(), ..view }
 }
 

@@ -1,6 +1,6 @@
 //! The site's colour, as a function of position alone. Like a photograph, it has about as much contrast at every scale.
 
-use vgeo_render::glam::{DVec3, IVec2, Vec2, Vec3, Vec3A, Vec3Swizzles, vec2, vec3a};
+use vgeo_render::glam::{IVec2, Vec2, Vec3, Vec3A, Vec3Swizzles, vec2, vec3a};
 
 use super::{
     noise::{Noise, OCTAVES},
@@ -17,13 +17,8 @@ const PLASTERS: [Vec3A; 4] =
 const ROOFS: [Vec3A; 4] =
     [vec3a(0.42, 0.14, 0.07), vec3a(0.5, 0.22, 0.1), vec3a(0.32, 0.13, 0.08), vec3a(0.13, 0.14, 0.17)];
 
-/// The linear colour at a point of the surface. From about 3 gigatexels up, the images hold this but for JPEG's error.
-#[cfg_attr(not(test), expect(dead_code, reason = "it is the oracle for pictures of the site"))]
-pub fn color_at(position: DVec3) -> Vec3 {
-    blurred_color_at(position.as_vec3(), 0.0)
-}
-
-/// [`color_at`] without the detail that samples `footprint` metres apart would alias. Smaller sites' images hold this.
+/// The linear colour at a point of the surface, without the detail that samples `footprint` metres apart would alias. The
+/// images hold it for their texels' size, but for JPEG's error.
 #[inline]
 pub fn blurred_color_at(position: Vec3, footprint: f32) -> Vec3 {
     let footprint = footprint.max(SHARP_TEXEL);

@@ -7,6 +7,7 @@ mod atlas;
 mod color;
 mod glb;
 mod image;
+pub mod jumps;
 mod noise;
 mod shape;
 #[cfg(test)]
@@ -26,9 +27,11 @@ use vgeo_render::{
     glam::{IVec3, vec2},
 };
 
-#[cfg_attr(not(test), expect(unused_imports, reason = "it is the oracle for pictures of the site"))]
-pub use self::color::color_at;
 use self::{atlas::Atlas, shape::Face};
+
+/// The size of the site that the benchmark streams.
+pub const TRIANGLES: u64 = 50_000_000;
+pub const GIGATEXELS: f64 = 4.0;
 
 const MAX_IMAGE_SIDE: u32 = 8192;
 /// The smallest image that has room for a tile's islands and their gutters.

@@ -52,6 +52,6 @@ fn the_full_site_has_sixty_full_images_whose_texels_hold_all_the_colour() {
     let mut faces = Face::all();
     let atlas = Atlas::new(split_into_tiles(&mut faces, 60)[30], 9, 8192, &mut fastrand::Rng::with_seed(1)).unwrap();
     for &position in atlas.islands.iter().flat_map(|island| &island.positions) {
-        assert_eq!(blurred_color_at(position, atlas.texel_metres), color_at(position.into()));
+        assert_eq!(blurred_color_at(position, atlas.texel_metres), blurred_color_at(position, 0.0));
     }
 }
