@@ -63,3 +63,41 @@ impl Split {
         Budgets { ram_bytes: ram_parts * ram_part_bytes / 4, vram_bytes: self.texture_parts.unwrap_or(0) * part_bytes }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MIB: u64 = 1 << 20;
+
+    /// The textures' MiB of 160, once the split has stopped moving. Geometry that wants more than its share is refused.
+    fn settle(split: &mut Split, geometry_mib: u64, texture_mib: u64) -> u64 {
+        let (budgets, mut share) = (Budgets { ram_bytes: 64 * MIB, vram_bytes: 160 * MIB }, 0);
+        for _ in 0..100 {
+            let geometry_bytes = Some(geometry_mib * MIB).filter(|bytes| bytes + share <= budgets.vram_bytes);
+            let demand = Demand { roots: Budgets::default(), geometry_bytes, texture_bytes: texture_mib * MIB };
+            share = split.texture_share(budgets, Some(demand)).vram_bytes;
+        }
+        assert!(!split.is_moving);
+        share / MIB
+    }
+
+    #[test]
+    fn each_side_borrows_what_the_other_leaves_and_gives_it_back() {
+        let split = &mut Split::default();
+        assert_eq!(settle(split, 5, 1000), 150);
+        assert_eq!(settle(split, 1000, 1000), 80);
+        assert_eq!(settle(split, 1000, 5), 10);
+        assert_eq!(settle(split, 1000, 1000), 80);
+    }
+
+    #[test]
+    fn no_mix_of_demands_keeps_the_split_moving_or_starves_a_side_below_its_half() {
+        let (split, mut random) = (&mut Split::default(), fastrand::Rng::with_seed(1));
+        for _ in 0..1000 {
+            let (geometry, textures) = (random.u64(..200), random.u64(..200));
+            let share = settle(split, geometry, textures);
+            assert!(share >= textures.min(80) && 160 - share >= geometry.min(80), "{geometry} {textures} {share}");
+        }
+    }
+}

@@ -14,8 +14,16 @@ const MAX_CELLS: u32 = 256 * LAYER_CELLS;
 /// The most cells that an atlas within `bytes` can have: whole layers, or else whole rows of a single layer.
 pub(super) fn cells_within(bytes: u64) -> u32 {
     let cells = (bytes / CELL_BYTES).min(MAX_CELLS.into()) as u32;
-    let step = if cells >= LAYER_CELLS { LAYER_CELLS } else { ATLAS_COLUMNS };
-    cells / step * step
+    cells - cells % size_step(cells)
+}
+
+/// The VRAM of the smallest atlas that has `cells`.
+pub(super) fn bytes_for(cells: u32) -> u64 {
+    u64::from(cells.next_multiple_of(size_step(cells))) * CELL_BYTES
+}
+
+fn size_step(cells: u32) -> u32 {
+    if cells >= LAYER_CELLS { LAYER_CELLS } else { ATLAS_COLUMNS }
 }
 
 pub(super) struct ResidentTile {

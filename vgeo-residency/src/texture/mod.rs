@@ -56,9 +56,9 @@ impl TextureStreamer {
         self.registry.is_empty()
     }
 
-    /// The VRAM that the wanted tiles would take.
+    /// The VRAM of an atlas for the wanted tiles.
     pub fn wanted_bytes(&self) -> u64 {
-        u64::from(self.plan.wanted_cells()) * CELL_BYTES
+        atlas::bytes_for(self.plan.wanted_cells())
     }
 
     pub fn reserved_ram_bytes(&self) -> u64 {

@@ -6,7 +6,28 @@ use vgeo_format::source::{HttpOptions, Storage};
 use vgeo_residency::Budgets;
 use vgeo_tools::serve::{Fault, FaultyServer};
 
-use crate::machine::*;
+use crate::{
+    machine::*,
+    textures::{FAR, textured_machine},
+    tiles::TEXTURES,
+};
+
+fn faulty_server(folder: &std::path::Path, seed: u64, h2c: bool) -> (FaultyServer, Storage) {
+    let server = FaultyServer::start(folder, seed).unwrap();
+    server.inject(Fault::ALL);
+    server.set_fault_rate(0.35);
+    (server, Storage::with_http(HttpOptions::default().h2c(h2c).timeout(Duration::from_secs(1))))
+}
+
+/// Flies until many faults and evictions have happened, and then ends the faults.
+fn fly_through_faults(machine: &mut Machine, server: &FaultyServer) {
+    let mut frames = 0..20_000;
+    while server.faults() < 25 || machine.residency.stats().evictions < 20 {
+        machine.frame(flight(frames.next().expect("the flight streams") / 2));
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    server.set_fault_rate(0.0);
+}
 
 #[test]
 fn every_frame_is_closed_through_faults_and_the_clean_picture_follows_them() {
@@ -21,18 +42,32 @@ fn every_frame_is_closed_through_faults_and_the_clean_picture_follows_them() {
     assert_eq!(clean.residency.stats().refused, 0);
 
     for (seed, h2c) in [(1, false), (2, true)] {
-        let server = FaultyServer::start(folder.path(), seed).unwrap();
-        server.inject(Fault::ALL);
-        server.set_fault_rate(0.35);
-        let storage = Storage::with_http(HttpOptions::default().h2c(h2c).timeout(Duration::from_secs(1)));
+        let (server, storage) = faulty_server(folder.path(), seed, h2c);
         let open = |index| storage.open(&server.location().child(&format!("{index}.vgeo")).unwrap());
         let mut machine = Machine::new(budgets, (0..3).map(open));
-        let mut frames = 0..20_000;
-        while server.faults() < 25 || machine.residency.stats().evictions < 20 {
-            machine.frame(flight(frames.next().expect("the flight streams") / 2));
-            std::thread::sleep(Duration::from_millis(2));
-        }
-        server.set_fault_rate(0.0);
+        fly_through_faults(&mut machine, &server);
         assert!(machine.settle(rest) == expected);
+    }
+}
+
+#[test]
+fn every_tile_is_right_through_faults_and_all_wanted_ones_follow_them() {
+    let folder = tempfile::tempdir().unwrap();
+    for texture in TEXTURES.iter() {
+        std::fs::write(folder.path().join(&texture.built.entry.file), &texture.built.bytes).unwrap();
+    }
+    let budgets = Budgets { ram_bytes: 1 << 20, vram_bytes: 4 << 20 };
+    let mut clean = textured_machine(budgets);
+    let expected = (clean.settle(FAR), clean.finest_whole_levels());
+    assert_eq!(clean.residency.stats().refused, 0);
+
+    for (seed, h2c) in [(3, false), (4, true)] {
+        let (server, storage) = faulty_server(folder.path(), seed, h2c);
+        let mut machine = Machine::new(budgets, [in_memory(2)]);
+        for (index, texture) in TEXTURES.iter().enumerate() {
+            machine.add_texture(index, storage.open(&server.location().child(&texture.built.entry.file).unwrap()));
+        }
+        fly_through_faults(&mut machine, &server);
+        assert!((machine.settle(FAR), machine.finest_whole_levels()) == expected);
     }
 }

@@ -12,7 +12,7 @@ use vgeo_format::{
     gpu::{ClusterHeader, Entry, Link, RootHeader, words_of},
     source::{ByteSource, Bytes, MemorySource},
 };
-use vgeo_residency::{Budgets, GeometryId, GeometryState, Residency, Want};
+use vgeo_residency::{Budgets, GeometryId, GeometryState, Residency, TextureId, Want};
 
 pub const AMPLE: Budgets = Budgets { ram_bytes: 64 << 20, vram_bytes: 16 << 20 };
 pub const NEAR: Vec3 = Vec3::new(0.0, 0.3, 1.4);
@@ -34,7 +34,10 @@ pub struct Machine {
     /// All at the origin.
     pub geometries: Vec<GeometryId>,
     pool: Vec<u32>,
-    table: Vec<u32>,
+    pub(crate) table: Vec<u32>,
+    /// Each with its index in `TEXTURES`.
+    pub textures: Vec<(TextureId, usize)>,
+    pub(crate) atlas: Vec<Vec<u8>>,
     last_eye: Vec3,
 }
 
@@ -48,11 +51,20 @@ impl Machine {
     pub fn new(budgets: Budgets, sources: impl IntoIterator<Item = Arc<dyn ByteSource>>) -> Self {
         let mut residency = Residency::new(budgets);
         let geometries = sources.into_iter().map(|source| residency.open(source.into())).collect();
-        Self { residency, geometries, pool: Vec::new(), table: Vec::new(), last_eye: Vec3::NAN }
+        Self {
+            residency,
+            geometries,
+            pool: Vec::new(),
+            table: Vec::new(),
+            textures: Vec::new(),
+            atlas: Vec::new(),
+            last_eye: Vec3::NAN,
+        }
     }
 
     fn apply_changes(&mut self) {
-        let changes = self.residency.update();
+        let mut changes = self.residency.update();
+        self.apply_atlas_changes(&mut changes);
         if let Some(rebuild) = changes.rebuild {
             let old = std::mem::replace(&mut self.pool, vec![0; rebuild.pool_bytes as usize / 4]);
             for kept in rebuild.moves {
@@ -126,6 +138,7 @@ impl Machine {
             assert!(!triangles.is_empty() && open_edges(&triangles) == 0, "the cut is not closed");
             cuts.push(triangles);
         }
+        self.visit_textures(eye, &mut wants);
         // The GPU lists a block once, with its highest priority.
         wants.sort_by(|a, b| a.block.cmp(&b.block).then(b.priority.total_cmp(&a.priority)));
         wants.dedup_by_key(|want| want.block);
@@ -150,7 +163,8 @@ impl Machine {
     pub fn settle(&mut self, eye: Vec3) -> Cuts {
         self.run_until(eye, |residency| {
             let stats = residency.stats();
-            stats.pending + stats.opening + stats.failed_pages + stats.failed_geometries == 0
+            stats.pending + stats.opening + stats.failed_pages + stats.failed_tiles + stats.failed_geometries == 0
+                && residency.is_idle()
         })
     }
 }
