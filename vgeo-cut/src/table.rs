@@ -44,7 +44,7 @@ impl Table {
     }
 
     /// Where the blocks' addresses start in [`Self::buffer`].
-    pub fn blocks_start(&self) -> u32 {
+    pub fn uploaded_blocks_start(&self) -> u32 {
         self.uploaded_blocks_start
     }
 

@@ -155,7 +155,7 @@ impl ViewCut {
         let stamp = ((2 * self.frame) as u32).max(2);
         let layout = SceneLayout {
             counts: scene.instances.uploaded,
-            blocks_start: scene.table.blocks_start(),
+            blocks_start: scene.table.uploaded_blocks_start(),
             atlas_texel: scene.atlas.texel(),
         };
         let (levels, capacities) = (self.pyramid.shape.levels, self.queues.capacities);

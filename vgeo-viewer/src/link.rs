@@ -129,13 +129,22 @@ pub enum Audience {
     Anyone,
 }
 
+/// The source as the audience may see it, if it is an HTTP URL.
+fn shareable(source: &Option<String>, audience: Audience) -> Option<Url> {
+    let url = source.as_deref().and_then(|source| Url::parse(source).ok()).filter(is_http).map(without_login);
+    url.map(|url| if audience == Audience::Chosen { url } else { without_query(url) })
+}
+
+/// The options for a report, without the password or the signature of the environment's URL.
+pub fn without_secrets(options: &Options) -> Options {
+    let url = shareable(&options.environment, Audience::Anyone).map(String::from);
+    Options { environment: url.or_else(|| options.environment.clone()), ..options.clone() }
+}
+
 /// Formats `options` as a link, omitting defaults. Without a `page`, a link to an HTTP source points at the source's
 /// folder, where a browser viewer may be hosted.
 pub fn write(options: &Options, page: Option<&Url>, audience: Audience) -> String {
-    let shareable = |source: &Option<String>| {
-        let url = source.as_deref().and_then(|source| Url::parse(source).ok()).filter(is_http).map(without_login);
-        url.map(|url| if audience == Audience::Chosen { url } else { without_query(url) })
-    };
+    let shareable = |source| shareable(source, audience);
     let url = shareable(&options.source);
     let base = page.cloned().or_else(|| url.as_ref()?.join(".").ok()).map(without_query).map(without_login);
 

@@ -41,8 +41,9 @@ impl Outputs {
 
     /// Refuses, before any rendering, an output whose folder is missing or that would overwrite an input or a scene's
     /// file.
-    pub fn check(&self, source: Option<&str>) -> Result<(), OutputError> {
-        let inputs: Vec<_> = source.map(Path::new).into_iter().chain(self.tour.as_deref()).collect();
+    pub fn check(&self, options: &crate::Options) -> Result<(), OutputError> {
+        let named = options.source.iter().chain(&options.environment);
+        let inputs: Vec<_> = named.map(Path::new).chain(self.tour.as_deref()).collect();
         output::check(&self.files(), &inputs)
     }
 }

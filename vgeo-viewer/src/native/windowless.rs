@@ -37,7 +37,7 @@ struct Report<'a> {
 }
 
 pub(super) fn run(mut options: Options, outputs: &Outputs) -> anyhow::Result<()> {
-    outputs.check(options.source.as_deref())?;
+    outputs.check(&options)?;
     let waypoints = outputs.tour.as_deref().map(tour::read).transpose()?.unwrap_or_default();
     if outputs.state.is_none() && !outputs.files().is_empty() {
         options.timing = Profiling::Off;
@@ -265,7 +265,10 @@ fn warn(State { notes, reading: Reading { scene, residency, .. }, caught, caught
         say("warning", format_args!("detail is missing ({}): {cause}", failed.collect::<Vec<_>>().join(", ")));
     }
     if residency.refused > 0 {
-        say("note", format_args!("the budgets hold less detail than tau asks (refused pages: {})", residency.refused));
+        say(
+            "note",
+            format_args!("the budgets hold less detail than tau asks (refused pages and tiles: {})", residency.refused),
+        );
     }
     if let Some(first) = caught.first() {
         say(

@@ -52,7 +52,7 @@ impl Session {
             choices: self.choices.iter().map(|choice| choice.name.clone()).collect(),
             adapter: self.adapter.name.clone(),
             reading,
-            options: self.options.clone(),
+            options: crate::link::without_secrets(&self.options),
             history: self.history.iter().copied().collect(),
             caught_count: self.catcher.count,
             caught: self.catcher.caught.clone(),

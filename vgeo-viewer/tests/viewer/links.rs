@@ -130,4 +130,5 @@ fn an_http_link_neither_reads_nor_reveals_a_local_environment() {
     assert!(!link::write(&local, None, Audience::Chosen).contains("environment"));
     let signed = Options { environment: Some("https://me:secret@example.com/sky.hdr?key=secret".into()), ..local };
     assert!(!link::write(&signed, None, Audience::Anyone).contains("secret"));
+    assert_eq!(link::without_secrets(&signed).environment.as_deref(), Some("https://example.com/sky.hdr"));
 }
