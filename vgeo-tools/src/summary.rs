@@ -28,17 +28,6 @@ pub fn warn_of_images(failures: &[Failure]) {
     failures.iter().for_each(|failure| message(format_args!("warning: an image is left out: {failure}")));
 }
 
-/// Prints a note that lists the blended materials, if there are any.
-pub fn note_blended_materials(scene: &SceneSummary) {
-    let names: Vec<_> = scene.blended_materials.iter().map(|name| format!("{name:?}")).collect();
-    if !names.is_empty() {
-        message(format_args!(
-            "note: these blended materials are drawn opaque; `vgeo-scene --exclude` leaves them out: {}",
-            names.join(", ")
-        ));
-    }
-}
-
 /// A count with its noun, such as `1 container` or `17,424 instances`.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })

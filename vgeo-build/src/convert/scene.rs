@@ -10,7 +10,7 @@ use std::{
 };
 
 use rayon::prelude::*;
-use vgeo_format::{AlphaMode, ContentId, Geometry, Head, HeadsFile, Instance, MAX_HEAD_BYTES, Manifest};
+use vgeo_format::{ContentId, Geometry, Head, HeadsFile, Instance, MAX_HEAD_BYTES, Manifest};
 
 use super::{
     ConvertError, Exclusion, GeometryReport, InstanceReport, Report, SceneOptions, Shard, camera, folder::Folder,
@@ -41,8 +41,6 @@ pub struct SceneSummary {
     pub excluded: usize,
     /// The exclusion globs that matched nothing.
     pub unmatched_exclusions: Vec<String>,
-    /// The names of the blended materials, which are drawn opaque.
-    pub blended_materials: Vec<String>,
     /// The failures listed in the reports.
     pub failures: Vec<Failure>,
     /// The images that the reports list as left out.
@@ -160,12 +158,10 @@ pub(super) fn prepare(
 
 impl SceneSummary {
     fn describe(&mut self, manifest: &Manifest, triangles: &[u64], reports: &[(&Path, &Report)]) {
-        let Manifest { geometries, instances, materials, .. } = manifest;
+        let Manifest { geometries, instances, .. } = manifest;
         (self.containers, self.instances) = (geometries.len(), instances.len());
         self.bytes = geometries.iter().map(|geometry| geometry.length).sum();
         self.source_triangles = triangles.iter().copied().fold(0, u64::saturating_add);
-        let blended = materials.iter().filter(|material| material.alpha_mode == AlphaMode::Blend);
-        self.blended_materials = Vec::from_iter(BTreeSet::from_iter(blended.map(|material| material.name.clone())));
         self.textures = manifest.textures.len();
         self.texture_bytes = manifest.textures.iter().map(|texture| texture.length).sum();
         // Every shard reports the files and images that could not be opened, so remove duplicates.

@@ -42,10 +42,13 @@ impl SceneTextures {
     pub fn bind(&mut self, conversion: ContentId, reported: &Material) -> Material {
         let mut material = reported.clone().map_textures(|_, number| {
             let texture = self.reported.get(&(conversion, number))?;
-            Some(*self.indices.entry(texture.content_id).or_insert_with(|| {
+            let index = *self.indices.entry(texture.content_id).or_insert_with(|| {
                 self.used.push(texture.clone());
                 self.used.len() as u32 - 1
-            }))
+            });
+            // An image whose alpha is only 0 or 255 gives the same file as a mask and for blending.
+            self.used[index as usize].coverage_mips |= texture.coverage_mips;
+            Some(index)
         });
         // Unlit and without its picture, it would be a blank silhouette.
         let has_picture = |material: &Material| material.textures.contains_key(&TextureRole::BaseColor);

@@ -10,13 +10,35 @@ use super::{
     udim,
 };
 
+/// What a use of an image makes of its alpha. Each needs different mips.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum AlphaUse {
+    /// It is not opacity, so the colours matter where it is 0 too.
+    Independent,
+    /// It is the opacity of a blended surface.
+    Blend,
+    /// It is a mask, and this is the least byte that passes. With 256, none does.
+    Mask(u16),
+}
+
+impl AlphaUse {
+    /// How `material` uses the alpha of its image in `role`.
+    pub fn of(material: &SourceMaterial, role: TextureRole) -> Self {
+        let passes = |&byte: &u16| f32::from(byte) / 255.0 * material.base_color[3] >= material.alpha_cutoff;
+        match (role, material.alpha_mode) {
+            (TextureRole::BaseColor, AlphaMode::Blend) => Self::Blend,
+            (TextureRole::BaseColor, AlphaMode::Mask) => Self::Mask((0..256).find(passes).unwrap_or(256)),
+            _ => Self::Independent,
+        }
+    }
+}
+
 /// One use of an image by a material.
 #[derive(Clone, Debug)]
 pub(crate) struct ImageUse {
     pub image: Image,
     pub role: TextureRole,
-    /// Whether its alpha is the surface's opacity.
-    pub is_opacity: bool,
+    pub alpha: AlphaUse,
     /// Whether it is magnified without filtering.
     pub is_nearest: bool,
 }
@@ -30,9 +52,9 @@ impl ImageUse {
                 true => vec![binding.texture.clone()],
                 false => numbers.iter().map(|&number| udim::tile(&binding.texture, number)).collect(),
             };
-            let is_opacity = role == TextureRole::BaseColor && material.alpha_mode != AlphaMode::Opaque;
+            let alpha = AlphaUse::of(material, role);
             let is_nearest = binding.sampling.mag_filter == Filter::Nearest;
-            images.into_iter().map(move |image| Self { image, role, is_opacity, is_nearest })
+            images.into_iter().map(move |image| Self { image, role, alpha, is_nearest })
         })
     }
 }

@@ -19,7 +19,7 @@ use vgeo_format::{Camera, Material};
 pub(crate) use self::{
     bounds::Bounds,
     image::{Channel, Content, ImageFile},
-    image_use::ImageUse,
+    image_use::{AlphaUse, ImageUse},
     materials::MaterialTable,
 };
 pub use self::{

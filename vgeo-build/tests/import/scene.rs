@@ -106,8 +106,8 @@ fn the_probe_names_each_container_that_is_not_as_reported() {
 #[test]
 fn exclusions_match_nodes_meshes_and_materials() {
     let scratch = Scratch::new();
-    let summary = convert_into(village(), &scratch.path(""), &Default::default()).scene.unwrap();
-    assert_eq!((summary.blended_materials, manifest(&scratch.path("")).materials.len()), (vec!["M_Fog_01".into()], 3));
+    convert_into(village(), &scratch.path(""), &Default::default());
+    assert_eq!(manifest(&scratch.path("")).materials.len(), 3);
 
     let exclude = |globs: &[&str]| {
         let options =
@@ -115,10 +115,7 @@ fn exclusions_match_nodes_meshes_and_materials() {
         write_scene(&[scratch.path("build.json")], &options, &scratch.path("scene.json"))
     };
     let summary = exclude(&["*Fog*", "[ns]orth", "t?wer", "gate [old]", "sout"]).unwrap();
-    assert_eq!(
-        (summary.excluded, summary.unmatched_exclusions, summary.blended_materials),
-        (4, vec!["sout".into()], vec![])
-    );
+    assert_eq!((summary.excluded, summary.unmatched_exclusions), (4, vec!["sout".into()]));
     let manifest = manifest(&scratch.path(""));
     let left = manifest.instances.iter().map(|instance| {
         let geometry = &manifest.geometries[instance.geometry as usize];

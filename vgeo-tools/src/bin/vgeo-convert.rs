@@ -155,7 +155,6 @@ fn summarise(converted: &Converted, report_path: &std::path::Path, time: Duratio
                     "note: the camera, sun and exclusions given to vgeo-scene are kept; run it again to change them",
                 );
             }
-            summary::note_blended_materials(scene);
             summary::headline(scene)
         }
         None => {

@@ -55,7 +55,6 @@ fn run(Arguments { reports, camera, sun, exclude, output }: Arguments) -> anyhow
             "warning: --exclude {glob:?} matches no node, no mesh, and not all the materials of a mesh"
         ));
     }
-    summary::note_blended_materials(&scene);
     terminal::print(summary::headline(&scene))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,4 +1,4 @@
-//! The textures of a conversion: one for each distinct image and kind, with what all its uses need of it.
+//! The textures of a conversion: one for each distinct image, kind and use of alpha, with what all its uses need of it.
 //!
 //! The table follows from the plan and the images' bytes alone, so every shard numbers the textures alike.
 
@@ -16,7 +16,7 @@ use crate::{
         options::{ConvertOptions, Lighting, Shard},
         schedule::{Budget, Event},
     },
-    plan::{Content, ConversionPlan, Image, ImageUse, Part, SourceMaterial},
+    plan::{AlphaUse, Content, ConversionPlan, Image, ImageUse, Part, SourceMaterial},
     texture::{Coverage, TextureOptions, estimate_texture_memory},
 };
 
@@ -32,25 +32,27 @@ pub(super) struct PlannedTexture {
     pub options: TextureOptions,
     /// Whether this shard builds it.
     pub is_owned: bool,
-    /// Whether some use ignores alpha.
-    has_opaque_use: bool,
     /// What the parts loaded so far use of it.
     coverage: Mutex<Option<Coverage>>,
 }
 
 impl PlannedTexture {
-    fn new(source: Readable, kind: TextureKind) -> Self {
-        let options = TextureOptions { kind, channels: [false; 4], ..TextureOptions::default() };
-        Self { source, options, is_owned: false, has_opaque_use: false, coverage: Mutex::new(None) }
+    fn new(source: Readable, kind: TextureKind, alpha: AlphaUse) -> Self {
+        let uses_alpha = alpha != AlphaUse::Independent;
+        let mask_cutoff = match alpha {
+            // Halfway between two bytes, so that rounding cannot move a texel across it.
+            AlphaUse::Mask(least) => Some((f32::from(least) - 0.5) / 255.0),
+            AlphaUse::Independent | AlphaUse::Blend => None,
+        };
+        let options =
+            TextureOptions { kind, uses_alpha, mask_cutoff, channels: [false; 4], ..TextureOptions::default() };
+        Self { source, options, is_owned: false, coverage: Mutex::new(None) }
     }
 
     fn add_use(&mut self, image_use: &ImageUse) {
         let options = &mut self.options;
         options.lossless |= image_use.is_nearest;
-        options.uses_alpha |= image_use.is_opacity;
-        self.has_opaque_use |= !image_use.is_opacity;
-        options.independent_alpha |=
-            image_use.role == TextureRole::SpecularGlossiness || (options.uses_alpha && self.has_opaque_use);
+        options.independent_alpha |= image_use.role == TextureRole::SpecularGlossiness;
         for &channel in data_channels(image_use.role) {
             options.channels[channel] = true;
         }
@@ -97,7 +99,7 @@ fn data_channels(role: TextureRole) -> &'static [usize] {
 
 pub(in crate::convert) struct TextureTable {
     pub(super) textures: Vec<PlannedTexture>,
-    indices: HashMap<(Image, TextureKind), u32>,
+    indices: HashMap<(Image, TextureKind, AlphaUse), u32>,
     /// The addresses of the parts whose coverage has been added.
     covered_parts: Mutex<HashSet<usize>>,
     lighting: Lighting,
@@ -128,7 +130,7 @@ impl TextureTable {
 
         let mut by_content = HashMap::new();
         for image_use in uses {
-            let (image, kind) = (&image_use.image, kind_of(image_use.role));
+            let (image, kind, alpha) = (&image_use.image, kind_of(image_use.role), image_use.alpha);
             let source = match image.content() {
                 Content::Packed(channels) => {
                     let open = |(leaf, channel)| Some((readable.get(&leaf)?.clone(), channel));
@@ -137,12 +139,12 @@ impl TextureTable {
                 _ => readable.get(image).cloned(),
             };
             let Some(source) = source else { continue };
-            let index = *by_content.entry((source.hash, kind)).or_insert_with(|| {
-                table.textures.push(PlannedTexture::new(source, kind));
+            let index = *by_content.entry((source.hash, kind, alpha)).or_insert_with(|| {
+                table.textures.push(PlannedTexture::new(source, kind, alpha));
                 table.textures.len() - 1
             });
             table.textures[index].add_use(image_use);
-            table.indices.insert((image.clone(), kind), index as u32);
+            table.indices.insert((image.clone(), kind, alpha), index as u32);
         }
         let weights: Vec<u64> = table.textures.iter().map(|texture| texture.texels() + TEXTURE_OVERHEAD).collect();
         for (texture, is_owned) in table.textures.iter_mut().zip(options.shard.unwrap_or(Shard::WHOLE).owns(&weights)) {
@@ -190,15 +192,19 @@ impl TextureTable {
         self.textures.iter().map(|texture| format!("{} {:?}", texture.source.hash, texture.options)).collect()
     }
 
-    /// The texture of `image` in `role`, if this shard builds it.
-    pub(super) fn owned(&self, image: &Image, role: TextureRole) -> Option<&PlannedTexture> {
-        let index = *self.indices.get(&(image.clone(), kind_of(role)))?;
+    fn index_of(&self, image: &Image, role: TextureRole, alpha: AlphaUse) -> Option<u32> {
+        self.indices.get(&(image.clone(), kind_of(role), alpha)).copied()
+    }
+
+    /// The texture for a use of `image`, if this shard builds it.
+    pub(super) fn owned(&self, image: &Image, role: TextureRole, alpha: AlphaUse) -> Option<&PlannedTexture> {
+        let index = self.index_of(image, role, alpha)?;
         Some(&self.textures[index as usize]).filter(|texture| texture.is_owned)
     }
 
     /// The textures that `part` may use and that this shard builds.
     pub(super) fn owned_by_part(&self, part: &Part) -> impl Iterator<Item = &PlannedTexture> {
-        part.image_uses.iter().filter_map(|image_use| self.owned(&image_use.image, image_use.role))
+        part.image_uses.iter().filter_map(|image_use| self.owned(&image_use.image, image_use.role, image_use.alpha))
     }
 
     /// A part's materials with the numbers of their textures. Missing images that only loading the part could reveal,
@@ -209,13 +215,13 @@ impl TextureTable {
         }
         let bind = |material: SourceMaterial| {
             let mut has_baked_light = false;
-            let mut material = material.map_textures(|role, image| {
+            let mut material = material.clone().map_textures(|role, image| {
                 for leaf in image.leaves().into_iter().filter(|_| self.converts_images) {
                     if let Content::Missing(cause) = leaf.content() {
                         failures.insert(leaf.source().into(), cause.clone());
                     }
                 }
-                let index = *self.indices.get(&(image.clone(), kind_of(role)))?;
+                let index = self.index_of(&image, role, AlphaUse::of(&material, role))?;
                 has_baked_light |= role == TextureRole::BaseColor && image.has_baked_light;
                 Some(index)
             });

@@ -9,7 +9,7 @@ use super::table::{PlannedTexture, TextureTable};
 use crate::{
     Mesh,
     convert::schedule::Event,
-    plan::{LoadedPart, Part},
+    plan::{AlphaUse, LoadedPart, Part},
     texture::Coverage,
 };
 
@@ -36,7 +36,7 @@ impl TextureTable {
             // A material's textures often have one size and sampling, and so one coverage.
             let mut found: Vec<(UVec2, Sampling, Coverage)> = Vec::new();
             for (&role, binding) in material.textures.iter().filter(|_| !triangles.is_empty()) {
-                let Some(texture) = self.owned(&binding.texture, role) else { continue };
+                let Some(texture) = self.owned(&binding.texture, role, AlphaUse::of(material, role)) else { continue };
                 let (size, sampling) = (texture.source.size, binding.sampling);
                 let is_full = *texture.coverage() == Some(Coverage::full(size));
                 if is_full || self.budget.check_fits(texture.memory()).is_err() {

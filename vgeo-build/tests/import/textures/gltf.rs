@@ -95,17 +95,16 @@ fn an_image_is_stored_once_for_each_kind_with_the_channels_that_are_read() {
     let opaque = json!({"pbrMetallicRoughness": pbr, "normalTexture": texture, "extensions": specular});
     let image = Image::from_fn(uvec2(2, 1), |x, _| if x == 0 { [255, 20, 200, 0] } else { [0, 20, 200, 200] });
     let scratch = Scratch::new();
-    let scene = convert(&scratch, &triangles(&[masked.clone(), opaque], &png(&image)));
+    let scene = convert(&scratch, &triangles(&[masked, opaque], &png(&image)));
     let textures = &scene.manifest.textures;
     assert_eq!(
         Vec::from_iter(textures.iter().map(|texture| texture.kind)),
-        [TextureKind::Color, TextureKind::Data, TextureKind::Normal]
+        [TextureKind::Color, TextureKind::Data, TextureKind::Color, TextureKind::Normal]
     );
     assert_eq!(textures[0].name, "oak");
     assert_eq!(scene.picture(1, TextureRole::Specular).texels, [[255, 255, 255, 0], [0, 255, 255, 200]]);
-    // The opaque material shows the colour under alpha 0, so alpha must not weight it.
-    assert_eq!(textures[0].mean, [188, 20, 200, 100]);
-    assert_eq!(convert(&scratch, &triangles(&[masked], &png(&image))).manifest.textures[0].mean, [0, 20, 200, 100]);
+    // The opaque material shows the colour under alpha 0, and the masked one does not.
+    assert_eq!([textures[0].mean, textures[2].mean], [[0, 20, 200, 128], [188, 20, 200, 255]]);
 
     let gloss = json!({"extensions": {"KHR_materials_pbrSpecularGlossiness": {"specularGlossinessTexture": texture}}});
     assert_eq!(convert(&scratch, &triangles(&[gloss], &png(&image))).manifest.textures[0].mean, [188, 20, 200, 100]);

@@ -1,5 +1,6 @@
 //! Images and materials, from source files to a scene's textures.
 
+mod alpha;
 mod formats;
 mod gltf;
 mod names;
