@@ -4,6 +4,7 @@ use vgeo_format::write_container;
 use web_time::Instant;
 
 use crate::dag::Dag;
+use crate::hints::MaterialHints;
 use crate::mesh::prepared::PreparedMesh;
 use crate::{BuildError, BuildOptions, BuildReport, Mesh};
 
@@ -28,12 +29,21 @@ pub fn build_with_progress(
     options: &BuildOptions,
     on_progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Built, BuildError> {
+    build_with_hints(mesh, options, MaterialHints::default(), on_progress)
+}
+
+pub(crate) fn build_with_hints(
+    mesh: Mesh,
+    options: &BuildOptions,
+    hints: MaterialHints,
+    on_progress: &(dyn Fn(u64) + Sync),
+) -> Result<Built, BuildError> {
     let start = Instant::now();
     let source_triangles = mesh.triangles.len() as u64;
-    let source = PreparedMesh::new(mesh, options)?;
+    let source = PreparedMesh::new(mesh, options, hints.image_sides)?;
     let (layout, tolerances) = (source.layout(), source.tolerances);
     // All levels together have twice the source's triangles.
-    let dag = Dag::build(source, &|triangles| on_progress(triangles as u64 / 2))?;
+    let dag = Dag::build(source, hints.opacity, &|triangles| on_progress(triangles as u64 / 2))?;
     let writing = Instant::now();
     let bytes = write_container(&layout, source_triangles, dag.groups, options.page_bytes)?;
     let report = BuildReport {

@@ -17,6 +17,7 @@ mod dag;
 mod decode;
 mod error;
 mod hash;
+mod hints;
 #[cfg(feature = "import")]
 pub mod import;
 mod mesh;

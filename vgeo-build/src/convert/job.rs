@@ -5,14 +5,17 @@ use vgeo_format::{ContentId, FORMAT_VERSION, Head};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
-    ConvertError,
+    ConvertError, ConvertOptions,
     folder::{Folder, container_name},
     journal::Journal,
     schedule::{JobError, Reservation},
-    textures::TextureTable,
+    textures::{PartAlpha, TextureTable},
 };
 use crate::{
-    BuildError, BuildOptions, BuildReport, Mesh, build, build_with_progress, default_precision, estimate_build_memory,
+    BuildError, BuildOptions, BuildReport, Mesh,
+    build::{build, build_with_hints},
+    default_precision, estimate_build_memory,
+    hints::MaterialHints,
     plan::{Bounds, Failure, MeshSize, Model, Part, SourceMaterial},
     samples,
 };
@@ -76,6 +79,8 @@ pub(super) struct Stored {
     /// The container's origin, in model space.
     pub origin: DVec3,
     pub materials: Vec<SourceMaterial>,
+    /// The slots whose materials are masked or blended, and whose triangles are all solid.
+    pub solid_slots: Vec<u16>,
     pub report: BuildReport,
     /// Whether an earlier run had built it.
     pub up_to_date: bool,
@@ -88,19 +93,20 @@ pub(super) struct PartConverter<'a> {
     textures: &'a TextureTable,
     /// Whether textures are converted. Without them, tangents and second UVs have no use.
     has_textures: bool,
+    keep_alpha: bool,
     /// A hasher seeded with the builder's version. Every journal key starts from it.
     builder: Xxh3,
 }
 
 impl<'a> PartConverter<'a> {
-    pub fn new(folder: &'a Folder, journal: &'a Journal, textures: &'a TextureTable, has_textures: bool) -> Self {
+    pub fn new(folder: &'a Folder, journal: &'a Journal, textures: &'a TextureTable, options: &ConvertOptions) -> Self {
         let mut builder = Xxh3::new();
         builder.update(format!("{} {FORMAT_VERSION}", env!("CARGO_PKG_VERSION")).as_bytes());
         // The version number misses changes between releases, so also hash the builder's output for a small sample.
         builder.update(
             &build(samples::torus(24, 12), &BuildOptions::default()).map(|built| built.bytes).unwrap_or_default(),
         );
-        Self { folder, journal, textures, has_textures, builder }
+        Self { folder, journal, textures, has_textures: options.textures, keep_alpha: options.keep_alpha, builder }
     }
 
     /// Converts one part. An error fails only this part.
@@ -118,6 +124,8 @@ impl<'a> PartConverter<'a> {
         if !self.has_textures {
             (loaded.mesh.tangents, loaded.mesh.second_uvs) = (Vec::new(), Vec::new());
         }
+        let mut alpha = PartAlpha::new(&loaded.materials, self.textures);
+        let solid_slots = if self.keep_alpha { Vec::new() } else { alpha.classify(&mut loaded) };
         // If some parts of a merge failed and the rest is degenerate, report a failure instead of skipping it.
         let lost = loaded.failures.first().map(|lost| format!("the rest is degenerate, and this failed: {lost}"));
         let degenerate = |cause: String| match lost {
@@ -133,10 +141,13 @@ impl<'a> PartConverter<'a> {
         let mut options = *options;
         options.precision = options.precision.or(grid.map(SharedGrid::precision));
 
-        let key = self.key(&loaded.mesh, &options);
+        let opacity = |layout: &_, corners| alpha.opacity(layout, corners);
+        let image_sides = self.textures.image_sides(&loaded.materials);
+        let hints = MaterialHints { image_sides, opacity: if alpha.is_opaque() { None } else { Some(&opacity) } };
+        let key = self.key(&loaded.mesh, &format!("{options:?} {image_sides:?} {}", alpha.fingerprint()));
         let (bytes, report, found_in) = match self.journal.find(key) {
             Some((entry, bytes)) => (bytes, entry.report, Some(entry.file)),
-            None => match build_with_progress(loaded.mesh, &options, on_progress) {
+            None => match build_with_hints(loaded.mesh, &options, hints, on_progress) {
                 Err(error @ BuildError::AllDegenerate { .. }) => return degenerate(error.to_string()),
                 built => built.map(|built| (built.bytes, built.report, None))?,
             },
@@ -160,19 +171,20 @@ impl<'a> PartConverter<'a> {
             content_id,
             origin,
             materials: loaded.materials,
+            solid_slots,
             report,
             up_to_date: known && found_in.is_some(),
             failures: loaded.failures,
         })))
     }
 
-    fn key(&self, mesh: &Mesh, options: &BuildOptions) -> ContentId {
+    /// `settings` describes the builder's other inputs.
+    fn key(&self, mesh: &Mesh, settings: &str) -> ContentId {
         use bytemuck::cast_slice as bytes;
         let Mesh { positions, normals, uvs, second_uvs, tangents, colors, triangles, slots } = mesh;
-        let options = format!("{options:?}");
         let mut hash = self.builder.clone();
         for list in [
-            options.as_bytes(),
+            settings.as_bytes(),
             bytes(positions),
             bytes(normals),
             bytes(uvs),

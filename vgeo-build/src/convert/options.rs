@@ -24,6 +24,9 @@ pub struct ConvertOptions {
     pub textures: bool,
     /// Which materials are unlit.
     pub lighting: Lighting,
+    /// Whether masked and blended materials stay as they are. Otherwise their solid triangles become opaque, and their
+    /// clear ones are left out.
+    pub keep_alpha: bool,
 }
 
 /// Which materials show their colours as they are, with no light on them.
@@ -61,6 +64,7 @@ impl Default for ConvertOptions {
             shard: None,
             textures: true,
             lighting: Lighting::Auto,
+            keep_alpha: false,
         }
     }
 }

@@ -76,8 +76,9 @@ pub fn convert(
     folder.remove_partial_files()?;
 
     let budget = Budget { memory: options.memory, shared: plan.shared_bytes };
-    let textures = TextureTable::new(&plan, options, budget, || on_progress(counter.read(&[])));
-    let converter = PartConverter::new(&folder, &journal, &textures, options.textures);
+    let mut textures = TextureTable::new(&plan, options, budget, || on_progress(counter.read(&[])));
+    textures.read_alpha_maps(jobs.iter().map(|job| job.part), || on_progress(counter.read(&[])));
+    let converter = PartConverter::new(&folder, &journal, &textures, options);
     let grids = choose_shared_grids(&plan.models, &jobs, budget);
     let build_options: Vec<_> = plan.models.iter().map(|model| in_object_units(&options.build, model)).collect();
     let mut report = empty_report(&plan, options, &textures);
@@ -101,7 +102,11 @@ pub fn convert(
                         up_to_date += usize::from(stored.up_to_date);
                         failed = std::mem::take(&mut stored.failures);
                         let model = &plan.models[job.model];
-                        let materials = textures.bind(std::mem::take(&mut stored.materials), &mut image_failures);
+                        let materials = textures.bind(
+                            std::mem::take(&mut stored.materials),
+                            &stored.solid_slots,
+                            &mut image_failures,
+                        );
                         report.geometries.push(describe(job, model, *stored, materials, options.world_from_source()));
                     }
                     Ok(Outcome::Degenerate(cause)) => {
@@ -198,7 +203,7 @@ fn empty_report(plan: &ConversionPlan, options: &ConvertOptions, textures: &Text
     // Do not hash paths: they may differ between the machines that run the shards.
     let mut hash = Xxh3::new();
     hash.update(format!("{:?} {:?} {}", options.build, options.up, options.scale).as_bytes());
-    hash.update(format!("{:?} {}", options.lighting, textures.fingerprint()).as_bytes());
+    hash.update(format!("{:?} {} {}", options.lighting, options.keep_alpha, textures.fingerprint()).as_bytes());
     for model in &plan.models {
         hash.update(model.name.as_bytes());
         model.parts.iter().for_each(|part| hash.update(bytemuck::bytes_of(&[part.size.triangles, part.size.vertices])));

@@ -13,9 +13,11 @@ use vgeo_format::{GridBox, Layout, MAX_CLUSTER_TRIANGLES, Vertex, decode_normal}
 
 use super::components::Components;
 use super::fans::{Corner, Fans};
+use super::opacity::Opacity;
 use super::patch::Patch;
 use super::quadric::Quadrics;
 use super::thinning::Thinning;
+use crate::hints::TriangleOpacity;
 use crate::mesh::grid::round;
 
 /// A patch is scaled to this size, at which the eighth powers of lengths in the flip test fit an `f32`.
@@ -60,6 +62,7 @@ pub(super) fn collapse(
     patch: &mut Patch,
     components: Option<&Components>,
     layout: &Layout,
+    opacity: Option<TriangleOpacity>,
     bounds: GridBox,
     target: usize,
 ) -> f32 {
@@ -72,8 +75,10 @@ pub(super) fn collapse(
     let mut collapser = Collapser {
         creases: vec![0.0; 1 + triangles / TRIANGLES_PER_IGNORED_CREASE],
         quadrics: Quadrics::new(patch, layout, &positions, &fans),
-        thinning: components
-            .map(|components| Thinning::new(components, &positions, components.sort(patch, &patch.triangles))),
+        thinning: components.map(|components| {
+            let original = components.sort(patch, &patch.triangles);
+            Thinning::new(components, &positions, original, |indices| Opacity::of(patch, layout, opacity, indices))
+        }),
         patch,
         positions: &positions,
         fans,
@@ -89,7 +94,8 @@ pub(super) fn collapse(
     let mut shifts = collapser.shifts(MAX_SHIFT * shape_error);
     if let Some((thinning, components)) = collapser.thinning.zip(components) {
         let remaining = components.sort(patch, &patch.triangles);
-        error = error.max(thinning.grow(&remaining, &mut shifts, [place(bounds.min), place(bounds.max)]));
+        let opacity_of = |indices: &[u32]| Opacity::of(patch, layout, opacity, indices);
+        error = error.max(thinning.grow(&remaining, opacity_of, &mut shifts, [place(bounds.min), place(bounds.max)]));
     }
     let cell_error = if triangles < MIN_COARSENED_TRIANGLES { 0.0 } else { error / scale };
     for (vertex, &point) in patch.vertices.iter_mut().zip(&patch.points) {

@@ -9,6 +9,7 @@ mod components;
 mod coverage;
 mod fans;
 mod grouping;
+mod opacity;
 mod patch;
 mod quadric;
 mod shape;
@@ -24,6 +25,7 @@ use vgeo_format::{
 };
 use web_time::Instant;
 
+use crate::hints::TriangleOpacity;
 use crate::mesh::prepared::PreparedMesh;
 use crate::{BuildError, LevelReport};
 use clusterize::clusterize;
@@ -59,14 +61,24 @@ pub(crate) struct Dag {
 
 impl Dag {
     /// Builds all levels. `on_group` is called with the triangle count of each finished group.
-    pub fn build(source: PreparedMesh, on_group: OnGroup) -> Result<Self, BuildError> {
-        Self::with_largest_group(source, MAX_TARGET_CLUSTERS, on_group)
+    pub fn build(
+        source: PreparedMesh,
+        opacity: Option<TriangleOpacity>,
+        on_group: OnGroup,
+    ) -> Result<Self, BuildError> {
+        Self::with_largest_group(source, opacity, MAX_TARGET_CLUSTERS, on_group)
     }
 
-    fn with_largest_group(source: PreparedMesh, largest_group: usize, on_group: OnGroup) -> Result<Self, BuildError> {
+    fn with_largest_group(
+        source: PreparedMesh,
+        opacity: Option<TriangleOpacity>,
+        largest_group: usize,
+        on_group: OnGroup,
+    ) -> Result<Self, BuildError> {
         let mut dag = Self::default();
         let mut level = Level {
             on_group,
+            opacity,
             layout: source.layout(),
             bounds: source.tolerances.bounds,
             number: 0,
@@ -140,6 +152,7 @@ fn has_stalled(after: usize, before: usize) -> bool {
 /// What the groups of a level have in common.
 struct Level<'a> {
     on_group: OnGroup<'a>,
+    opacity: Option<TriangleOpacity<'a>>,
     layout: Layout,
     /// The source's box, which no level leaves.
     bounds: GridBox,
@@ -208,7 +221,7 @@ impl Level<'_> {
     /// Simplifies the patch to about half its triangles, but never to none. Returns it with the error in grid steps.
     fn halve(&self, patch: &Patch, components: Option<&Components>) -> (Patch, f32) {
         let (mut halved, target) = (patch.clone(), target_triangles(patch));
-        let mut error = collapse::collapse(&mut halved, components, &self.layout, self.bounds, target);
+        let mut error = collapse::collapse(&mut halved, components, &self.layout, self.opacity, self.bounds, target);
         if halved.triangles.is_empty() {
             (halved, error) = (patch.clone(), 0.0);
         }
@@ -249,8 +262,8 @@ mod tests {
         let (mut mesh, mut random) = (crate::samples::torus(60, 10), fastrand::Rng::with_seed(1));
         let vertices = mesh.positions.len() as u32;
         mesh.triangles = (0..30_000).map(|_| [0; 3].map(|_| random.u32(..vertices))).collect();
-        let (source, worked) = (PreparedMesh::new(mesh, &Default::default()).unwrap(), AtomicUsize::new(0));
-        let built = Dag::with_largest_group(source, GROUP_CLUSTERS, &|triangles| {
+        let (source, worked) = (PreparedMesh::new(mesh, &Default::default(), [0; 2]).unwrap(), AtomicUsize::new(0));
+        let built = Dag::with_largest_group(source, None, GROUP_CLUSTERS, &|triangles| {
             worked.fetch_add(triangles, Relaxed);
         });
         assert!(matches!(built, Err(BuildError::Tangled)));

@@ -6,6 +6,9 @@
 //! grows by its area. Components that occlude one another need less growth, so the result is checked by rasterising
 //! them. The idea is that of Cook, Halstead, Planck and Ryu's stochastic simplification, but it chooses by
 //! neighbourhood instead of at random, so that the density stays even.
+//!
+//! A masked or blended component counts by the area that its alpha leaves. Its area goes to a component of the same
+//! class where there is one: passing it between sparse and dense leaves would shift the colour of the whole.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -13,9 +16,10 @@ use std::collections::BinaryHeap;
 use glam::Vec3A;
 
 use super::components::{Buckets, Components};
-use super::coverage::Views;
+use super::coverage::{Drawn, Views};
 use super::fans::Fans;
-use super::shape::Shape;
+use super::opacity::Opacity;
+use super::shape::{Shape, area};
 use crate::split::{Item, split};
 
 /// The fraction of its area that an unlocked component may lose to one level's collapses.
@@ -26,22 +30,36 @@ const MAX_LOCKED_LOSS: f32 = 0.05;
 const DROP_ERROR: f32 = 0.8;
 /// Below this coverage of a view, components hardly overlap and have too few pixels to measure.
 const MIN_MEASURED_COVERAGE: f32 = 0.06;
+/// Growth makes up for what the mesh's box clips from a masked component, as if at least this fraction were left.
+const MIN_UNCLIPPED: f32 = 0.8;
 const NONE: usize = usize::MAX;
+/// The two linked lists of a component: that of all components, and that of its class.
+const ALL: usize = 0;
+const SAME_CLASS: usize = 1;
 
 #[derive(Clone, Copy, Default)]
 struct State {
     shape: Shape,
+    opacity: Opacity,
     /// Area that collapses have taken.
     lost: f32,
     /// Area that it has taken over from dropped components.
     inherited: f32,
-    /// The previous and next remaining unlocked components, in a spatially coherent order.
-    links: [usize; 2],
+    /// For each list, the previous and next remaining unlocked components, in a spatially coherent order.
+    links: [[usize; 2]; 2],
 }
 
 impl State {
     fn drop_error(&self) -> f32 {
         DROP_ERROR * self.shape.radius * (1.0 + self.inherited / self.shape.area).sqrt()
+    }
+}
+
+/// Links the components in `order` into one list.
+fn link(states: &mut [State], order: &[usize], list: usize) {
+    let at = |place: usize| order.get(place).copied().unwrap_or(NONE);
+    for (place, &index) in order.iter().enumerate() {
+        states[index].links[list] = [at(place.wrapping_sub(1)), at(place + 1)];
     }
 }
 
@@ -59,19 +77,29 @@ pub(super) struct Thinning<'a> {
 }
 
 impl<'a> Thinning<'a> {
-    pub fn new(components: &'a Components, positions: &'a [Vec3A], original: Buckets) -> Self {
+    /// `opacity_of` is given the indices of a component's triangles.
+    pub fn new(
+        components: &'a Components,
+        positions: &'a [Vec3A],
+        original: Buckets,
+        opacity_of: impl Fn(&[u32]) -> Opacity,
+    ) -> Self {
         let (mut states, mut free) = (vec![State::default(); components.all.len()], Vec::new());
         for (index, component) in components.all.iter().enumerate().filter(|(_, component)| component.conserves_area())
         {
             states[index].shape = Shape::new(positions, original.triangles(index));
             if !component.locked {
+                states[index].opacity = opacity_of(original.indices(index));
                 free.push(Item { at: (states[index].shape.center * 65536.0).as_ivec3().into(), index: index as u32 });
             }
         }
         split(&mut free, 2);
-        let at = |place: usize| free.get(place).map_or(NONE, |item| item.index as usize);
-        (0..free.len()).for_each(|place| states[at(place)].links = [at(place.wrapping_sub(1)), at(place + 1)]);
-        let droppable = (0..free.len()).map(at).map(|index| Reverse((states[index].drop_error().to_bits(), index)));
+        let mut order: Vec<usize> = free.iter().map(|item| item.index as usize).collect();
+        link(&mut states, &order, ALL);
+        order.sort_by_key(|&index| states[index].opacity.class);
+        let classes: Vec<_> = order.chunk_by(|&a, &b| states[a].opacity.class == states[b].opacity.class).collect();
+        classes.into_iter().for_each(|class| link(&mut states, class, SAME_CLASS));
+        let droppable = order.iter().map(|&index| Reverse((states[index].drop_error().to_bits(), index)));
         Self { components, positions, original, droppable: droppable.collect(), states, dropped: 0, worst_drop: 0.0 }
     }
 
@@ -106,11 +134,12 @@ impl<'a> Thinning<'a> {
             self.droppable.push(Reverse((state.drop_error().to_bits(), index)));
             return true;
         }
-        match self.recipient(index) {
+        match self.recipient(index, SAME_CLASS).or_else(|| self.recipient(index, ALL)) {
             Some(recipient) => {
                 let recipient = &mut self.states[recipient];
                 recipient.inherited += (state.shape.area + state.inherited) * state.shape.projected_fraction
-                    / recipient.shape.projected_fraction;
+                    / recipient.shape.projected_fraction
+                    * (state.opacity.share / recipient.opacity.share);
             }
             // With no neighbour to take its area, drop a component only if it has inherited none and the group also has
             // a large surface.
@@ -118,8 +147,10 @@ impl<'a> Thinning<'a> {
                 && state.inherited == 0.0 => {}
             None => return true,
         }
-        for (side, &neighbour) in state.links.iter().enumerate().filter(|&(_, &neighbour)| neighbour != NONE) {
-            self.states[neighbour].links[1 - side] = state.links[1 - side];
+        for (list, links) in state.links.iter().enumerate() {
+            for (side, &neighbour) in links.iter().enumerate().filter(|&(_, &neighbour)| neighbour != NONE) {
+                self.states[neighbour].links[list][1 - side] = links[1 - side];
+            }
         }
         self.original.indices(index).iter().for_each(|&triangle| fans.remove(triangle as usize));
         self.dropped += 1;
@@ -128,33 +159,53 @@ impl<'a> Thinning<'a> {
     }
 
     /// Chooses the component that takes over a dropped one's area: one that is near and has inherited little.
-    fn recipient(&self, index: usize) -> Option<usize> {
+    fn recipient(&self, index: usize, list: usize) -> Option<usize> {
         let along = |side: usize| {
             std::iter::successors(Some(index), move |&at| {
-                Some(self.states[at].links[side]).filter(|&next| next != NONE)
+                Some(self.states[at].links[list][side]).filter(|&next| next != NONE)
             })
         };
-        let dropped = &self.states[index].shape;
+        let State { shape: dropped, opacity: dropped_opacity, .. } = &self.states[index];
         along(0).skip(1).take(3).chain(along(1).skip(1).take(3)).min_by_key(|&other| {
-            let State { shape, inherited, .. } = &self.states[other];
-            let burden = 1.0 + (inherited + dropped.area) / shape.area;
+            let State { shape, inherited, opacity, .. } = &self.states[other];
+            let burden = 1.0 + (inherited + dropped.area * (dropped_opacity.share / opacity.share)) / shape.area;
             ((shape.center.distance(dropped.center) + shape.radius) * burden.powi(3)).to_bits()
         })
     }
 
     /// Sets the `shifts` of the components that must grow, keeping them within the box `bounds`. Returns the error of
     /// the whole thinning.
-    pub fn grow(&self, remaining: &Buckets, shifts: &mut [Vec3A], bounds: [Vec3A; 2]) -> f32 {
-        let (mut growth, mut free, mut before) = (vec![Vec3A::ZERO; shifts.len()], Vec::new(), Vec::new());
+    pub fn grow(
+        &self,
+        remaining: &Buckets,
+        opacity_of: impl Fn(&[u32]) -> Opacity,
+        shifts: &mut [Vec3A],
+        bounds: [Vec3A; 2],
+    ) -> f32 {
+        let (mut growth, mut free, mut before) = (vec![Vec3A::ZERO; shifts.len()], Drawn::default(), Drawn::default());
         for (index, component) in self.components.all.iter().enumerate().filter(|(_, component)| !component.locked) {
             let (state, triangles) = (&self.states[index], remaining.triangles(index));
-            before.extend_from_slice(self.original.triangles(index));
-            free.extend_from_slice(triangles);
+            // Collapses may have cut off a clear or a solid part of it.
+            let has_changed = state.lost != 0.0 && !triangles.is_empty();
+            let share = if has_changed { opacity_of(remaining.indices(index)).share } else { state.opacity.share };
+            before.add(self.original.triangles(index), state.opacity.share);
+            free.add(triangles, share);
+            let for_opacity = (state.shape.area + state.inherited) * (state.opacity.share / share - 1.0);
             // A large component loses area by getting smoother, which does not change what it covers.
-            let missing_area = state.inherited + if component.is_small() { state.lost } else { 0.0 };
+            let missing_area = state.inherited + if component.is_small() { state.lost + for_opacity } else { 0.0 };
             if !triangles.is_empty() && missing_area > 1e-3 * state.shape.area {
                 let shape = if state.lost == 0.0 { state.shape } else { Shape::new(self.positions, triangles) };
-                let margin = shape.margin_for(self.positions, triangles, shape.area + missing_area);
+                let wanted = shape.area + missing_area;
+                let mut margin = shape.margin_for(self.positions, triangles, wanted);
+                if share < 1.0 {
+                    // Sparse leaves are the largest, so the box would clip more of them than of the others.
+                    let grown = |point: u32| {
+                        self.positions[point as usize] + shape.growth(self.positions[point as usize]) * margin
+                    };
+                    let kept =
+                        area(triangles, |point| grown(point).clamp(bounds[0], bounds[1])) / area(triangles, grown);
+                    margin = shape.margin_for(self.positions, triangles, wanted / kept.max(MIN_UNCLIPPED));
+                }
                 for &point in triangles.as_flattened() {
                     growth[point as usize] = shape.growth(self.positions[point as usize]) * margin;
                 }
@@ -174,8 +225,8 @@ impl<'a> Thinning<'a> {
     }
 
     /// The fraction of their growth with which the triangles `after` cover as much as those `before` did.
-    fn growth_to_match(&self, before: &[[u32; 3]], after: &[[u32; 3]], grown: impl Fn(f32) -> Vec<Vec3A>) -> f32 {
-        let views = Views::new(self.positions, before.len());
+    fn growth_to_match(&self, before: &Drawn, after: &Drawn, grown: impl Fn(f32) -> Vec<Vec3A>) -> f32 {
+        let views = Views::new(self.positions, before.triangle_count());
         let wanted = views.coverage(self.positions, before);
         if wanted < MIN_MEASURED_COVERAGE {
             return 1.0;

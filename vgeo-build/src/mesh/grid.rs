@@ -15,6 +15,8 @@ const MIN_STEP: f64 = 1e-30;
 const SAMPLES: usize = 4096;
 /// The default weld distance, as a fraction of the precision. Welding moves a vertex twice this at most.
 const WELD_FRACTION: f64 = 1.0 / 32.0;
+/// A UV grid resolves the texels of an image with this side, even if the mesh's own images are smaller.
+pub(crate) const MIN_UV_STEPS: u32 = 8192;
 
 /// A grid anchored at zero.
 #[derive(Clone, Copy)]
@@ -91,10 +93,11 @@ pub fn finest_precision(mesh: &Mesh) -> f64 {
     Extent::of(mesh, &mesh.positions).finest_precision()
 }
 
-/// A grid fine enough for 1/32 of the median edge and for a texel of an 8192² image, if the UVs' range allows.
-pub(super) fn uv_grid(mesh: &Mesh, uvs: &[[f32; 2]]) -> Option<Grid> {
+/// A grid fine enough for 1/32 of the median edge and for a texel of an image of `image_side`, if the UVs' range allows.
+pub(super) fn uv_grid(mesh: &Mesh, uvs: &[[f32; 2]], image_side: u32) -> Option<Grid> {
     (!uvs.is_empty()).then(|| {
-        let step = median_edge(mesh, uvs).map_or(f64::MAX, |edge| edge / 32.0).min(1.0 / 8192.0);
+        let texel = 1.0 / f64::from(image_side.max(MIN_UV_STEPS));
+        let step = median_edge(mesh, uvs).map_or(f64::MAX, |edge| edge / 32.0).min(texel);
         Grid::at_most(step.max(2.0 * Extent::of(mesh, uvs).reach() / MAX_STEPS))
     })
 }

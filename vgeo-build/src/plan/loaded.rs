@@ -95,11 +95,16 @@ impl LoadedPart {
         Ok(())
     }
 
+    /// Removes the other triangles, and the vertices that only they use.
+    pub(crate) fn keep_triangles(&mut self, kept: &[bool]) {
+        keep(&mut self.mesh.triangles, kept);
+        keep(&mut self.mesh.slots, kept);
+        let mut used = vec![false; self.vertex_count()];
+        self.mesh.triangles.as_flattened().iter().for_each(|&vertex| used[vertex as usize] = true);
+        self.keep_vertices(&used);
+    }
+
     fn keep_vertices(&mut self, kept: &[bool]) {
-        fn keep<T>(values: &mut Vec<T>, kept: &[bool]) {
-            let mut kept = kept.iter();
-            values.retain(|_| kept.next() == Some(&true));
-        }
         let mesh = &mut self.mesh;
         let mut renumbered = Vec::with_capacity(kept.len());
         let mut next = 0;
@@ -140,4 +145,9 @@ impl LoadedPart {
             self.precise_positions = Vec::new();
         }
     }
+}
+
+fn keep<T>(values: &mut Vec<T>, kept: &[bool]) {
+    let mut kept = kept.iter();
+    values.retain(|_| kept.next() == Some(&true));
 }

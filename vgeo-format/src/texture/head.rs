@@ -9,7 +9,7 @@ use super::{
     grid::{MAX_TEXTURE_SIDE, Tile, TileGrid},
 };
 use crate::{
-    ContentId, FORMAT_VERSION, FormatError,
+    ContentId, FormatError,
     error::require,
     wire::{FieldReader, Put},
 };
@@ -23,8 +23,8 @@ pub const MAX_TEXTURE_HEAD_BYTES: u32 = 1 << 19;
 /// The longest stored tile. A cell stored with no compression at all fits.
 pub const MAX_TILE_BYTES: u32 = 1 << 17;
 
-/// The format version that is written. Textures and containers share one series of versions.
-const WRITTEN_VERSION: u32 = 1;
+/// The version that is written, and the newest that is read. Containers have versions of their own.
+const TEXTURE_VERSION: u32 = 1;
 /// Magic, version, head length and checksum.
 const PREAMBLE_BYTES: usize = TEXTURE_MAGIC.len() + 12;
 /// A stored tile starts with its checksum.
@@ -61,7 +61,7 @@ impl TextureHead {
         let mut preamble =
             FieldReader(bytes.get(TEXTURE_MAGIC.len()..PREAMBLE_BYTES).ok_or(truncated(PREAMBLE_BYTES))?);
         let (version, length, checksum) = (preamble.u32()?, preamble.u32()? as usize, preamble.u32()?);
-        if version > FORMAT_VERSION {
+        if version > TEXTURE_VERSION {
             return Err(FormatError::NewerVersion(version));
         }
         require(version > 0, "there is no format version 0")?;
@@ -152,7 +152,7 @@ pub(super) fn head_bytes(grid: TileGrid, kind: TextureKind, tiles_hash: u128, ti
     for index in file_order(grid) {
         body.put_varint(tile_lengths[index as usize]);
     }
-    let preamble = [WRITTEN_VERSION, (PREAMBLE_BYTES + body.len()) as u32, crc32fast::hash(&body)];
+    let preamble = [TEXTURE_VERSION, (PREAMBLE_BYTES + body.len()) as u32, crc32fast::hash(&body)];
     [&TEXTURE_MAGIC[..], preamble.map(u32::to_le_bytes).as_flattened(), &body].concat()
 }
 

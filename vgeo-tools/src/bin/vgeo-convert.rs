@@ -46,6 +46,9 @@ struct Arguments {
     /// Which materials show their colours without light; auto means scans, and what a glTF marks as unlit
     #[arg(long, value_name = "auto|lit|unlit", default_value = "auto")]
     lighting: Lighting,
+    /// Keeps masked and blended materials as they are, even where they are solid or clear
+    #[arg(long)]
+    keep_alpha: bool,
     /// The size at which a page is full
     #[arg(long, value_name = "SIZE", value_parser = page_size)]
     page_size: Option<u32>,
@@ -89,8 +92,8 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     threads.build_global().context("cannot start the threads")?;
     let build = BuildOptions { page_bytes: page_size.unwrap_or(vgeo_format::DEFAULT_PAGE_BYTES), precision, weld };
     let memory = memory.unwrap_or_else(convert::default_memory);
-    let (textures, lighting) = (!arguments.no_textures, arguments.lighting);
-    let options = ConvertOptions { build, up, scale, memory, shard, textures, lighting };
+    let (textures, lighting, keep_alpha) = (!arguments.no_textures, arguments.lighting, arguments.keep_alpha);
+    let options = ConvertOptions { build, up, scale, memory, shard, textures, lighting, keep_alpha };
 
     vgeo_tools::allocator::keep_within(options.memory);
 

@@ -3,7 +3,9 @@
 //! They are planned before any mesh is built, and built after all are, because only then is it known which of their
 //! texels the scene uses. Each belongs to one shard.
 
+mod alpha_map;
 mod job;
+mod part_alpha;
 mod pixels;
 mod table;
 mod usage;
@@ -11,7 +13,7 @@ mod usage;
 use std::collections::{BTreeMap, HashSet};
 
 use self::job::{ImageConverter, Outcome};
-pub(super) use self::table::TextureTable;
+pub(super) use self::{part_alpha::PartAlpha, table::TextureTable};
 use super::{
     error::ConvertError,
     folder::Folder,

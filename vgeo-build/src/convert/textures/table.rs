@@ -8,14 +8,15 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use vgeo_format::{Material, TextureRole, texture::TextureKind};
+use vgeo_format::{AlphaMode, Material, TextureRole, texture::TextureKind};
 
-use super::pixels::Readable;
+use super::{alpha_map::AlphaMap, pixels::Readable};
 use crate::{
     convert::{
         options::{ConvertOptions, Lighting, Shard},
         schedule::{Budget, Event},
     },
+    mesh::grid::MIN_UV_STEPS,
     plan::{AlphaUse, Content, ConversionPlan, Image, ImageUse, Part, SourceMaterial},
     texture::{Coverage, TextureOptions, estimate_texture_memory},
 };
@@ -32,6 +33,8 @@ pub(super) struct PlannedTexture {
     pub options: TextureOptions,
     /// Whether this shard builds it.
     pub is_owned: bool,
+    /// Set if its alpha is opacity, a part of this shard uses it, and it can be read.
+    alpha_map: Option<AlphaMap>,
     /// What the parts loaded so far use of it.
     coverage: Mutex<Option<Coverage>>,
 }
@@ -46,7 +49,7 @@ impl PlannedTexture {
         };
         let options =
             TextureOptions { kind, uses_alpha, mask_cutoff, channels: [false; 4], ..TextureOptions::default() };
-        Self { source, options, is_owned: false, coverage: Mutex::new(None) }
+        Self { source, options, is_owned: false, alpha_map: None, coverage: Mutex::new(None) }
     }
 
     fn add_use(&mut self, image_use: &ImageUse) {
@@ -183,6 +186,54 @@ impl TextureTable {
         readable
     }
 
+    /// Summarises the images that `parts` use as opacity. An image that fails is reported when it is converted.
+    pub fn read_alpha_maps<'a>(&mut self, parts: impl Iterator<Item = &'a Part>, mut on_tick: impl FnMut()) {
+        let uses = parts.flat_map(|part| &part.image_uses).filter(|image_use| image_use.alpha != AlphaUse::Independent);
+        let wanted: BTreeMap<usize, AlphaUse> = uses
+            .filter_map(|ImageUse { image, role, alpha, .. }| {
+                Some((self.index_of(image, *role, *alpha)? as usize, *alpha))
+            })
+            .collect();
+        let mut maps = Vec::new();
+        let Ok(()) = self.budget.run(
+            wanted.keys().map(|&index| (self.textures[index].memory(), index)),
+            |index, _| Ok(AlphaMap::read(&self.textures[index].source, wanted[&index])?),
+            |event| {
+                if let Event::Finished(index, Ok(map)) = event {
+                    maps.push((index, map));
+                }
+                on_tick();
+                Ok::<_, Infallible>(())
+            },
+        );
+        for (index, map) in maps {
+            self.textures[index].alpha_map = Some(map);
+        }
+    }
+
+    /// The summary of a material's base colour image.
+    pub(super) fn alpha_map(&self, material: &SourceMaterial) -> Option<&AlphaMap> {
+        self.texture_of(material, TextureRole::BaseColor)?.alpha_map.as_ref()
+    }
+
+    /// For each UV set, the longest side of the materials' images, but no less than the UV grid resolves anyway.
+    pub fn image_sides(&self, materials: &[SourceMaterial]) -> [u32; 2] {
+        let mut sides = [MIN_UV_STEPS; 2];
+        for material in materials {
+            for (&role, binding) in &material.textures {
+                let side = &mut sides[usize::from(binding.sampling.uv_set != 0)];
+                *side =
+                    self.texture_of(material, role).map_or(0, |texture| texture.source.size.max_element()).max(*side);
+            }
+        }
+        sides
+    }
+
+    fn texture_of(&self, material: &SourceMaterial, role: TextureRole) -> Option<&PlannedTexture> {
+        let index = self.index_of(&material.textures.get(&role)?.texture, role, AlphaUse::of(material, role))?;
+        Some(&self.textures[index as usize])
+    }
+
     pub(super) fn covered_parts(&self) -> MutexGuard<'_, HashSet<usize>> {
         self.covered_parts.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -208,8 +259,13 @@ impl TextureTable {
     }
 
     /// A part's materials with the numbers of their textures. Missing images that only loading the part could reveal,
-    /// as a UDIM set's are, go into `failures`.
-    pub fn bind(&self, mut materials: Vec<SourceMaterial>, failures: &mut BTreeMap<String, String>) -> Vec<Material> {
+    /// as a UDIM set's are, go into `failures`. The materials of `solid_slots` become opaque, and keep their textures.
+    pub fn bind(
+        &self,
+        mut materials: Vec<SourceMaterial>,
+        solid_slots: &[u16],
+        failures: &mut BTreeMap<String, String>,
+    ) -> Vec<Material> {
         if materials.is_empty() && self.lighting == Lighting::Unlit {
             materials.push(SourceMaterial::default());
         }
@@ -232,6 +288,8 @@ impl TextureTable {
             };
             material
         };
-        materials.into_iter().map(bind).collect()
+        let mut materials: Vec<Material> = materials.into_iter().map(bind).collect();
+        solid_slots.iter().for_each(|&slot| materials[usize::from(slot)].alpha_mode = AlphaMode::Opaque);
+        materials
     }
 }

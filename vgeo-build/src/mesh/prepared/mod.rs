@@ -42,8 +42,11 @@ pub(crate) struct PreparedMesh {
 }
 
 impl PreparedMesh {
-    pub fn new(mesh: Mesh, options: &BuildOptions) -> Result<Self, BuildError> {
+    /// `image_sides` holds the longest side of each UV set's images, or 0.
+    pub fn new(mesh: Mesh, options: &BuildOptions, image_sides: [u32; 2]) -> Result<Self, BuildError> {
         let mut source = Self::with_points_and_normals(mesh, options)?;
+        source.uv_grid = grid::uv_grid(&source.mesh, &source.mesh.uvs, image_sides[0]);
+        source.second_uv_grid = grid::uv_grid(&source.mesh, &source.mesh.second_uvs, image_sides[1]);
         source.order = source.spatial_order();
         if source.order.is_empty() {
             let Tolerances { precision, weld, .. } = source.tolerances;
@@ -62,7 +65,7 @@ impl PreparedMesh {
         Ok(mesh.triangles.as_flattened().iter().enumerate().map(normal).collect())
     }
 
-    /// Validates and welds the mesh, and computes missing normals. It has no groups yet.
+    /// Validates and welds the mesh, and computes missing normals. It has no UV grids or groups yet.
     fn with_points_and_normals(mut mesh: Mesh, options: &BuildOptions) -> Result<Self, BuildError> {
         validate::validate(&mesh)?;
         if mesh.slots.par_iter().with_min_len(MIN_TASK_LEN).all(|&slot| slot == 0) {
@@ -70,12 +73,11 @@ impl PreparedMesh {
         }
         let tolerances = Tolerances::new(&mesh, options)?;
         let points = weld::weld(&mesh, &tolerances);
-        let [uv_grid, second_uv_grid] = [&mesh.uvs, &mesh.second_uvs].map(|uvs| grid::uv_grid(&mesh, uvs));
         let mut source = Self {
             tolerances,
             mesh,
-            uv_grid,
-            second_uv_grid,
+            uv_grid: None,
+            second_uv_grid: None,
             points,
             corner_normals: vec![],
             order: vec![],

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, fs, io::Cursor, path::PathBuf};
 use glam::{DAffine3, uvec2};
 use vgeo_build::{
     Mesh,
+    convert::ConvertOptions,
     plan::{self, ConversionPlan, Model, Placement, SourceMaterial},
 };
 use vgeo_format::{AlphaMode, Texture, TextureRole};
@@ -12,7 +13,7 @@ use vgeo_format::{AlphaMode, Texture, TextureRole};
 use super::{pixels::Image, support::Scene};
 use crate::support::{Scratch, convert_into, manifest};
 
-fn material(alpha_mode: AlphaMode, alpha: f32, alpha_cutoff: f32, image: &Image) -> SourceMaterial {
+pub fn material(alpha_mode: AlphaMode, alpha: f32, alpha_cutoff: f32, image: &Image) -> SourceMaterial {
     let pixels = image.texels.as_flattened().to_vec();
     let image = plan::Image::generated("leaf", image.size, move || pixels.clone());
     let textures = [(TextureRole::BaseColor, image.into())].into();
@@ -20,7 +21,7 @@ fn material(alpha_mode: AlphaMode, alpha: f32, alpha_cutoff: f32, image: &Image)
 }
 
 /// A unit square of `cells` by `cells` quads, whose UVs are its x and y.
-fn sheet(cells: u32) -> Mesh {
+pub fn sheet(cells: u32) -> Mesh {
     let side = cells + 1;
     let uvs = Vec::from_iter((0..side * side).map(|at| [at % side, at / side].map(|step| step as f32 / cells as f32)));
     let corners = (0..cells * cells).map(|cell| cell / cells * side + cell % cells);
@@ -29,14 +30,18 @@ fn sheet(cells: u32) -> Mesh {
 }
 
 /// Converts a copy of `mesh` for each material.
-fn convert(scratch: &Scratch, mesh: &Mesh, materials: &[SourceMaterial]) -> Scene {
+pub fn convert(scratch: &Scratch, mesh: &Mesh, materials: &[SourceMaterial]) -> Scene {
+    convert_with(scratch, mesh, materials, &ConvertOptions::default())
+}
+
+pub fn convert_with(scratch: &Scratch, mesh: &Mesh, materials: &[SourceMaterial], options: &ConvertOptions) -> Scene {
     let model = |material: &SourceMaterial| {
         let (mesh, placement) = (mesh.clone(), Placement { node: "a".into(), world_from_object: DAffine3::IDENTITY });
         Model::textured("a", mesh.triangles.len() as u64, vec![material.clone()], vec![placement], move || mesh.clone())
     };
     let plan = ConversionPlan { models: materials.iter().map(model).collect(), ..Default::default() };
     let folder = scratch.path("out");
-    let report = convert_into(plan, &folder, &Default::default()).report;
+    let report = convert_into(plan, &folder, options).report;
     assert_eq!((&report.failures[..], &report.image_failures[..]), (&[][..], &[][..]));
     Scene { manifest: manifest(&folder), folder, report }
 }
@@ -119,4 +124,17 @@ fn the_three_cutoffs_of_alpha_blend_mode_test_keep_their_coverage() {
         assert!(shares.contains(&0) && shares.contains(&16), "{}: {shares:?}", mask.name);
     }
     assert_eq!(files.len(), 3);
+}
+
+#[test]
+fn uvs_are_stored_to_half_a_texel_of_the_largest_image() {
+    let image = Image::from_fn(uvec2(32_768, 1), |_, _| [9; 4]);
+    let mut mesh = sheet(1);
+    mesh.uvs.iter_mut().for_each(|uv| uv[0] = (uv[0] * 30_000.0 + 1.8) / 32_768.0);
+    let scratch = Scratch::new();
+    let container = convert(&scratch, &mesh, &[material(AlphaMode::Opaque, 1.0, 0.5, &image)]).container(0);
+    let texels_per_step = 32_768.0 * 2f32.powi(container.head().layout.uv_exponent.unwrap().into());
+    let vertices = &container.cut_within(0.0).unwrap()[0].vertices;
+    let found = BTreeSet::from_iter(vertices.iter().map(|vertex| (vertex.uv[0] as f32 * texels_per_step) as u32));
+    assert_eq!(found, [2, 30_002].into());
 }

@@ -1,6 +1,8 @@
 //! Images and materials, from source files to a scene's textures.
 
 mod alpha;
+mod classes;
+mod foliage;
 mod formats;
 mod gltf;
 mod names;

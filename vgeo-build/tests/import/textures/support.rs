@@ -11,7 +11,7 @@ use vgeo_build::{
     import::import,
     texture::BuiltTexture,
 };
-use vgeo_format::{Manifest, TextureRole, texture::TextureHead};
+use vgeo_format::{Container, Manifest, TextureRole, texture::TextureHead};
 
 use super::pixels::{Image, Stored};
 use crate::support::{Scratch, convert_into, manifest};
@@ -57,6 +57,10 @@ impl Scene {
         let report = convert_into(import(&[source], false), &folder, options).report;
         assert_eq!(report.failures, []);
         Self { manifest: manifest(&folder), folder, report }
+    }
+
+    pub fn container(&self, geometry: usize) -> Container {
+        Container::parse(fs::read(self.folder.join(&self.manifest.geometries[geometry].file)).unwrap().into()).unwrap()
     }
 
     pub fn stored(&self, texture: u32) -> Stored {
