@@ -4,7 +4,7 @@ mod attachments;
 mod examples;
 mod frames;
 mod handles;
-mod oracle;
+mod layers;
 mod surface;
 
 use std::process::Command;

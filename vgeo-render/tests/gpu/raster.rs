@@ -9,7 +9,7 @@ use vgeo_render::{glam::*, *};
 
 use crate::{reference::*, stage::*};
 
-const RASTERS: [Raster; 3] = [Raster::Auto, Raster::Compute32, Raster::Hardware];
+pub const RASTERS: [Raster; 3] = [Raster::Auto, Raster::Compute32, Raster::Hardware];
 
 /// A closed box whose faces are split at random points, again and again, into triangles of every size and slimness.
 pub fn shattered_box(rng: &mut Rng) -> Model {

@@ -3,17 +3,13 @@
 use vgeo_build::Mesh;
 use vgeo_render::{glam::*, *};
 
-use crate::stage::*;
+use crate::{image::differing_pixels, stage::*};
 
 const SIZE: UVec2 = uvec2(160, 120);
 
 fn ground() -> Model {
     let positions = vec![[-50.0, -1.0, -50.0], [-50.0, -1.0, 50.0], [50.0, -1.0, 50.0], [50.0, -1.0, -50.0]];
     Model::new(Mesh { positions, triangles: vec![[0, 1, 2], [0, 2, 3]], ..Mesh::default() })
-}
-
-fn changed(a: &[[u8; 4]], b: &[[u8; 4]], by: u8) -> usize {
-    a.iter().zip(b).filter(|(a, b)| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > by)).count()
 }
 
 #[test]
@@ -28,7 +24,7 @@ fn taa_holds_a_still_view_steady_and_leaves_no_trail() {
     for _ in 0..32 {
         let before = stage.picture();
         stage.frame(&view);
-        assert!(changed(&before, &stage.picture(), 8) as f64 <= 0.0003 * before.len() as f64);
+        assert!(differing_pixels(&before, &stage.picture(), 8) as f64 <= 0.0003 * before.len() as f64);
         jitters.push(stage.target.view().unwrap().jitter);
     }
     assert!(jitters[..16] == jitters[16..] && (1..16).all(|index| jitters[index] != jitters[0]));
@@ -45,7 +41,7 @@ fn taa_holds_a_still_view_steady_and_leaves_no_trail() {
     // Where the rock has just been, the sky is back already; only outlines are still rough.
     let lower_left =
         |picture: &[[u8; 4]]| picture.chunks(160).skip(52).flat_map(|row| &row[..80]).copied().collect::<Vec<_>>();
-    assert_eq!(changed(&lower_left(&moving), &lower_left(&stage.picture()), 8), 0);
+    assert_eq!(differing_pixels(&lower_left(&moving), &lower_left(&stage.picture()), 8), 0);
 
     stage.look = Some(Look::default());
     stage.frame(&view);

@@ -11,7 +11,7 @@ use vgeo_render::{
         Container,
         source::{ByteSource, Bytes, MemorySource},
     },
-    glam::{DAffine3, DQuat, DVec3, UVec2},
+    glam::{DAffine3, DQuat, DVec3, DVec4, UVec2, Vec3},
     *,
 };
 
@@ -82,13 +82,29 @@ impl Stage {
         )
     }
 
+    /// Replaces the sun and the sky with the same radiance from every direction.
+    pub fn light_evenly(&mut self, radiance: Vec3) {
+        let panorama = Panorama { size: UVec2::new(4, 2), radiance: &[radiance.into(); 8] };
+        self.runtime.set_environment(Some(panorama)).unwrap();
+    }
+
     pub fn record(&mut self, view: &View) -> wgpu::CommandEncoder {
+        self.record_with(view, |_, _| {})
+    }
+
+    /// `host_pass` comes after the view, inside the frame.
+    fn record_with(
+        &mut self,
+        view: &View,
+        host_pass: impl Fn(&Self, &mut wgpu::CommandEncoder),
+    ) -> wgpu::CommandEncoder {
         let mut encoder = self.device.create_command_encoder(&Default::default());
         self.runtime.begin_frame();
         match &self.look {
             Some(look) => self.runtime.draw(&mut encoder, &mut self.target, view, look).unwrap(),
             None => self.runtime.rasterize(&mut encoder, &mut self.target, view).unwrap(),
         }
+        host_pass(self, &mut encoder);
         self.runtime.end_frame(&mut encoder);
         encoder
     }
@@ -104,8 +120,13 @@ impl Stage {
     }
 
     pub fn settle(&mut self, view: &View) {
+        self.settle_with(view, |_, _| {});
+    }
+
+    pub fn settle_with(&mut self, view: &View, host_pass: impl Fn(&Self, &mut wgpu::CommandEncoder)) {
         for _ in 0..2000 {
-            self.frame(view);
+            let encoder = self.record_with(view, &host_pass);
+            self.submit(encoder);
             if self.runtime.scene().is_settled() && self.target.is_converged() {
                 return;
             }
@@ -134,12 +155,24 @@ impl Stage {
         self.runtime.scene().gpu().texture("host", size, format, usage)
     }
 
+    /// Draws a frame, and gives what it shows at a pixel.
+    pub fn pick(&mut self, view: &View, pixel: UVec2) -> Option<Hit> {
+        self.target.pick(pixel);
+        self.frame(view);
+        self.target.take_picked().unwrap().hit
+    }
+
     pub fn depth(&self) -> Vec<f32> {
         self.target.read_depth(&self.runtime).unwrap()
     }
 
     pub fn picture(&self) -> Vec<[u8; 4]> {
         self.target.read_picture(&self.runtime).unwrap()
+    }
+
+    pub fn hdr_picture(&self) -> Vec<DVec4> {
+        let picture = self.target.read_hdr_picture(&self.runtime).unwrap();
+        picture.into_iter().map(|pixel| pixel.map(f64::from).into()).collect()
     }
 
     /// The last frame's cut in world space, an instance at a time.

@@ -6,8 +6,11 @@ use vgeo_render::{
     *,
 };
 
-use super::{frames::view_from, oracle::World};
-use crate::stage::{ROCK, Stage, pixels};
+use super::frames::view_from;
+use crate::{
+    oracle::World,
+    stage::{ROCK, Stage, pixels},
+};
 
 fn shaded_rock(view: &View) -> Stage {
     let mut stage = Stage { look: Some(Look::default()), ..Stage::new() };

@@ -21,7 +21,7 @@ use vgeo_render::{
     glam::{DAffine3, DQuat, DVec2, DVec3, UVec2, dvec2, dvec3, uvec2},
 };
 
-use super::oracle::{World, soup};
+use crate::oracle::{World, soup};
 use crate::stage::{Model, ROCK, TORUS, pixels};
 
 const SIZE: UVec2 = uvec2(640, 360);

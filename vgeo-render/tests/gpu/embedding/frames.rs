@@ -2,8 +2,10 @@
 
 use vgeo_render::{glam::*, *};
 
-use super::oracle::World;
-use crate::stage::{ROCK, Stage};
+use crate::{
+    oracle::World,
+    stage::{ROCK, Stage},
+};
 
 const PLACES: [DAffine3; 1] = [DAffine3::IDENTITY];
 

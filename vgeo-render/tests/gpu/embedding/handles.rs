@@ -2,8 +2,11 @@
 
 use vgeo_render::{glam::*, *};
 
-use super::{frames::view_from, oracle::World};
-use crate::stage::{ROCK, Stage, TORUS, random_matrix};
+use super::frames::view_from;
+use crate::{
+    oracle::World,
+    stage::{ROCK, Stage, TORUS, random_matrix},
+};
 
 fn beside(x: f64) -> DAffine3 {
     DAffine3::from_translation(x * DVec3::X)

@@ -4,11 +4,14 @@ use std::sync::LazyLock;
 
 use bytemuck::{Pod, Zeroable};
 use vgeo_build::Mesh;
-use vgeo_gpu::{Binding, read_blocking};
 use vgeo_render::{glam::*, *};
 
-use super::oracle::{Seen, World, center, weights_on};
-use crate::stage::{Model, Stage, pixels, random_matrix, random_vector};
+use crate::{
+    host_shader::HostShader,
+    image::linear,
+    oracle::{Seen, World, center, weights_on},
+    stage::{Model, Stage, pixels, random_matrix, random_vector},
+};
 
 const SIZE: UVec2 = uvec2(120, 90);
 const MATERIAL_IDS: [u32; 2] = [70, 90];
@@ -25,16 +28,16 @@ static PIPE: LazyLock<Model> = LazyLock::new(|| {
 });
 
 const DUMP: &str = "
-@group(0) @binding(0) var<storage, read_write> dump: array<array<vec4f, 7>>;
+alias Result = array<vec4f, 7>;
 
-@compute @workgroup_size(6, 6)
-fn main(@builtin(global_invocation_id) id: vec3u) {
-    if vgeo_depth(id.xy) > 0.0 {
-        let s = vgeo_surface(id.xy);
-        dump[id.y * vgeo_camera.size.x + id.x] = array(
-            vec4(s.position, f32(s.user_id)), vec4(s.normal, f32(s.material.id)), vec4(s.face_normal, f32(s.front)),
-            vec4(s.uv, s.motion), vec4(s.uv_dx, s.uv_dy), s.tangent, s.color);
+fn of_pixel(pixel: vec2u) -> Result {
+    if vgeo_depth(pixel) == 0.0 {
+        return Result();
     }
+    let s = vgeo_surface(pixel);
+    return Result(
+        vec4(s.position, f32(s.user_id)), vec4(s.normal, f32(s.material.id)), vec4(s.face_normal, f32(s.front)),
+        vec4(s.uv, s.motion), vec4(s.uv_dx, s.uv_dy), s.tangent, s.color);
 }";
 
 #[repr(C)]
@@ -53,29 +56,6 @@ struct Dumped {
     color: Vec4,
 }
 
-/// Gives every pixel's surface in the stage's last frame, from a compute shader with vgeo's groups after its own.
-fn dumper(stage: &Stage) -> impl Fn(&Stage) -> Vec<Dumped> + use<> {
-    let gpu = stage.runtime.scene().gpu().clone();
-    let layout = gpu.layout("dump", wgpu::ShaderStages::COMPUTE, &[Binding::Write]);
-    let [drawn, surface] = stage.runtime.surface_layouts();
-    let kernel = stage.host_kernel(&(wgsl::surface(1) + DUMP), &[&layout, drawn, surface]);
-    move |stage| {
-        let dump = gpu.storage("dump", u64::from(SIZE.element_product()) * size_of::<Dumped>() as u64);
-        let run = |encoder: &mut wgpu::CommandEncoder, to: &wgpu::Buffer| {
-            let mut pass = encoder.begin_compute_pass(&Default::default());
-            pass.set_pipeline(&kernel);
-            pass.set_bind_group(0, &gpu.bind_buffers(&layout, &[&dump]), &[]);
-            for (index, group) in (1..).zip(stage.target.surface_groups().unwrap()) {
-                pass.set_bind_group(index, group, &[]);
-            }
-            pass.dispatch_workgroups(SIZE.x / 6, SIZE.y / 6, 1);
-            drop(pass);
-            encoder.copy_buffer_to_buffer(&dump, 0, to, 0, None);
-        };
-        read_blocking(&gpu, dump.size(), run).unwrap()
-    }
-}
-
 fn place_pipes(stage: &mut Stage, matrices: [DAffine3; 2]) -> [InstanceId; 2] {
     let slots = MATERIAL_IDS.map(|id| SlotMaterial { id, double_sided: true, ..Default::default() });
     let geometry = stage.scene().add_geometry(PIPE.source(), &slots).unwrap();
@@ -87,12 +67,6 @@ fn project(view: &View, point: DVec3) -> DVec2 {
     let local = view.rotation.inverse() * (point - view.eye);
     let depth = if matches!(view.projection, Projection::Perspective { .. }) { -local.z } else { 1.0 };
     0.5 * view.size.as_dvec2() + dvec2(local.x, -local.y) * view.pixels_per_unit() / depth
-}
-
-fn linear(color: [u8; 4]) -> DVec4 {
-    let encoded = DVec4::from(color.map(f64::from)) / 255.0;
-    let decode = |x: f64| if x <= 0.04045 { x / 12.92 } else { ((x + 0.055) / 1.055).powf(2.4) };
-    encoded.xyz().map(decode).extend(encoded.w)
 }
 
 /// The interpolated normal, on the side that is seen.
@@ -117,8 +91,7 @@ fn assert_surface(view: &View, pixel: UVec2, seen: &Seen, world_from_object: DAf
     assert_eq!(got.front != 0.0, seen.front);
     close("normal", got.normal.as_dvec3().distance(normal_at(seen, world_from_object)), 0.04);
 
-    let colors = seen.at_corners(|vertex| linear(seen.mesh.colors[vertex]));
-    let color: DVec4 = colors.iter().zip(seen.weights.to_array()).map(|(color, weight)| color * weight).sum();
+    let color = seen.interpolate(|vertex| linear(seen.mesh.colors[vertex]));
     close("colour", got.color.as_dvec4().distance(color), 5e-3);
 
     let uv = seen.uv_at(seen.weights);
@@ -142,7 +115,7 @@ fn assert_surface(view: &View, pixel: UVec2, seen: &Seen, world_from_object: DAf
 fn a_pixel_gives_the_surface_that_a_ray_meets_and_its_motion() {
     let mut rng = fastrand::Rng::with_seed(3);
     let mut stage = Stage::new();
-    let dump = dumper(&stage);
+    let dump = HostShader::new(&stage, DUMP);
     let instances = place_pipes(&mut stage, [DAffine3::IDENTITY; 2]);
     // Pixels checked, by mirroring, by side and by handedness.
     let mut checked = [0; 8];
@@ -170,7 +143,7 @@ fn a_pixel_gives_the_surface_that_a_ray_meets_and_its_motion() {
 
         let world = World::new(now.map(|matrix| (&PIPE.mesh, matrix)));
         let mut strays = 0;
-        for (pixel, got) in pixels(SIZE).zip(dump(&stage)) {
+        for (pixel, got) in pixels(SIZE).zip(dump.read::<Dumped>(&stage)) {
             let Some(seen) = world.at(&view, pixel) else { continue };
             let Some(face) = plain_face(&view, pixel, &seen) else { continue };
             // Within rounding of a nearer outline, or of where the pipes cross, the other surface is right too.
@@ -189,7 +162,10 @@ fn a_pixel_gives_the_surface_that_a_ray_meets_and_its_motion() {
         assert!(strays <= 5, "{strays} pixels show another triangle");
 
         stage.frame(&view);
-        assert!(dump(&stage).iter().all(|got| got.motion.length() < 0.01), "what has stopped still moves");
+        assert!(
+            dump.read::<Dumped>(&stage).iter().all(|got| got.motion.length() < 0.01),
+            "what has stopped still moves"
+        );
     }
     assert!(checked.iter().all(|&count| count > 10), "{checked:?}");
 }

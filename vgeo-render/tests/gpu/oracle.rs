@@ -1,5 +1,7 @@
 //! What a pixel ought to show, by casting rays at the source meshes.
 
+use std::{iter::Sum, ops::Mul};
+
 use vgeo_build::{
     Mesh,
     accuracy::{self, Bvh, Triangle},
@@ -51,6 +53,15 @@ impl Seen<'_> {
         self.mesh.triangles[self.triangle].map(|vertex| of_vertex(vertex as usize))
     }
 
+    /// An attribute of the vertices, at the point.
+    pub fn interpolate<T: Mul<f64, Output = T> + Sum>(&self, of_vertex: impl Fn(usize) -> T) -> T {
+        self.at_corners(of_vertex).into_iter().zip(self.weights.to_array()).map(|(value, weight)| value * weight).sum()
+    }
+
+    pub fn slot(&self) -> u16 {
+        self.mesh.slots.get(self.triangle).copied().unwrap_or(0)
+    }
+
     pub fn uvs(&self) -> [DVec2; 3] {
         self.at_corners(|vertex| self.mesh.uvs[vertex].map(f64::from).into())
     }
@@ -77,7 +88,7 @@ impl<'a> World<'a> {
     }
 
     /// The same, among those that `stops` the ray.
-    pub fn first_that(&self, view: &View, pixel: UVec2, stops: impl Fn(&Seen) -> bool) -> Option<Seen<'a>> {
+    pub fn first_that(&self, view: &View, pixel: UVec2, mut stops: impl FnMut(&Seen<'a>) -> bool) -> Option<Seen<'a>> {
         let (origin, direction) = view.ray(center(pixel));
         let mut passed = 0.0;
         loop {
