@@ -7,7 +7,7 @@ import package::raster::common::{PHASE_IDS, depth_bits, phase};
 import package::raster::write::visibility;
 import package::scene::planes::{VGEO_LAYERS, VGEO_TAIL_PLANE, VGEO_TAIL_UNIT, vgeo_plane_index};
 
-// A key's low bits come from its triangle, so that two surfaces at the same depth are still two layers.
+// A key's low bits come from its triangle, so that surfaces at the same depth keep their order from frame to frame.
 const TIE_BITS = 6u;
 // A decal may lie this little behind the opaque surface, by rounding, and still be drawn.
 const DECAL_TOLERANCE = 1.00002;
@@ -36,19 +36,23 @@ fn insert_layer(index: u32, key: u32) {
     var carried = key;
     for (var plane = 1u; plane <= VGEO_LAYERS; plane++) {
         let held = atomicMax(&visibility[depth_word(plane, index)], carried);
-        if held == 0u || held == carried {
+        if held == 0u {
             break;
         }
         carried = min(held, carried);
     }
 }
 
-// Says whether the key is one of the layers'.
+// Says whether a layer had room for the id. Layers with equal keys pass ids on in the same way as keys.
 fn name_layer(index: u32, key: u32, id: u32) -> bool {
+    var carried = id;
     for (var plane = 1u; plane <= VGEO_LAYERS; plane++) {
         if atomicLoad(&visibility[depth_word(plane, index)]) == key {
-            atomicMax(&visibility[depth_word(plane, index) - 1u], id);
-            return true;
+            let held = atomicMax(&visibility[depth_word(plane, index) - 1u], carried);
+            if held == 0u {
+                return true;
+            }
+            carried = min(held, carried);
         }
     }
     return false;

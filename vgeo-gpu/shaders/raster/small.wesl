@@ -231,7 +231,9 @@ fn push_tiles(cluster: u32, totals: u32, lane: u32) {
         let rect = bounds_of(shared_vertex(corners), shared_vertex(corners >> 8u), shared_vertex(corners >> 16u));
         let tile = job - (listed[place] >> JOBS_SHIFT);
         let origin = vec2u(rect.first) + vec2u(tile % tiles_of(rect).x, tile / tiles_of(rect).x) * u32(TILE);
-        tiles.items[first + job] = vec2u(cluster * VGEO_MAX_TRIANGLES + (listed[place] & 255u), origin.x | (origin.y << 16u));
+        // A spilled cluster's tiles lie outside the picture, or its translucent fragments would count twice.
+        let packed = select(origin.x | (origin.y << 16u), 0xffffffffu, first + count > tiles.capacity);
+        tiles.items[first + job] = vec2u(cluster * VGEO_MAX_TRIANGLES + (listed[place] & 255u), packed);
     }
 }
 
