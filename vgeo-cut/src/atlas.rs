@@ -43,9 +43,9 @@ impl Atlas {
         Self { texture, views, sampler: gpu.bilinear_sampler(), cells }
     }
 
-    /// One over the size of a layer.
-    pub fn texel(&self) -> Vec2 {
-        UVec2::new(self.texture.width(), self.texture.height()).as_vec2().recip()
+    /// Of a layer, in texels.
+    pub fn size(&self) -> Vec2 {
+        UVec2::new(self.texture.width(), self.texture.height()).as_vec2()
     }
 
     /// The bindings of `scene/texture.wesl`.

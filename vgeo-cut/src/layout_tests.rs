@@ -70,7 +70,7 @@ fn structs_have_the_same_layout() {
             instance_count,
             moved_count,
             blocks_start,
-            atlas_texel
+            atlas_size
         }
     );
     assert_same_layout!(pyramid, "Shape", Shape { levels, size });

@@ -15,7 +15,7 @@ use crate::{
 pub(crate) struct SceneLayout {
     pub counts: InstanceCounts,
     pub blocks_start: u32,
-    pub atlas_texel: Vec2,
+    pub atlas_size: Vec2,
 }
 
 /// `Selection` in WGSL.
@@ -96,7 +96,7 @@ pub(crate) struct Camera {
     pub moved_count: u32,
     pub blocks_start: u32,
     padding: u32,
-    pub atlas_texel: Vec2,
+    pub atlas_size: Vec2,
     more_padding: UVec2,
 }
 
@@ -118,7 +118,7 @@ impl Camera {
             moved_count: scene.counts.moved,
             blocks_start: scene.blocks_start,
             padding: 0,
-            atlas_texel: scene.atlas_texel,
+            atlas_size: scene.atlas_size,
             more_padding: UVec2::ZERO,
         }
     }

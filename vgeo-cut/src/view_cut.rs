@@ -156,7 +156,7 @@ impl ViewCut {
         let layout = SceneLayout {
             counts: scene.instances.uploaded,
             blocks_start: scene.table.blocks_start(),
-            atlas_texel: scene.atlas.texel(),
+            atlas_size: scene.atlas.size(),
         };
         let (levels, capacities) = (self.pyramid.shape.levels, self.queues.capacities);
         let selection = Selection::new(&selecting, self.pyramid_view.as_ref(), levels, capacities, layout, stamp);

@@ -45,17 +45,13 @@ fn vgeo_triangle_seed(drawn: VgeoDrawn, triangle: u32) -> u32 {
     return vgeo_hash(dot(origin, vec3u(73856093u, 19349663u, 83492791u)) + vgeo_hash(drawn.instance_index * 128u + triangle));
 }
 
-// A Bayer matrix: from 0 to 1, and evenly spread over any 4 x 4 pixels.
-fn vgeo_bayer(pixel: vec2u) -> f32 {
-    let low = pixel & vec2u(1u);
-    let high = (pixel >> vec2u(1u)) & vec2u(1u);
-    return (f32(8u * (low.x ^ low.y) + 4u * low.y + 2u * (high.x ^ high.y) + high.y) + 0.5) / 16.0;
-}
-
-// From 0 to 1: evenly spread over neighbouring pixels and, in each pixel, over a cycle of TAA's jitters.
+// From 0 to 1: evenly spread over any 3 x 3 pixels, which TAA clamps its history to, and in each pixel over a cycle of jitters.
 fn vgeo_screen_noise(fragment: VgeoFragment) -> f32 {
+    // The lattice of Jimenez's interleaved gradient noise, in units of 2⁻³².
+    let lattice = fragment.pixel.x * 0x8e433b09u + fragment.pixel.y * 0x4f2c44edu;
     // The odd factor keeps the jitters' strata, and reorders them so that the noise does not follow the sample's position.
-    return fract(vgeo_bayer(fragment.pixel) + f32(fragment.seed >> 8u) / 16777216.0 + 5.0 * (vgeo_camera.jitter.x + 0.5));
+    let stratum = 5u * u32(16.0 * fract(vgeo_camera.jitter.x));
+    return f32((lattice + fragment.seed + (stratum << 28u)) >> 8u) / 16777216.0;
 }
 
 // A vertex's UV in the set that a material's base colour uses.
@@ -87,9 +83,11 @@ fn vgeo_fragment_color(fragment: VgeoFragment) -> vec4f {
         sample = vgeo_sample_level(lookup, vgeo_finer_level(lookup));
         is_coverage = sample.level > 0u && (lookup.flags & VGEO_BINDING_COVERAGE_MIPS) != 0u;
         if all(vgeo_camera.jitter == vec2f(0.0)) {
-            // Nothing will average the noise, so it is tied to the surface, where it at least holds still.
-            let texel = vec2u(lookup.uv * vec2f(lookup.last_texel + 1u)) >> vec2u(vgeo_finer_level(lookup));
-            noise = f32(vgeo_hash(fragment.seed + texel.x + (texel.y << 16u)) >> 8u) / 16777216.0;
+            // Nothing will average the noise, so it is tied to the surface, where it at least holds still. It must not repeat
+            // with the texture, or a distant fence would be all solid or all clear.
+            let texels = vec2f(lookup.last_texel + 1u) * exp2(-f32(vgeo_finer_level(lookup)));
+            let texel = bitcast<vec2u>(vec2i(floor(lookup.unwrapped_uv * texels)));
+            noise = f32(vgeo_hash(vgeo_hash(fragment.seed + texel.x) + texel.y) >> 8u) / 16777216.0;
         }
     }
     let color = factor * sample.value;

@@ -25,8 +25,8 @@ struct VgeoCamera {
     // Where the blocks' addresses start in the table.
     blocks_start: u32,
     padding: u32,
-    // One over the size of a layer of the texture atlas.
-    atlas_texel: vec2f,
+    // Of a layer of the texture atlas, in texels.
+    atlas_size: vec2f,
     more_padding: vec2u,
 }
 

@@ -98,6 +98,7 @@ struct VgeoLookup {
     // Level 0's size, less one.
     last_texel: vec2u,
     uv: vec2f,
+    unwrapped_uv: vec2f,
     // The long axis of the pixel's footprint, in UV units.
     axis: vec2f,
     lod: f32,
@@ -116,14 +117,15 @@ fn vgeo_lookup(binding: u32, given: VgeoUv) -> VgeoLookup {
     }
     let wrap = (vec2u(flags) >> vec2u(VGEO_WRAP_SHIFT, VGEO_WRAP_SHIFT + 2u)) & vec2u(3u);
     let mirrored = 1.0 - abs(2.0 * fract(0.5 * at.uv) - 1.0);
-    at.uv = select(select(mirrored, saturate(at.uv), wrap == vec2u(VGEO_WRAP_CLAMP)), fract(at.uv), wrap == vec2u(VGEO_WRAP_REPEAT));
+    let wrapped = select(select(mirrored, saturate(at.uv), wrap == vec2u(VGEO_WRAP_CLAMP)), fract(at.uv), wrap == vec2u(VGEO_WRAP_REPEAT));
 
     // The pixel's footprint is about a parallelogram. Its width is its area over its length.
     let dx = at.dx * vec2f(last_texel + 1u);
     let dy = at.dy * vec2f(last_texel + 1u);
     let length = sqrt(max(max(dot(dx, dx), dot(dy, dy)), 1e-12));
     let width = max(abs(dx.x * dy.y - dx.y * dy.x) / length, length / VGEO_MAX_ANISOTROPY);
-    return VgeoLookup(binding, flags, last_texel, at.uv, select(at.dy, at.dx, dot(dx, dx) > dot(dy, dy)), clamp(log2(width), -8.0, 20.0));
+    let axis = select(at.dy, at.dx, dot(dx, dx) > dot(dy, dy));
+    return VgeoLookup(binding, flags, last_texel, wrapped, at.uv, axis, clamp(log2(width), -8.0, 20.0));
 }
 
 // The finer of the two levels that a sample blends.
@@ -194,7 +196,8 @@ fn vgeo_sample_level(lookup: VgeoLookup, first_level: u32) -> VgeoLevelSample {
     var position = texel - first_texel - step * 0.5 * (count - 1.0);
     var sum = vec4f(0.0);
     for (var tap = 0u; tap < min(u32(count), u32(VGEO_MAX_ANISOTROPY)); tap++) {
-        let uv = (origin + clamp(position, least, greatest)) * vgeo_camera.atlas_texel;
+        // Snapped to the 8 bits that samplers keep, so that rounding does not depend on where the tile is in the atlas.
+        let uv = (origin + round(clamp(position, least, greatest) * 256.0) / 256.0) / vgeo_camera.atlas_size;
         if (flags & VGEO_BINDING_SRGB) != 0u {
             sum += textureSampleLevel(vgeo_srgb_atlas, vgeo_atlas_sampler, uv, layer, 0.0);
         } else {

@@ -1,6 +1,5 @@
 // What the shading kernels share.
 
-import package::scene::alpha::vgeo_bayer;
 import package::scene::camera::{vgeo_camera, vgeo_unproject};
 
 const CASCADES = 3u;
@@ -61,9 +60,16 @@ fn view_ray(pixel: vec2f) -> vec3f {
     return normalize(vgeo_unproject(pixel, 0.25) - vgeo_unproject(pixel, 1.0));
 }
 
+// A Bayer matrix: from 0 to 1, and evenly spread over any 4 x 4 pixels.
+fn bayer(pixel: vec2u) -> f32 {
+    let low = pixel & vec2u(1u);
+    let high = (pixel >> vec2u(1u)) & vec2u(1u);
+    return (f32(8u * (low.x ^ low.y) + 4u * low.y + 2u * (high.x ^ high.y) + high.y) + 0.5) / 16.0;
+}
+
 // From 0 to 1, and evenly spread over any 4 x 4 pixels and over TAA's frames.
 fn dither(pixel: vec2u) -> f32 {
-    return fract(vgeo_bayer(pixel) + look.noise_offset);
+    return fract(bayer(pixel) + look.noise_offset);
 }
 
 // Point `index` of `count` on a sunflower spiral in the unit disc, turned and pushed outward by `noise`.
