@@ -5,9 +5,9 @@ import package::scene::planes::{VGEO_LAYERS, vgeo_plane_index};
 import package::shading::composite::{Blended, Composite, add_behind, blend, blend_tail, texel_of};
 import package::shading::lit::light_surface;
 import package::shading::look::{look, view_ray};
-import package::shading::output::{background, store_background, store_pixel};
+import package::shading::output::{background, background_motion, store_background, store_pixel};
 import package::surface::layers::{vgeo_layer_count, vgeo_layer_tail};
-import package::surface::reconstruct::{vgeo_motion, vgeo_surface, vgeo_surface_of};
+import package::surface::reconstruct::{vgeo_surface, vgeo_surface_of};
 import package::surface::visibility::{vgeo_depth, vgeo_visibility};
 
 // From `ambient_occlusion.wesl`.
@@ -73,7 +73,7 @@ fn shade(@builtin(global_invocation_id) id: vec3u) {
         let ray = view_ray(center);
         let behind = background(ray);
         // Over the bare sky, the outline of the glass is all that there is to follow.
-        moved = select(moved, vgeo_motion(center, vec4f(ray, 0.0)), layers == 0u);
+        moved = select(moved, background_motion(center, ray), layers == 0u);
         add_behind(&composite, Blended(behind.rgb, vec3f(1.0 - abs(behind.a))), behind.a < 0.0);
     } else {
         composite.through = vec3f(0.0);

@@ -2,7 +2,7 @@
 // here instead, which saves writing the frame and reading it again.
 
 import package::post::tone_map::{encode, exact, tone_map};
-import package::scene::camera::vgeo_camera;
+import package::scene::camera::{vgeo_camera, vgeo_unproject};
 import package::shading::look::{look, view_ray};
 import package::shading::sky::backdrop;
 import package::surface::reconstruct::vgeo_motion;
@@ -33,6 +33,12 @@ fn background(ray: vec3f) -> vec4f {
     return exact(look.background.rgb, look.background.a);
 }
 
+// The sky is infinitely far away. Parallel rays cannot project that, and all that they show moves alike, so a point stands in.
+fn background_motion(center: vec2f, ray: vec3f) -> vec2f {
+    let is_parallel = any(look.parallel_ray != vec3f(0.0));
+    return vgeo_motion(center, select(vec4f(ray, 0.0), vec4f(vgeo_unproject(center, 0.5), 1.0), is_parallel));
+}
+
 // Says whether the pixel needs no more work, because it is outside the picture or shows the background.
 fn store_background(pixel: vec2u) -> bool {
     if any(pixel >= vgeo_camera.size) {
@@ -43,6 +49,6 @@ fn store_background(pixel: vec2u) -> bool {
     }
     let center = vec2f(pixel) + 0.5;
     let ray = view_ray(center);
-    store_pixel(pixel, background(ray), vgeo_motion(center, vec4f(ray, 0.0)));
+    store_pixel(pixel, background(ray), background_motion(center, ray));
     return true;
 }
