@@ -14,11 +14,10 @@ fn blend(shaded: Shaded) -> Blended {
     return Blended(shaded.light.reflected * shaded.alpha, mix(vec3f(1.0), shaded.light.transmitted, shaded.alpha));
 }
 
-// The tail has only a base colour. It is taken to be lit as brightly as the last layer is.
+// The tail has only a base colour. It takes the last layer's diffuse light, and what that layer reflects and emits besides.
 fn blend_tail(tail: vec4f, last: Shaded) -> Blended {
-    let brightness = dot(last.light.reflected, vec3f(1.0)) / max(dot(last.base_color, vec3f(1.0)), 0.02);
-    let lit_brightness = clamp(brightness, 0.3 * look.exposure, 1.5 * look.exposure);
-    return Blended(tail.rgb * tail.a * select(lit_brightness, 1.0, last.is_exact), vec3f(1.0 - tail.a));
+    let besides = max(last.light.reflected - last.base_color * last.diffuse_light, vec3f(0.0));
+    return Blended((tail.rgb * last.diffuse_light + besides) * tail.a, vec3f(1.0 - tail.a));
 }
 
 // The light of the surfaces so far. What is to be tone-mapped and what is to be shown as it is are summed apart.

@@ -2,6 +2,7 @@
 
 import package::scene::drawn::vgeo_is_mirrored;
 import package::scene::material::{VGEO_ALPHA_BLEND, VGEO_DEFAULT_MATERIAL_ID, VGEO_UNLIT};
+import package::shading::ambient::ambient_diffuse;
 import package::shading::brdf::{Incoming, Outgoing, shade_surface};
 import package::shading::look::{COLORS_BASE_COLOR, look, toward_eye};
 import package::shading::shadows::sun_visibility;
@@ -16,6 +17,8 @@ struct Shaded {
     // Linear HDR, after exposure and haze.
     light: Outgoing,
     base_color: vec3f,
+    // What a matte white surface would reflect in its place.
+    diffuse_light: vec3f,
     // 1 unless the material is blended.
     alpha: f32,
     // Whether the colour is to be shown as it is, without tone mapping.
@@ -36,7 +39,7 @@ fn light_surface(pixel: vec2u, surface: VgeoSurface, ambient_share: f32) -> Shad
     var inputs = inputs_of(surface);
     let alpha = select(1.0, saturate(inputs.base_color.a), (surface.material.flags & VGEO_ALPHA_BLEND) != 0u);
     if look.colors == COLORS_BASE_COLOR || (surface.material.flags & VGEO_UNLIT) != 0u {
-        return Shaded(Outgoing(inputs.base_color.rgb, vec3f(0.0)), inputs.base_color.rgb, alpha, true);
+        return Shaded(Outgoing(inputs.base_color.rgb, vec3f(0.0)), inputs.base_color.rgb, vec3f(1.0), alpha, true);
     }
     if surface.material.id == VGEO_DEFAULT_MATERIAL_ID && all(inputs.base_color.rgb > vec3f(0.999)) {
         inputs.base_color *= vec4f(vec3f(CLAY), 1.0);
@@ -49,5 +52,6 @@ fn light_surface(pixel: vec2u, surface: VgeoSurface, ambient_share: f32) -> Shad
     var light = shade_surface(surface.material, inputs, toward_eye(surface.position), incoming);
     let haze = 1.0 - exp(-look.haze * length(surface.position));
     light.reflected = mix(light.reflected, HORIZON * (1.0 - light.transmitted), haze) * look.exposure;
-    return Shaded(light, inputs.base_color.rgb, alpha, false);
+    let diffuse = ambient_diffuse(inputs.normal) * ambient_share + incoming.sun * saturate(dot(inputs.normal, look.toward_sun));
+    return Shaded(light, inputs.base_color.rgb, diffuse * (1.0 - haze) * look.exposure, alpha, false);
 }
