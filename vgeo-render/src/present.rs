@@ -17,7 +17,8 @@ pub struct Attachment<'a> {
     /// A render attachment of one sample.
     pub color: &'a wgpu::TextureView,
     /// That view's format. Float formats get linear values, and all others end up sRGB-encoded. wgpu does not tell a
-    /// view's format, so set this if the view is one of several layers or mips, and its format is not its texture's.
+    /// view's format, so set this if it is not its texture's. Translucent layers blend exactly in sRGB and float formats,
+    /// and approximately in others.
     pub format: TextureFormat,
     /// Where the picture's first pixel goes, for a split screen.
     pub origin: UVec2,
@@ -105,11 +106,12 @@ impl Presenter {
         };
         to.check(view.size)?;
         // The host's view may be an sRGB one of a Unorm surface, or the reverse, without saying so. Both end up with the same
-        // bytes, so where a texture has only one view to give, draw through one in the texture's own format.
+        // bytes, so where a texture has only one view to give, draw through one that is sure to have `to.format`.
         let (gpu, texture) = (&context.gpu, to.color.texture());
         let is_one_image = texture.mip_level_count() == 1 && texture.depth_or_array_layers() == 1;
-        let own_view = is_one_image.then(|| texture.create_view(&Default::default()));
-        let to = own_view.as_ref().map_or(to, |color| Attachment { color, format: texture.format(), ..to });
+        let descriptor = wgpu::TextureViewDescriptor { format: Some(to.format), ..Default::default() };
+        let own_view = is_one_image.then(|| texture.create_view(&descriptor));
+        let to = own_view.as_ref().map_or(to, |color| Attachment { color, ..to });
 
         use TextureFormat::{R16Float, R32Float, Rg11b10Ufloat, Rg16Float, Rg32Float, Rgba16Float, Rgba32Float};
         let is_float = matches!(

@@ -6,7 +6,7 @@
 
 import package::post::host::{ColorAndDepth, Host, corner_of_screen, host_depth};
 import package::post::tone_map::compress;
-import package::scene::color::vgeo_srgb_from_linear;
+import package::scene::color::{vgeo_linear_from_srgb, vgeo_srgb_from_linear};
 import package::scene::planes::VGEO_LAYERS;
 import package::shading::composite::{Blended, blend, blend_tail};
 import package::shading::lit::light_surface;
@@ -27,7 +27,19 @@ fn vertex(@builtin(vertex_index) index: u32) -> Varying {
 
 struct HostLayer {
     blended: Blended,
+    alpha: f32,
     depth: f32,
+}
+
+// For an attachment that blends sRGB-encoded values. Blending is then a curve, and this is the line that meets it over a dark
+// grey and a light one.
+fn encoded_blend(blended: Blended) -> Blended {
+    const DARK = 0.2;
+    const LIGHT = 0.8;
+    let over_dark = vgeo_srgb_from_linear(blended.added + blended.through * vgeo_linear_from_srgb(vec3f(DARK)));
+    let over_light = vgeo_srgb_from_linear(blended.added + blended.through * vgeo_linear_from_srgb(vec3f(LIGHT)));
+    let through = (over_light - over_dark) / (LIGHT - DARK);
+    return Blended(over_dark - through * DARK, through);
 }
 
 fn host_layer(in: Varying) -> HostLayer {
@@ -35,7 +47,7 @@ fn host_layer(in: Varying) -> HostLayer {
     // The tail is lit like the last layer, and stands at its depth.
     let layer = min(in.layer, VGEO_LAYERS - 1u);
     if layer >= vgeo_layer_count(pixel) {
-        return HostLayer(Blended(), -1.0);
+        return HostLayer(Blended(), 0.0, -1.0);
     }
     let texel = vgeo_layer_texel(pixel, layer);
     let shaded = light_surface(pixel, vgeo_surface_of(pixel, texel), 1.0);
@@ -46,7 +58,11 @@ fn host_layer(in: Varying) -> HostLayer {
     if !shaded.is_exact && host.is_picture_linear == 0u {
         blended.added = compress(blended.added);
     }
-    return HostLayer(blended, host_depth(host, pixel, bitcast<f32>(texel.y)));
+    let alpha = 1.0 - (blended.through.r + blended.through.g + blended.through.b) / 3.0;
+    if host.is_linear == 0u {
+        blended = encoded_blend(blended);
+    }
+    return HostLayer(blended, alpha, host_depth(host, pixel, bitcast<f32>(texel.y)));
 }
 
 @fragment
@@ -55,8 +71,7 @@ fn multiply(in: Varying) -> ColorAndDepth {
     if layer.depth < 0.0 {
         discard;
     }
-    let through = layer.blended.through;
-    return ColorAndDepth(vec4f(through, (through.r + through.g + through.b) / 3.0), layer.depth);
+    return ColorAndDepth(vec4f(layer.blended.through, 1.0 - layer.alpha), layer.depth);
 }
 
 @fragment
@@ -65,13 +80,5 @@ fn add(in: Varying) -> ColorAndDepth {
     if layer.depth < 0.0 {
         discard;
     }
-    let through = layer.blended.through;
-    let alpha = 1.0 - (through.r + through.g + through.b) / 3.0;
-    var color = layer.blended.added;
-    if host.is_linear == 0u {
-        // Such an attachment blends encoded values, so the colour is encoded before it is premultiplied.
-        let weight = max(max(alpha, 1e-4), max(color.r, max(color.g, color.b)));
-        color = vgeo_srgb_from_linear(color / weight) * weight;
-    }
-    return ColorAndDepth(vec4f(color, alpha), layer.depth);
+    return ColorAndDepth(vec4f(layer.blended.added, layer.alpha), layer.depth);
 }
