@@ -46,7 +46,7 @@ fn shade(@builtin(global_invocation_id) id: vec3u) {
     }
     let layers = vgeo_layer_count(pixel);
     let depth = vgeo_depth(pixel);
-    var composite = Composite(vec3f(0.0), vec3f(0.0), vec3f(1.0));
+    var composite = Composite(vec4f(0.0), vec4f(0.0), vec3f(1.0));
     // TAA follows the surface that makes the pixel half opaque.
     var moved: vec2f;
     for (var index = 0u; index < layers + u32(depth > 0.0) && any(composite.through > vec3f(0.002)); index++) {
@@ -61,7 +61,7 @@ fn shade(@builtin(global_invocation_id) id: vec3u) {
         moved = select(moved, surface.motion, composite.through.g > 0.5);
         var blended = blend(shaded);
         if is_opaque {
-            blended = Blended(shaded.light.reflected, vec3f(0.0));
+            blended = Blended(vec4f(shaded.light.reflected, 1.0), vec3f(0.0));
         }
         add_behind(&composite, blended, shaded.is_exact);
         if index + 1u == VGEO_LAYERS && !is_opaque {
@@ -74,7 +74,7 @@ fn shade(@builtin(global_invocation_id) id: vec3u) {
         let behind = background(ray);
         // Over the bare sky, the outline of the glass is all that there is to follow.
         moved = select(moved, background_motion(center, ray), layers == 0u);
-        add_behind(&composite, Blended(behind.rgb, vec3f(1.0 - abs(behind.a))), behind.a < 0.0);
+        add_behind(&composite, Blended(vec4f(behind.rgb, abs(behind.a)), vec3f(1.0 - abs(behind.a))), behind.a < 0.0);
     } else {
         composite.through = vec3f(0.0);
     }

@@ -5,10 +5,10 @@
 // first vertex is three times the layer's index, which is VGEO_LAYERS for the tail.
 
 import package::post::host::{ColorAndDepth, Host, corner_of_screen, host_depth};
-import package::post::tone_map::compress;
+import package::post::tone_map::tone_map;
 import package::scene::color::{vgeo_linear_from_srgb, vgeo_srgb_from_linear};
 import package::scene::planes::VGEO_LAYERS;
-import package::shading::composite::{Blended, blend, blend_tail};
+import package::shading::composite::{Blended, blend, blend_tail, opacity_of};
 import package::shading::lit::light_surface;
 import package::surface::layers::{vgeo_layer_count, vgeo_layer_tail, vgeo_layer_texel};
 import package::surface::reconstruct::vgeo_surface_of;
@@ -27,7 +27,6 @@ fn vertex(@builtin(vertex_index) index: u32) -> Varying {
 
 struct HostLayer {
     blended: Blended,
-    alpha: f32,
     depth: f32,
 }
 
@@ -36,10 +35,10 @@ struct HostLayer {
 fn encoded_blend(blended: Blended) -> Blended {
     const DARK = 0.2;
     const LIGHT = 0.8;
-    let over_dark = vgeo_srgb_from_linear(blended.added + blended.through * vgeo_linear_from_srgb(vec3f(DARK)));
-    let over_light = vgeo_srgb_from_linear(blended.added + blended.through * vgeo_linear_from_srgb(vec3f(LIGHT)));
+    let over_dark = vgeo_srgb_from_linear(blended.added.rgb + blended.through * vgeo_linear_from_srgb(vec3f(DARK)));
+    let over_light = vgeo_srgb_from_linear(blended.added.rgb + blended.through * vgeo_linear_from_srgb(vec3f(LIGHT)));
     let through = (over_light - over_dark) / (LIGHT - DARK);
-    return Blended(over_dark - through * DARK, through);
+    return Blended(vec4f(over_dark - through * DARK, blended.added.a), through);
 }
 
 fn host_layer(in: Varying) -> HostLayer {
@@ -47,7 +46,7 @@ fn host_layer(in: Varying) -> HostLayer {
     // The tail is lit like the last layer, and stands at its depth.
     let layer = min(in.layer, VGEO_LAYERS - 1u);
     if layer >= vgeo_layer_count(pixel) {
-        return HostLayer(Blended(), 0.0, -1.0);
+        return HostLayer(Blended(), -1.0);
     }
     let texel = vgeo_layer_texel(pixel, layer);
     let shaded = light_surface(pixel, vgeo_surface_of(pixel, texel), 1.0);
@@ -56,13 +55,14 @@ fn host_layer(in: Varying) -> HostLayer {
         blended = blend_tail(vgeo_layer_tail(pixel), shaded);
     }
     if !shaded.is_exact && host.is_picture_linear == 0u {
-        blended.added = compress(blended.added);
+        blended.added = tone_map(blended.added);
     }
-    let alpha = 1.0 - (blended.through.r + blended.through.g + blended.through.b) / 3.0;
+    // The attachment's alpha gains the opacity, as that of an HDR picture does.
+    blended.added.a = opacity_of(blended.through);
     if host.is_linear == 0u {
         blended = encoded_blend(blended);
     }
-    return HostLayer(blended, alpha, host_depth(host, pixel, bitcast<f32>(texel.y)));
+    return HostLayer(blended, host_depth(host, pixel, bitcast<f32>(texel.y)));
 }
 
 @fragment
@@ -71,7 +71,7 @@ fn multiply(in: Varying) -> ColorAndDepth {
     if layer.depth < 0.0 {
         discard;
     }
-    return ColorAndDepth(vec4f(layer.blended.through, 1.0 - layer.alpha), layer.depth);
+    return ColorAndDepth(vec4f(layer.blended.through, 1.0 - layer.blended.added.a), layer.depth);
 }
 
 @fragment
@@ -80,5 +80,5 @@ fn add(in: Varying) -> ColorAndDepth {
     if layer.depth < 0.0 {
         discard;
     }
-    return ColorAndDepth(vec4f(layer.blended.added, layer.alpha), layer.depth);
+    return ColorAndDepth(layer.blended.added, layer.depth);
 }
