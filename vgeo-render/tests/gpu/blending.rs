@@ -126,6 +126,47 @@ fn dozens_of_lit_layers_follow_the_light() {
     }
 }
 
+/// Alphas and exposures for [`lit_card`]: a faint one in dim light, and one far brighter than white.
+pub const LIT_CASES: [(f32, f32); 2] = [(0.1, 0.5), (0.4, 6.0)];
+
+/// A stage with one lit, blended card that fills `view`, and the linear colour that the card would show if it were opaque.
+pub fn lit_card(alpha: f32, exposure: f32, view: &View) -> (Stage, DVec3) {
+    let card = |alpha_mode| {
+        let material =
+            SourceMaterial { unlit: false, specular: 0.0, ..unlit(alpha_mode, [0.7, 0.5, 0.4, alpha], None) };
+        [Prop::quad(material, posed(9.0, DVec3::ZERO, DVec3::ZERO))]
+    };
+    let mut stage = Stage { look: Some(Look { exposure, ..plain_look() }), ..Stage::on(&Default::default()) };
+    let opaque = stage.place_props(&card(Opaque))[0];
+    stage.settle(view);
+    let color = linear(stage.picture()[0]).xyz();
+    stage.scene().remove_instance(opaque).unwrap();
+    stage.place_props(&card(Blend));
+    stage.settle(view);
+    (stage, color)
+}
+
+#[test]
+fn a_lit_layer_over_an_exact_background_is_tone_mapped_as_if_it_were_opaque() {
+    let view = front_view(3.0, UVec2::ONE);
+    for (alpha, exposure) in LIT_CASES {
+        let (mut stage, color) = lit_card(alpha, exposure, &view);
+        let over = |behind: Vec3| (Background::Color(behind), behind.as_dvec3().lerp(color, alpha.into()).extend(1.0));
+        for (background, expected) in
+            [over(BACKGROUND), over(Vec3::ZERO), (Background::Transparent, color.extend(alpha.into()))]
+        {
+            stage.look = Some(Look { background, exposure, ..Look::default() });
+            stage.settle(&view);
+            let (drawn, expected) = (stage.picture(), [encoded(expected)]);
+            assert_eq!(
+                differing_pixels(&drawn, &expected, 1),
+                0,
+                "{alpha} over {background:?}: {drawn:?}, not {expected:?}"
+            );
+        }
+    }
+}
+
 /// Smooth and double-sided.
 pub fn glass(tint: Vec3) -> SourceMaterial<'static> {
     let base_color = tint.extend(1.0).into();
@@ -264,4 +305,18 @@ fn a_view_too_large_for_layers_dithers_to_the_same_mean() {
     let mean = stage.picture().into_iter().map(linear).sum::<DVec4>().xyz() / (320.0 * 256.0);
     let expected = RayCaster::new(&props).color(&view, UVec2::ZERO);
     assert!(mean.abs_diff_eq(expected, 0.03), "{mean}, not {expected}");
+}
+
+#[test]
+fn layers_that_overflow_the_tile_queue_count_once() {
+    let (mut stage, view) = (Stage::with_props(&forty_layers(true)), flat_view(3.0, SIZE));
+    stage.settle(&view);
+    let expected = stage.picture();
+    for tiles in [1, 3] {
+        stage.target.shrink_queues(&mut stage.runtime, 4096, 4096, tiles);
+        stage.frame(&view);
+        assert_eq!(differing_pixels(&stage.picture(), &expected, 0), 0, "{tiles}");
+        stage.frame(&view);
+        assert!(stage.target.stats().overflowed > 0);
+    }
 }

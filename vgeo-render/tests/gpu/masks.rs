@@ -202,7 +202,8 @@ fn a_mask_that_repeats_within_a_pixel_keeps_its_coverage() {
 fn taa_turns_a_distant_mask_into_an_even_and_steady_coverage() {
     let mut stage = fence();
     stage.look = Some(Look { background: Background::Transparent, taa: true, ..Look::default() });
-    let view = flat_view(1.0, uvec2(48, 48));
+    // It shows one triangle. On an edge, a pixel's samples are split between two patterns of noise.
+    let view = View { eye: dvec3(0.5, 0.5, 10.0), ..flat_view(0.8, uvec2(48, 48)) };
     let worst_error = |picture: &[[u8; 4]]| {
         picture.iter().map(|&pixel| (linear(pixel).w - NEEDLE_COVERAGE).abs()).fold(0.0, f64::max)
     };
@@ -212,7 +213,7 @@ fn taa_turns_a_distant_mask_into_an_even_and_steady_coverage() {
         stage.settle(&view);
         let still = stage.picture();
         assert_needles(&still, 48.0 * 48.0, 0.04, &format!("{raster:?}"));
-        assert!(worst_error(&still) < 0.1, "{raster:?}: {}", worst_error(&still));
+        assert!(worst_error(&still) < 0.07, "{raster:?}: {}", worst_error(&still));
         stage.frame(&view);
         assert!(stage.picture() == still, "{raster:?}");
 

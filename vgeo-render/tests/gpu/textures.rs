@@ -71,6 +71,25 @@ fn every_wrap_mode_and_filter_matches_the_source_across_edges_and_tile_seams() {
     }
 }
 
+#[test]
+fn the_mips_of_an_odd_image_line_up_with_it_from_any_angle() {
+    // So smooth that filtering hardly changes it, but a shift of half a mip's texel does.
+    let size = uvec2(517, 301);
+    let image = Image::new(size, Default::default(), |at| {
+        let phase = std::f64::consts::TAU * (at.as_dvec2() + 0.5) / size.as_dvec2();
+        encoded(0.5 + 0.35 * dvec4(phase.x.sin(), phase.y.sin(), phase.x.cos(), 0.0))
+    });
+    let mut props = [Prop { world_from_object: posed(3.0, dvec3(-1.1, 0.2, 0.4), DVec3::ZERO), ..poster(&image) }];
+    props[0].mesh.uvs.as_flattened_mut().iter_mut().for_each(|coordinate| *coordinate = 2.0 * *coordinate - 0.25);
+    let (mut stage, caster) = (Stage::with_props(&props), RayCaster::new(&props));
+    for height in [0.5, 1.0, 2.0, 4.0] {
+        let view = flat_view(height, uvec2(96, 96));
+        stage.settle(&view);
+        let wrong = differing_pixels(&stage.picture(), &caster.picture(&view), 3);
+        assert!(wrong < 5, "a view {height} high: {wrong}");
+    }
+}
+
 /// The image with each square of `side` texels averaged in linear light.
 fn box_filtered(image: &Image, side: u32) -> Vec<[u8; 4]> {
     let mean = |pixel: UVec2| {
@@ -104,8 +123,9 @@ fn an_unlit_image_shows_its_exact_texels_and_its_mips_under_any_light() {
 
 #[test]
 fn a_damaged_tile_is_counted_and_drawn_from_the_next_mip() {
-    let mut image =
-        Image::new(uvec2(256, 256), Default::default(), |at| [255 * (at.x % 2) as u8, at.y as u8 / 2, 0, 255]);
+    let mut image = Image::new(uvec2(256, 256), Default::default(), |at| {
+        [255 * (at.x % 2) as u8, at.y.abs_diff(128) as u8 / 2, 0, 255]
+    });
     let head = TextureHead::parse(&image.built.bytes).unwrap();
     let range = head.tile_range(head.grid.index_of(Tile { level: 0, position: uvec2(1, 0) })).unwrap();
     image.built.bytes[range.start.midpoint(range.end) as usize] ^= 1;
@@ -132,7 +152,7 @@ fn the_picture_blurs_when_the_budget_shrinks_and_is_exact_when_it_grows_again() 
     };
     let expected = coarse(&exact);
     stage.settle(&view);
-    for vram_bytes in [1200 << 10, 600 << 10] {
+    for vram_bytes in [1500 << 10, 800 << 10] {
         stage.scene().set_budgets(Budgets { vram_bytes, ..budgets }).unwrap();
         stage.frame(&view);
         let at_once = stage.picture();

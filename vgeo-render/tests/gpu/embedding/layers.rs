@@ -7,7 +7,7 @@ use vgeo_render::{
 };
 
 use crate::{
-    blending::{crossing_props, glass},
+    blending::{LIT_CASES, crossing_props, glass, lit_card},
     image::*,
     props::*,
     stage::*,
@@ -89,5 +89,16 @@ fn glass_tints_the_hosts_wall() {
         let (colors, depths) = present_over_wall(&mut stage, &view, format, 5.0);
         assert_eq!(differing_pixels(&colors, &expected, tolerance), 0, "{format:?}: {:?}", colors[0]);
         assert!(depths.iter().all(|depth| (depth - 5.0).abs() < 1e-3));
+    }
+}
+
+#[test]
+fn a_lit_layer_over_the_hosts_wall_is_tone_mapped_as_if_it_were_opaque() {
+    let view = front_view(3.0, SIZE);
+    for (alpha, exposure) in LIT_CASES {
+        let (mut stage, color) = lit_card(alpha, exposure, &view);
+        let expected = vec![encoded(WALL_COLOR.lerp(color, alpha.into()).extend(1.0)); SIZE.element_product() as usize];
+        let (colors, _) = present_over_wall(&mut stage, &view, TextureFormat::Rgba8UnormSrgb, 5.0);
+        assert_eq!(differing_pixels(&colors, &expected, 2), 0, "{alpha}: {:?}, not {:?}", colors[0], expected[0]);
     }
 }
