@@ -155,13 +155,8 @@ impl ViewCut {
         let stamp = ((2 * self.frame) as u32).max(2);
         let layout = SceneLayout {
             counts: scene.instances.uploaded,
-<<<<<<< HEAD
             blocks_start: scene.table.uploaded_blocks_start(),
-            atlas_texel: scene.atlas.texel(),
-=======
-            blocks_start: scene.table.blocks_start(),
             atlas_size: scene.atlas.size(),
->>>>>>> layer-tests
         };
         let (levels, capacities) = (self.pyramid.shape.levels, self.queues.capacities);
         let selection = Selection::new(&selecting, self.pyramid_view.as_ref(), levels, capacities, layout, stamp);
