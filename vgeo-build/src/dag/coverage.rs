@@ -1,7 +1,7 @@
 //! Measures how much of the screen triangles cover, counting overlaps once, by rasterising them at low resolution from
 //! several directions.
 
-use glam::{Mat3A, Vec2, Vec3A};
+use glam::{Mat3A, Vec2, Vec3A, Vec4};
 
 const SIDE: usize = u128::BITS as usize;
 /// The approximate number of triangles to rasterise for one measurement, which sets the number of views.
@@ -74,15 +74,23 @@ impl Views {
 
 /// How many pixels' worth the triangles cover outside the `solid` pixels, if their masks are independent.
 fn partly_covered(solid: &[u128; SIDE], triangles: impl Iterator<Item = ([Vec2; 3], f32)>) -> f32 {
-    let mut rows = vec![[0f32; SIDE]; SIDE];
+    let (mut rows, mut is_touched) = (vec![[0f32; SIDE]; SIDE], [false; SIDE]);
     for (corners, share) in triangles {
         for_each_span(corners, |y, [a, b]| {
+            is_touched[y] = true;
             rows[y][a.min(b)..a.max(b)].iter_mut().for_each(|covered| *covered += (1.0 - *covered) * share);
         });
     }
-    let outside =
-        |(row, solid): (&[f32; SIDE], &u128)| (0..SIDE).filter(|x| solid >> x & 1 == 0).map(|x| row[x]).sum::<f32>();
-    rows.iter().zip(solid).map(outside).sum()
+    let mut sum = Vec4::ZERO;
+    for y in (0..SIDE).filter(|&y| is_touched[y]) {
+        let mut hidden = solid[y];
+        while hidden != 0 {
+            rows[y][hidden.trailing_zeros() as usize] = 0.0;
+            hidden &= hidden - 1;
+        }
+        sum += rows[y].as_chunks().0.iter().map(|&four| Vec4::from_array(four)).sum::<Vec4>();
+    }
+    sum.element_sum()
 }
 
 /// Calls `on_span` with each row of a triangle and the two ends of its pixels there, in either order.

@@ -56,7 +56,9 @@ fn real_rows(corpus: &Path) -> Vec<Row> {
 fn check((path, expected): Row) {
     let (name, scratch) = (path.display(), Scratch::new());
     let out = scratch.path("out");
-    let converted = convert(import(&[&path], false), &out, &ConvertOptions::default(), |_| {});
+    // Other readers count clear triangles too.
+    let options = ConvertOptions { keep_alpha: true, ..Default::default() };
+    let converted = convert(import(&[&path], false), &out, &options, |_| {});
     let Some(expected) = expected else {
         let Err(error @ ConvertError::NothingConverted(_)) = converted else { panic!("{name} is not refused") };
         assert!(error.to_string().contains("no triangle geometry"), "{error}");

@@ -58,16 +58,15 @@ impl AlphaMap {
             AlphaUse::Mask(least) => 255 * u32::from(u16::from(alpha) >= least),
             AlphaUse::Blend | AlphaUse::Independent => alpha.into(),
         };
-        let first_texel = |column: u32| (column * image.size.x).div_ceil(size.x) as usize;
+        let first_texels = Vec::from_iter((0..=size.x).map(|column| (column * image.size.x).div_ceil(size.x) as usize));
         let mut y = 0;
         image.read_rows(&mut |row| {
-            for column in 0..size.x {
-                let cell = (y * size.y / image.size.y * size.x + column) as usize;
-                for &[.., alpha] in &row[first_texel(column)..first_texel(column + 1)] {
-                    ranges[cell] = ranges[cell].union(AlphaRange::of(alpha));
-                    sums[cell] += opacity(alpha);
-                    counts[cell] += 1;
-                }
+            let first_cell = (y * size.y / image.size.y * size.x) as usize;
+            for (cell, &[start, end]) in (first_cell..).zip(first_texels.array_windows()) {
+                let alphas = row[start..end].iter().map(|texel| texel[3]);
+                ranges[cell] = alphas.clone().map(AlphaRange::of).fold(ranges[cell], AlphaRange::union);
+                sums[cell] += alphas.map(opacity).sum::<u32>();
+                counts[cell] += (end - start) as u32;
             }
             y += 1;
             ControlFlow::Continue(())

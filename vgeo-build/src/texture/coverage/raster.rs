@@ -63,11 +63,12 @@ impl Bitmap {
             let on_short = middle.x + (y - middle.y) * if y < middle.y { upper } else { lower };
             [on_long.min(on_short), on_long.max(on_short)]
         };
+        let middle_row = floor(middle.y).clamp(first_row, last_row);
         let mut above = [top.x; 2];
         for y in first_row..=last_row {
             let below = if y == last_row { [bottom.x; 2] } else { crossing((y + 1) as f64) };
             let (mut left, mut right) = (above[0].min(below[0]), above[1].max(below[1]));
-            if y == (middle.y.floor() as i64).clamp(first_row, last_row) {
+            if y == middle_row {
                 (left, right) = (left.min(middle.x), right.max(middle.x));
             }
             self.add_span(wrap_texel(y, self.size.y, self.wrap[1]), texel_span(left, right));
@@ -115,8 +116,14 @@ impl Bitmap {
 
 /// The first and last texel that an interval touches. There is always one.
 fn texel_span(from: f64, to: f64) -> [i64; 2] {
-    let first = (from + TOLERANCE_TEXELS).floor() as i64;
-    [first, ((to - TOLERANCE_TEXELS).floor() as i64).max(first)]
+    let first = floor(from + TOLERANCE_TEXELS);
+    [first, floor(to - TOLERANCE_TEXELS).max(first)]
+}
+
+/// `f64::floor` is a library call on baseline x86.
+fn floor(value: f64) -> i64 {
+    let truncated = value as i64;
+    truncated.saturating_sub(i64::from(value < truncated as f64))
 }
 
 fn wrap_texel(texel: i64, side: u32, wrap: Wrap) -> u32 {
