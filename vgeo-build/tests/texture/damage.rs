@@ -21,6 +21,8 @@ fn any_changed_or_missing_byte_is_noticed() {
         assert!(matches!(TextureHead::parse(&head[..at]), Err(FormatError::Truncated { .. })));
     }
     assert_eq!(TextureHead::parse(&flipped(head, 12)).unwrap_err(), FormatError::NewerVersion(17));
+    let second_version = [&head[..12], &[2], &head[13..]].concat();
+    assert_eq!(TextureHead::parse(&second_version).unwrap_err(), FormatError::NewerVersion(2));
     let tile = stored.tile_bytes(1).unwrap();
     for at in 0..tile.len() {
         assert!(matches!(stored.head.decode_tile(1, &flipped(tile, at)), Err(FormatError::Checksum(_))));
