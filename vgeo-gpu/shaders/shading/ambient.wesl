@@ -22,7 +22,10 @@ fn ambient_specular(normal: vec3f, toward_eye: vec3f, roughness: f32) -> vec3f {
     let alpha = roughness * roughness;
     let direction = normalize(mix(normal, reflect(-toward_eye, normal), (1.0 - alpha) * (sqrt(1.0 - alpha) + alpha)));
     if look.environment_scale > 0.0 {
-        let level = roughness * f32(textureNumLevels(radiance_cube) - 1u);
+        // A lobe widens with the square of the roughness. Between the mirror's mip and the next, blending by the roughness
+        // itself would put a haze around every lamp in a polished surface.
+        let steps = roughness * f32(textureNumLevels(radiance_cube) - 1u);
+        let level = steps * min(steps, 1.0);
         return textureSampleLevel(radiance_cube, bilinear, direction, level).rgb * look.environment_scale;
     }
     // The built-in sky is simple enough to blur by a formula. Its horizon gives a polished surface something to reflect.

@@ -79,7 +79,8 @@ fn shade_surface(material: VgeoMaterial, inputs: VgeoInputs, toward_eye: vec3f, 
     let dielectric_albedo = (f0 * terms.x + f90 * terms.y) * dielectric_gain;
     let unreflected = base * max(1.0 - metallic - max(dielectric_albedo.r, max(dielectric_albedo.g, dielectric_albedo.b)), 0.0);
 
-    let ambient_share = incoming.ambient_share * inputs.occlusion;
+    // Baked and screen-space occlusion find the same creases, so their product would darken those twice.
+    let ambient_share = min(incoming.ambient_share, inputs.occlusion);
     let sun = sun_specular(inputs.normal, toward_eye, n_dot_v, roughness);
     let diffuse = ambient_diffuse(inputs.normal) * ambient_share + incoming.sun * saturate(dot(inputs.normal, look.toward_sun));
     let specular = (facing * terms.x + grazing * terms.y) * ambient_specular(inputs.normal, toward_eye, roughness) * ambient_share
