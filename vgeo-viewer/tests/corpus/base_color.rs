@@ -15,7 +15,7 @@ use crate::{
     picture::Picture,
 };
 
-const FLAGS: &str = "--colors base-color --background transparent";
+const FLAGS: &str = "--no-taa --colors base-color --background transparent";
 const PIXELS: f64 = 30_000.0;
 const FRONT: DVec3 = DVec3::new(0.25, 0.3, 1.0);
 const BEHIND: DVec3 = DVec3::new(-0.3, -0.2, -1.0);

@@ -5,8 +5,9 @@ use glam::{DVec4, IVec2};
 use crate::picture::{Picture, srgb_from_linear};
 
 /// The viewer draws this many times as large, and its picture is reduced. So what is judged is which texels it shows, not
-/// how its mips blur the models' tiny labels, which the oracle does not model.
-pub const ENLARGEMENT: u32 = 3;
+/// how its mips blur the models' tiny labels, which the oracle does not model. It also takes the place of
+/// TAA, whose many frames are slow on a software driver.
+pub const ENLARGEMENT: u32 = 4;
 /// How far a channel may lie outside the range of the other picture's 3 × 3 pixels, so a shift of one pixel is free.
 const TOLERANCE: f64 = 0.08;
 /// The same where the oracle's picture is flat, and filtering can make no difference.

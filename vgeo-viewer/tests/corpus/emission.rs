@@ -52,7 +52,7 @@ fn the_logo_glows_where_the_second_uv_set_puts_it() {
     let oracle = Oracle::new(&model.gltf, Slot::Emission);
     let camera = Camera::framing(oracle.bounds, DVec3::new(0.8, 0.7, 1.0), 20_000.0);
     let (truth, large) = (oracle.draw(camera), camera.enlarged(ENLARGEMENT));
-    let (flags, exposure) = ("--environment black.hdr --background transparent --exposure 0.75", 0.75);
+    let (flags, exposure) = ("--no-taa --environment black.hdr --background transparent --exposure 0.75", 0.75);
     let errors = |mut picture: Picture| {
         for pixel in picture.pixels.iter_mut().filter(|pixel| pixel.w > 0.0) {
             *pixel = (before_tone_mapping(pixel.truncate() / pixel.w) / exposure).extend(1.0) * pixel.w;
@@ -78,7 +78,7 @@ fn unlit_colors_are_exact_under_any_light_and_exposure() {
         });
         errors[0].max(errors[1])
     };
-    for flags in ["", "--exposure 0.01", "--exposure 100 --no-taa", "--environment black.hdr --no-taa"] {
+    for flags in ["", "--exposure 0.01 --no-taa", "--exposure 100 --no-taa", "--environment black.hdr --no-taa"] {
         let error = worst_error(model.draw(camera, flags));
         assert!(error < 0.75, "{flags}: {error}");
     }

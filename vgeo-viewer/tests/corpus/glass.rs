@@ -31,7 +31,7 @@ fn both_vases_show_the_stems_and_what_is_behind_them() {
     let Some(model) = Model::open("GlassVaseFlowers") else { return };
     model.write_environment("sides.hdr", |from| LIGHT * if from.z < 0.0 { DVec3::X } else { DVec3::Z });
     let camera = Camera::head_on(DVec3::new(0.06, 0.1, 0.0), [0.2, 0.08], 1400.0);
-    let flags = "--environment sides.hdr";
+    let flags = "--no-taa --environment sides.hdr";
     let picture = model.draw(camera, flags);
 
     // A ray meets two front faces: the near wall's outside, and the far wall's inside. Each passes all but its alpha of
