@@ -5,10 +5,10 @@
 // first vertex is three times the layer's index, which is VGEO_LAYERS for the tail.
 
 import package::post::host::{ColorAndDepth, Host, corner_of_screen, host_depth};
-import package::post::tone_map::compress;
-import package::scene::color::vgeo_srgb_from_linear;
+import package::post::tone_map::tone_map;
+import package::scene::color::{vgeo_linear_from_srgb, vgeo_srgb_from_linear};
 import package::scene::planes::VGEO_LAYERS;
-import package::shading::composite::{Blended, blend, blend_tail};
+import package::shading::composite::{Blended, blend, blend_tail, opacity_of};
 import package::shading::lit::light_surface;
 import package::surface::layers::{vgeo_layer_count, vgeo_layer_tail, vgeo_layer_texel};
 import package::surface::reconstruct::vgeo_surface_of;
@@ -30,6 +30,17 @@ struct HostLayer {
     depth: f32,
 }
 
+// For an attachment that blends sRGB-encoded values. Blending is then a curve, and this is the line that meets it over a dark
+// grey and a light one.
+fn encoded_blend(blended: Blended) -> Blended {
+    const DARK = 0.2;
+    const LIGHT = 0.8;
+    let over_dark = vgeo_srgb_from_linear(blended.added.rgb + blended.through * vgeo_linear_from_srgb(vec3f(DARK)));
+    let over_light = vgeo_srgb_from_linear(blended.added.rgb + blended.through * vgeo_linear_from_srgb(vec3f(LIGHT)));
+    let through = (over_light - over_dark) / (LIGHT - DARK);
+    return Blended(vec4f(over_dark - through * DARK, blended.added.a), through);
+}
+
 fn host_layer(in: Varying) -> HostLayer {
     let pixel = vec2u(in.position.xy) - host.origin;
     // The tail is lit like the last layer, and stands at its depth.
@@ -44,7 +55,12 @@ fn host_layer(in: Varying) -> HostLayer {
         blended = blend_tail(vgeo_layer_tail(pixel), shaded);
     }
     if !shaded.is_exact && host.is_picture_linear == 0u {
-        blended.added = compress(blended.added);
+        blended.added = tone_map(blended.added);
+    }
+    // The attachment's alpha gains the opacity, as that of an HDR picture does.
+    blended.added.a = opacity_of(blended.through);
+    if host.is_linear == 0u {
+        blended = encoded_blend(blended);
     }
     return HostLayer(blended, host_depth(host, pixel, bitcast<f32>(texel.y)));
 }
@@ -55,8 +71,7 @@ fn multiply(in: Varying) -> ColorAndDepth {
     if layer.depth < 0.0 {
         discard;
     }
-    let through = layer.blended.through;
-    return ColorAndDepth(vec4f(through, (through.r + through.g + through.b) / 3.0), layer.depth);
+    return ColorAndDepth(vec4f(layer.blended.through, 1.0 - layer.blended.added.a), layer.depth);
 }
 
 @fragment
@@ -65,13 +80,5 @@ fn add(in: Varying) -> ColorAndDepth {
     if layer.depth < 0.0 {
         discard;
     }
-    let through = layer.blended.through;
-    let alpha = 1.0 - (through.r + through.g + through.b) / 3.0;
-    var color = layer.blended.added;
-    if host.is_linear == 0u {
-        // Such an attachment blends encoded values, so the colour is encoded before it is premultiplied.
-        let weight = max(max(alpha, 1e-4), max(color.r, max(color.g, color.b)));
-        color = vgeo_srgb_from_linear(color / weight) * weight;
-    }
-    return ColorAndDepth(vec4f(color, alpha), layer.depth);
+    return ColorAndDepth(layer.blended.added, layer.depth);
 }
