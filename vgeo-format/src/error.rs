@@ -9,8 +9,8 @@ pub enum FormatError {
         "not a vgeo container (vgeo-convert makes them from meshes; other products use the .vgeo extension for unrelated formats)"
     )]
     Foreign,
-    /// The container was written by a later release.
-    #[error("format version {0} is newer than version {v}, which this release reads; upgrade vgeo", v = crate::FORMAT_VERSION)]
+    /// The file was written by a later release.
+    #[error("format version {0} is newer than this release reads; upgrade vgeo")]
     NewerVersion(u32),
     /// The bytes end early.
     #[error("truncated: {found} of {expected} bytes are there")]

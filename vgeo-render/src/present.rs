@@ -53,10 +53,12 @@ pub(crate) struct HostUniform {
     pub is_picture_linear: u32,
 }
 
+/// The fragment entry point, the colour format and the depth state.
+type PipelineKey = (&'static str, TextureFormat, Option<(TextureFormat, CompareFunction)>);
+
 pub(crate) struct Presenter {
     layout: wgpu::BindGroupLayout,
-    /// By fragment entry point, colour format and depth state.
-    pipelines: HashMap<(&'static str, TextureFormat, Option<(TextureFormat, CompareFunction)>), wgpu::RenderPipeline>,
+    pipelines: HashMap<PipelineKey, wgpu::RenderPipeline>,
 }
 
 impl Attachment<'_> {

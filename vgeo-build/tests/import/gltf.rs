@@ -245,11 +245,12 @@ fn what_is_left_out_is_counted() {
         json!({"attributes": attributes, "targets": [{}]}),
     ]);
     gltf.json["nodes"][node]["skin"] = 0.into();
+    gltf.json["extensionsUsed"] = json!(["KHR_materials_sheen", "KHR_materials_unlit"]);
     let plan = probe(&gltf);
     assert_eq!((plan.models.len(), plan.failures.len()), (2, 0));
-    let ends = ["lines skipped: 2", "skins ignored: 1", "morphs are ignored: 1"];
+    let ends = ["lines skipped: 2", "skins ignored: 1", "morphs are ignored: 1", "KHR_materials_sheen is ignored"];
     assert!(
-        plan.notes.len() == 3 && plan.notes.iter().zip(ends).all(|(note, end)| note.ends_with(end)),
+        plan.notes.len() == 4 && plan.notes.iter().zip(ends).all(|(note, end)| note.ends_with(end)),
         "{:?}",
         plan.notes
     );

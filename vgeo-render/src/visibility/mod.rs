@@ -78,7 +78,7 @@ struct Config {
 enum Opaque {
     /// With the rasteriser for masked clusters, if there can be any.
     Compute(Box<ComputeRaster>, Option<Box<ComputeRaster>>),
-    Hardware(HardwareRaster),
+    Hardware(Box<HardwareRaster>),
 }
 
 struct Rasterizers {
@@ -96,7 +96,7 @@ impl Rasterizers {
         let opaque = if config.raster == Raster::Hardware {
             let shader =
                 if config.has_alpha { shaders::masked_hardware(config.dithers) } else { shaders::raster_hardware() };
-            Opaque::Hardware(HardwareRaster::new(context, shader, config.size, &buffer.buffer))
+            Opaque::Hardware(Box::new(HardwareRaster::new(context, shader, config.size, &buffer.buffer)))
         } else {
             let of_list = |list| Box::new(ComputeRaster::new(context, list, config.raster == Raster::Compute64));
             Opaque::Compute(

@@ -57,6 +57,7 @@ objects! {
     Document {
         asset: Asset,
         extensions_required: Vec<String>,
+        extensions_used: Vec<String>,
         extensions: DocumentExtensions,
         scene: Uint,
         scenes: Vec<SceneNodes>,

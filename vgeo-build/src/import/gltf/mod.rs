@@ -25,6 +25,16 @@ use self::{
 use super::error::{ImportError, Result, check_limit};
 use crate::plan::{ConversionPlan, Failure, Model};
 
+/// The extensions that change how a material looks, and that vgeo does not draw.
+const IGNORED_MATERIAL_EXTENSIONS: [&str; 6] = [
+    "KHR_materials_anisotropy",
+    "KHR_materials_diffuse_transmission",
+    "KHR_materials_dispersion",
+    "KHR_materials_iridescence",
+    "KHR_materials_sheen",
+    "KHR_materials_volume",
+];
+
 /// The data of a file that is needed to load its primitives.
 struct Gltf {
     meshes: Vec<json::Mesh>,
@@ -75,6 +85,8 @@ pub(super) fn probe(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPla
     }
     let ignored = [skipped, note("skins ignored", scene.skinned), note("primitives whose morphs are ignored", morphed)];
     plan.notes.extend(ignored.into_iter().flatten());
+    let is_used = |name: &&str| document.extensions_used.iter().any(|used| used == name);
+    plan.notes.extend(IGNORED_MATERIAL_EXTENSIONS.into_iter().filter(is_used).map(|name| format!("{name} is ignored")));
     Ok(plan)
 }
 
