@@ -19,13 +19,17 @@ fn faulty_server(folder: &std::path::Path, seed: u64, h2c: bool) -> (FaultyServe
     (server, Storage::with_http(HttpOptions::default().h2c(h2c).timeout(Duration::from_secs(1))))
 }
 
-/// Flies until many faults and evictions have happened, and then ends the faults.
-fn fly_through_faults(machine: &mut Machine, server: &FaultyServer) {
+/// Flies, on each of `budgets` in turn, until many faults and evictions have happened. Then the faults end, and the first
+/// budgets hold.
+fn fly_through_faults(machine: &mut Machine, server: &FaultyServer, budgets: &[Budgets]) {
     let mut frames = 0..20_000;
     while server.faults() < 25 || machine.residency.stats().evictions < 20 {
-        machine.frame(flight(frames.next().expect("the flight streams") / 2));
+        let frame = frames.next().expect("the flight streams");
+        machine.residency.set_budgets(budgets[frame as usize / 60 % budgets.len()]).unwrap();
+        machine.frame(flight(frame / 2));
         std::thread::sleep(Duration::from_millis(2));
     }
+    machine.residency.set_budgets(budgets[0]).unwrap();
     server.set_fault_rate(0.0);
 }
 
@@ -45,7 +49,7 @@ fn every_frame_is_closed_through_faults_and_the_clean_picture_follows_them() {
         let (server, storage) = faulty_server(folder.path(), seed, h2c);
         let open = |index| storage.open(&server.location().child(&format!("{index}.vgeo")).unwrap());
         let mut machine = Machine::new(budgets, (0..3).map(open));
-        fly_through_faults(&mut machine, &server);
+        fly_through_faults(&mut machine, &server, &[budgets]);
         assert!(machine.settle(rest) == expected);
     }
 }
@@ -58,7 +62,7 @@ fn every_tile_is_right_through_faults_and_all_wanted_ones_follow_them() {
     }
     let budgets = Budgets { ram_bytes: 1 << 20, vram_bytes: 4 << 20 };
     let mut clean = textured_machine(budgets);
-    let expected = (clean.settle(FAR), clean.finest_whole_levels());
+    let expected = clean.settle(FAR);
     assert_eq!(clean.residency.stats().refused, 0);
 
     for (seed, h2c) in [(3, false), (4, true)] {
@@ -67,7 +71,9 @@ fn every_tile_is_right_through_faults_and_all_wanted_ones_follow_them() {
         for (index, texture) in TEXTURES.iter().enumerate() {
             machine.add_texture(index, storage.open(&server.location().child(&texture.built.entry.file).unwrap()));
         }
-        fly_through_faults(&mut machine, &server);
-        assert!((machine.settle(FAR), machine.finest_whole_levels()) == expected);
+        fly_through_faults(&mut machine, &server, &[budgets, Budgets { vram_bytes: 24 << 20, ..budgets }]);
+        assert!(machine.settle(FAR) == expected);
+        // Finer tiles may be left over from the flight.
+        assert!(machine.finest_whole_levels().iter().all(|level| matches!(level, Some(..=2))));
     }
 }

@@ -30,7 +30,7 @@ fn an_ample_budget_brings_the_wanted_level_and_nothing_finer() {
 
 #[test]
 fn over_budget_all_textures_blur_by_the_same_level_and_then_hold_still() {
-    for (vram_bytes, level) in [(16 << 20, 1), (3 << 20, 2)] {
+    for (vram_bytes, level) in [(12 << 20, 1), (3 << 20, 2)] {
         let mut machine = textured_machine(Budgets { vram_bytes, ..AMPLE });
         machine.settle(NEAR);
         assert_eq!(machine.finest_whole_levels(), [Some(level); 3]);
