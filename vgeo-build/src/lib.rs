@@ -27,6 +27,7 @@ pub mod plan;
 mod report;
 pub mod samples;
 mod split;
+mod srgb;
 pub mod texture;
 pub mod town;
 mod union_find;

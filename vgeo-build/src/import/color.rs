@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use crate::srgb;
+
 pub(super) const WHITE: [u8; 4] = [255; 4];
 
 /// A channel of 0 to 1 as a byte.
@@ -11,13 +13,8 @@ pub(super) fn to_byte(channel: f32) -> u8 {
 
 /// Linear RGBA as sRGB with linear alpha.
 pub(super) fn from_linear([red, green, blue, alpha]: [f32; 4]) -> [u8; 4] {
-    static SRGB: LazyLock<Vec<u8>> = LazyLock::new(|| {
-        let encode = |linear: f32| match linear {
-            ..0.003_130_8 => linear * 12.92,
-            _ => 1.055 * linear.powf(1.0 / 2.4) - 0.055,
-        };
-        (0..=u16::MAX).map(|step| to_byte(encode(f32::from(step) / 65535.0))).collect()
-    });
+    static SRGB: LazyLock<Vec<u8>> =
+        LazyLock::new(|| (0..=u16::MAX).map(|step| to_byte(srgb::encode(f32::from(step) / 65535.0))).collect());
     let encode = |linear: f32| SRGB[usize::from((linear * 65535.0 + 0.5) as u16)];
     [encode(red), encode(green), encode(blue), to_byte(alpha)]
 }

@@ -6,6 +6,7 @@ use glam::{Vec3A, Vec4, Vec4Swizzles};
 use vgeo_format::texture::TextureKind;
 
 use super::{coverage::Usage, mip::Sum, options::TextureOptions};
+use crate::srgb;
 
 /// The weight of a texel that no triangle touches. It is not 0, so that a wholly unused area still has a mean.
 const UNUSED_WEIGHT: f32 = 1e-18;
@@ -16,25 +17,14 @@ const LEAST_USED_WEIGHT: f32 = 1e-15;
 /// Added to alpha where it weights a colour, so that a wholly transparent area still has a mean.
 const TRANSPARENT_WEIGHT: f32 = 1e-6;
 
-static LINEAR_FROM_SRGB: LazyLock<[f32; 256]> = LazyLock::new(|| {
-    std::array::from_fn(|byte| match byte as f32 / 255.0 {
-        encoded @ ..0.040_45 => encoded / 12.92,
-        encoded => ((encoded + 0.055) / 1.055).powf(2.4),
-    })
-});
+static LINEAR_FROM_SRGB: LazyLock<[f32; 256]> =
+    LazyLock::new(|| std::array::from_fn(|byte| srgb::decode(byte as f32 / 255.0)));
 
 /// The steps from 0 to 1 in [`SRGB_FROM_LINEAR`]. One is at most a fifth of a step of the sRGB byte.
 const LINEAR_STEPS: usize = (1 << 14) - 1;
 
-static SRGB_FROM_LINEAR: LazyLock<[u8; LINEAR_STEPS + 1]> = LazyLock::new(|| {
-    std::array::from_fn(|step| {
-        let encoded = match step as f32 / LINEAR_STEPS as f32 {
-            linear @ ..0.003_130_8 => linear * 12.92,
-            linear => 1.055 * linear.powf(1.0 / 2.4) - 0.055,
-        };
-        (encoded * 255.0 + 0.5) as u8
-    })
-});
+static SRGB_FROM_LINEAR: LazyLock<[u8; LINEAR_STEPS + 1]> =
+    LazyLock::new(|| std::array::from_fn(|step| (srgb::encode(step as f32 / LINEAR_STEPS as f32) * 255.0 + 0.5) as u8));
 
 /// Gives a source row as level 0 stores it, and fills `sums` with its linear texels.
 pub(super) fn from_source(
