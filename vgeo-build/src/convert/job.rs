@@ -16,7 +16,7 @@ use crate::{
     build::{build, build_with_hints},
     default_precision, estimate_build_memory,
     hints::MaterialHints,
-    plan::{Bounds, Failure, MeshSize, Model, Part, SourceMaterial},
+    plan::{Bounds, Failure, MeshSize, Model, Part, Repairs, SourceMaterial},
     samples,
 };
 
@@ -85,6 +85,7 @@ pub(super) struct Stored {
     /// Whether an earlier run had built it.
     pub up_to_date: bool,
     pub failures: Vec<Failure>,
+    pub repairs: Repairs,
 }
 
 pub(super) struct PartConverter<'a> {
@@ -175,6 +176,7 @@ impl<'a> PartConverter<'a> {
             report,
             up_to_date: known && found_in.is_some(),
             failures: loaded.failures,
+            repairs: loaded.repairs,
         })))
     }
 

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     BuildOptions,
-    plan::{ConversionPlan, Failure, Model, Part},
+    plan::{ConversionPlan, Failure, Model, Part, Repairs},
 };
 
 /// What a conversion wrote.
@@ -83,6 +83,7 @@ pub fn convert(
     let build_options: Vec<_> = plan.models.iter().map(|model| in_object_units(&options.build, model)).collect();
     let mut report = empty_report(&plan, options, &textures);
     let mut image_failures = BTreeMap::new();
+    let mut repairs = Repairs::default();
     let (mut failures, mut degenerate, mut up_to_date) = (Vec::new(), BTreeMap::new(), 0);
     budget.run(
         jobs.iter()
@@ -101,6 +102,7 @@ pub fn convert(
                     Ok(Outcome::Stored(mut stored)) => {
                         up_to_date += usize::from(stored.up_to_date);
                         failed = std::mem::take(&mut stored.failures);
+                        repairs.merge(&stored.repairs);
                         let model = &plan.models[job.model];
                         let materials = textures.bind(
                             std::mem::take(&mut stored.materials),
@@ -134,6 +136,7 @@ pub fn convert(
         on_progress(counter.read(&degenerate));
         return Err(ConvertError::NothingConverted([report.failures, degenerate].concat()));
     }
+    report.notes.extend(repairs.notes());
     report.notes.extend(degenerate.values().next().map(|Failure { source, .. }| {
         format!("geometries of only degenerate triangles skipped: {}; the first is {source}", degenerate.len())
     }));

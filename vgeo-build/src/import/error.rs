@@ -20,7 +20,7 @@ pub enum ImportError {
     #[error(transparent)]
     Io(#[from] io::Error),
     /// Its extension is not that of a supported format.
-    #[error("not a glTF, GLB, OBJ, PLY or STL file, going by its name")]
+    #[error("not a glTF, GLB, OBJ, PLY, STL or ZIP file, going by its name")]
     UnknownFormat,
     /// It is valid but has no triangles.
     #[error("no triangle geometry{}", .0.as_ref().map(|found| format!(" ({found})")).unwrap_or_default())]

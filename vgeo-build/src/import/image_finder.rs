@@ -7,14 +7,16 @@ use std::{
     borrow::Cow,
     collections::{BTreeMap, HashMap},
     ffi::OsString,
-    fs,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use encoding_rs::{BIG5, EUC_KR, Encoding, GBK, IBM866, SHIFT_JIS, WINDOWS_1250, WINDOWS_1251, WINDOWS_1252};
 use icu_normalizer::ComposingNormalizerBorrowed;
 
-use super::{error::MAX_NAME_BYTES, file};
+use super::{
+    error::MAX_NAME_BYTES,
+    file::{SourceFile, normalized},
+};
 use crate::{
     decode,
     plan::{Content, Image, ImageFile},
@@ -32,14 +34,14 @@ const MAX_KEPT_FOLDERS: usize = 4;
 
 /// Finds the images of one model.
 pub(super) struct ImageFinder {
-    model_folder: PathBuf,
+    model_folder: SourceFile,
     /// The entries of each folder that has been searched, by their names as [`fold`] gives them.
     listings: HashMap<PathBuf, BTreeMap<String, OsString>>,
 }
 
 impl ImageFinder {
-    pub fn new(model: &Path) -> Self {
-        Self { model_folder: folder_of(model).into(), listings: HashMap::new() }
+    pub fn new(model: &SourceFile) -> Self {
+        Self { model_folder: model.with_path(folder_of(&model.path)), listings: HashMap::new() }
     }
 
     /// The image, or the UDIM set, that `written` names in the file `referrer`: the model, or its material library.
@@ -78,7 +80,7 @@ impl ImageFinder {
 
     /// Where to look, in order: each a folder, and a relative path from it.
     fn places<'a>(&self, referrer: &Path, path: &str, folders: &'a str) -> Vec<(PathBuf, &'a str)> {
-        let mut bases = vec![folder_of(referrer).to_owned(), self.model_folder.clone()];
+        let mut bases = vec![folder_of(referrer).to_owned(), self.model_folder.path.clone()];
         bases.dedup();
         let as_written = (!is_absolute(path)).then_some(folders);
         let endings = folders.rmatch_indices('/').map(|(at, _)| &folders[at + 1..]);
@@ -114,8 +116,9 @@ impl ImageFinder {
     }
 
     fn image(&self, path: &Path) -> Option<Image> {
-        let real = path.canonicalize().ok().filter(|real| real.is_file())?;
-        let is_outside = !real.starts_with(self.model_folder.canonicalize().ok()?);
+        let real = self.model_folder.with_path(self.model_folder.with_path(path).canonical()?);
+        real.length().ok()?;
+        let is_outside = !real.path.starts_with(self.model_folder.canonical()?);
         let extension = path.extension().unwrap_or_default();
         let content = if is_outside && !decode::EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
             Content::Missing(format!(
@@ -123,8 +126,8 @@ impl ImageFinder {
                 decode::EXTENSIONS.join(", .")
             ))
         } else {
-            let file = Some(ImageFile { path: real.clone(), is_outside });
-            Content::Encoded { read: Box::new(move || Ok(file::read(&real)?)), file }
+            let file = Some(ImageFile { path: real.path.clone(), is_outside });
+            Content::Encoded { read: Box::new(move || Ok(real.read()?)), file }
         };
         Some(Image::new(path.file_name()?.to_string_lossy(), shown(path), content))
     }
@@ -132,14 +135,14 @@ impl ImageFinder {
     /// The entry of `folder` that is called `name`, or would be but for letter case, Unicode form or code page.
     fn entry(&mut self, folder: &Path, name: &str) -> Option<PathBuf> {
         // On Windows, joining a name with a drive would replace the folder.
-        let exact = Some(folder.join(name)).filter(|path| path.starts_with(folder) && path.exists());
+        let exists = |path: &Path| self.model_folder.with_path(path).canonical().is_some();
+        let exact = Some(folder.join(name)).filter(|path| path.starts_with(folder) && exists(path));
         exact.or_else(|| Some(folder.join(self.listing(folder).get(&fold(name))?)))
     }
 
     fn listing(&mut self, folder: &Path) -> &BTreeMap<String, OsString> {
         self.listings.entry(folder.into()).or_insert_with(|| {
-            let mut entries: Vec<_> =
-                fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
+            let mut entries = self.model_folder.with_path(folder).list();
             // Of names that fold alike the last stays, which must not depend on the file system's order.
             entries.sort();
             let folded = |entry: &OsString| {
@@ -174,13 +177,5 @@ fn folder_of(file: &Path) -> &Path {
 
 /// A path for messages, without needless `.` and `..`, so that all models name one file alike.
 fn shown(path: &Path) -> String {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
-            other => plain.push(other),
-        }
-    }
-    plain.display().to_string()
+    normalized(path).display().to_string()
 }

@@ -1,4 +1,4 @@
-//! Reads glTF, GLB, OBJ, PLY and STL files into a [`ConversionPlan`].
+//! Reads glTF, GLB, OBJ, PLY and STL files, on disk or in ZIPs, into a [`ConversionPlan`].
 //!
 //! Importing only probes each file for its contents and their sizes. The geometry is loaded later, a part at a time,
 //! during the conversion.
@@ -8,6 +8,7 @@ mod error;
 mod file;
 mod gltf;
 mod image_finder;
+mod inputs;
 mod obj;
 mod ply;
 mod polygon;
@@ -15,12 +16,9 @@ mod scan;
 mod stl;
 mod tangents;
 mod text;
+mod zip;
 
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::Path, sync::Arc};
 
 use glam::DAffine3;
 use rayon::prelude::*;
@@ -30,6 +28,7 @@ pub use self::error::{
 };
 use self::{
     error::{Result, check_limit},
+    file::SourceFile,
     gltf::ViewCache,
 };
 use crate::plan::{ConversionPlan, Failure, LoadedPart, MeshSize, Model, Part, Placement};
@@ -54,27 +53,22 @@ impl Format {
     }
 }
 
-/// Whether `path` has the extension of a format that [`import`] reads.
+/// Whether `path` has the extension of a format that [`import`] reads, ZIP included.
 pub fn is_mesh_file(path: &Path) -> bool {
-    Format::of(path).is_some()
+    Format::of(path).is_some() || inputs::is_zip(path)
 }
 
-/// Plans one scene from files, and from the mesh files in and below folders, on the current thread pool.
+/// Plans one scene from files, and from the mesh files in folders and ZIPs, on the current thread pool.
 ///
 /// Whatever cannot be read is listed in the plan's failures. With `merge` and one file, the primitives of each mesh
 /// become one part. With `merge` and several files, the whole scene becomes one part.
 pub fn import(inputs: &[impl AsRef<Path>], merge: bool) -> ConversionPlan {
     let mut plan = ConversionPlan::default();
-    let mut files = Vec::new();
-    for input in inputs {
-        list_files(input.as_ref(), &mut files, &mut plan.failures);
-    }
-    let mut seen = HashSet::new();
-    files.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+    let files = inputs::mesh_files(inputs, &mut plan.failures);
 
     let cache = Arc::new(ViewCache::default());
-    let probes: Vec<Result<ConversionPlan>> = files.par_iter().map(|path| probe(path, &cache)).collect();
-    for (path, probe) in files.iter().zip(probes) {
+    let probes: Vec<Result<ConversionPlan>> = files.par_iter().map(|file| probe(file, &cache)).collect();
+    for (SourceFile { path, .. }, probe) in files.iter().zip(probes) {
         match probe {
             Ok(mut more) => {
                 more.notes.iter_mut().for_each(|note| *note = format!("{}: {note}", path.display()));
@@ -92,45 +86,25 @@ pub fn import(inputs: &[impl AsRef<Path>], merge: bool) -> ConversionPlan {
     plan
 }
 
-fn list_files(input: &Path, files: &mut Vec<PathBuf>, failures: &mut Vec<Failure>) {
-    if !input.is_dir() {
-        return files.push(input.into());
-    }
-    let before = files.len() + failures.len();
-    // Skip hidden files: macOS leaves a `._x.obj` beside each `x.obj`.
-    let shown =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    for entry in walkdir::WalkDir::new(input).sort_by_file_name().into_iter().filter_entry(shown) {
-        match entry {
-            Ok(entry) if is_mesh_file(entry.path()) && !entry.path().is_dir() => files.push(entry.into_path()),
-            Ok(_) => {}
-            Err(error) => failures.push(Failure::new(input.display(), error)),
-        }
-    }
-    if files.len() + failures.len() == before {
-        failures.push(Failure::new(input.display(), "the folder holds no glTF, GLB, OBJ, PLY or STL file"));
-    }
-}
-
-fn probe(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
-    let length = file::length(path)?;
+fn probe(file: &SourceFile, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
+    let (path, length) = (&file.path, file.length()?);
     let format = Format::of(path).ok_or(ImportError::UnknownFormat)?;
     error::require!(length > 0, "the file is empty");
     let mut plan = ConversionPlan::default();
-    let (source, owned) = (path.display().to_string(), path.to_owned());
+    let (source, owned) = (path.display().to_string(), file.clone());
     let part = match format {
-        Format::Gltf => return gltf::probe(path, cache),
+        Format::Gltf => return gltf::probe(file, cache),
         Format::Obj => {
-            let obj = obj::Obj::probe(path, &mut plan.notes)?;
+            let obj = obj::Obj::probe(file, &mut plan.notes)?;
             let materials = obj.materials.clone();
             part(source, obj.size(), move || obj.load()).map(|part| part.with_images_of(&materials))
         }
         Format::Ply => {
-            let (size, materials) = ply::probe(path)?;
+            let (size, materials) = ply::probe(file)?;
             let declared = materials.clone();
             part(source, size, move || ply::load(&owned, &materials)).map(|part| part.with_images_of(&declared))
         }
-        Format::Stl => part(source, stl::probe(path)?, move || stl::load(&owned)),
+        Format::Stl => part(source, stl::probe(file)?, move || stl::load(&owned)),
     }?;
     let placement = Placement { node: stem(path), world_from_object: DAffine3::IDENTITY };
     plan.models.push(Model { name: stem(path), parts: vec![part], placements: vec![placement] });

@@ -56,6 +56,8 @@ pub(super) fn mark_if_scan(loaded: &mut LoadedPart, origin: &Origin) {
     if !(has_colors || has_pictures) || !loaded.materials.iter().all(is_plain_picture) {
         return;
     }
+    // One huge UV would pass for a texture that repeats.
+    loaded.repair_uvs();
     let looks_modelled = || {
         origin.is_modelled
             || loaded.mesh.triangles.len() < MIN_TRIANGLES

@@ -187,8 +187,9 @@ impl Words<'_> {
     #[cold]
     fn unusual_number(&mut self) -> Result<f64> {
         let word = self.next().ok_or_else(|| malformed!("a number is missing"))?;
-        // Microsoft's C libraries spell NaN and infinity in their own ways.
-        if [&b"1.#"[..], b"nan("].iter().any(|spelling| memchr::memmem::find(word, spelling).is_some()) {
+        // Microsoft's C libraries and .NET spell NaN and infinity in their own ways.
+        let lower = word.to_ascii_lowercase();
+        if ["1.#", "nan(", "∞"].iter().any(|spelling| memchr::memmem::find(&lower, spelling.as_bytes()).is_some()) {
             return Ok(f64::NAN);
         }
         let hint = if word.contains(&b',') { "; write decimals with a point, and spaces between numbers" } else { "" };
@@ -205,9 +206,10 @@ impl Words<'_> {
         Err(malformed!("{} is not a finite number", quoted(before.next().unwrap_or_default())))
     }
 
+    /// The next three numbers, which may be NaN or infinite.
     #[inline]
     pub fn point(&mut self) -> Result<[f64; 3]> {
-        Ok([self.finite_number()?, self.finite_number()?, self.finite_number()?])
+        Ok([self.number()?, self.number()?, self.number()?])
     }
 }
 

@@ -1,10 +1,10 @@
 //! A loaded geometry, and the steps that prepare it for the builder: validation, removal of unused vertices and
 //! recentring.
 
-use glam::{DVec3, Vec3, Vec4};
+use glam::{DVec3, Vec3};
 use vgeo_format::manifest::MAX_MAGNITUDE;
 
-use super::{bounds::Bounds, failure::Failure, image::SourceMaterial};
+use super::{bounds::Bounds, failure::Failure, image::SourceMaterial, repairs::Repairs};
 use crate::Mesh;
 
 /// How large a geometry is.
@@ -27,6 +27,8 @@ pub struct LoadedPart {
     pub materials: Vec<SourceMaterial>,
     /// For a merged part, the source parts that failed to load.
     pub failures: Vec<Failure>,
+    /// The local damage that loading dropped or repaired.
+    pub repairs: Repairs,
 }
 
 impl LoadedPart {
@@ -48,8 +50,7 @@ impl LoadedPart {
         MeshSize { triangles: self.mesh.triangles.len() as u64, vertices: self.vertex_count() as u64 }
     }
 
-    /// Validates the mesh and removes unused vertices. Only used vertices must be finite, because scanners mark missing
-    /// samples with NaN.
+    /// Validates the mesh, removes unused vertices, and repairs or drops damaged ones. A second call changes nothing.
     pub(crate) fn check_and_trim(&mut self) -> Result<(), String> {
         let (count, mesh) = (self.vertex_count(), &self.mesh);
         if mesh.triangles.is_empty() {
@@ -68,30 +69,25 @@ impl LoadedPart {
             }
             used[vertex as usize] = true;
         }
+        let mut has_non_finite = false;
         for vertex in (0..count).filter(|&vertex| used[vertex]) {
             let position = self.position(vertex);
-            if !position.abs().cmple(DVec3::splat(MAX_MAGNITUDE)).all() {
+            if !position.is_finite() {
+                has_non_finite = true;
+            } else if position.abs().max_element() > MAX_MAGNITUDE {
                 let [x, y, z] = position.to_array();
                 return Err(format!(
                     "vertex {vertex} lies at {x:?}, {y:?}, {z:?}; coordinates must be numbers within ±1e18"
                 ));
             }
-            let mut uvs = mesh.uvs.get(vertex).into_iter().chain(mesh.second_uvs.get(vertex));
-            if let Some([u, v]) = uvs.find(|[u, v]| !u.is_finite() || !v.is_finite()) {
-                return Err(format!("vertex {vertex} has the texture coordinates {u}, {v}, which are not finite"));
-            }
         }
-        // Exporters give NaN for the normal of a sliver. The builder recomputes zero normals.
-        for normal in self.mesh.normals.iter_mut().filter(|normal| !Vec3::from(**normal).is_finite()) {
-            *normal = [0.0; 3];
-        }
-        // Likewise for tangents. One that is zero follows the UVs.
-        for tangent in self.mesh.tangents.iter_mut().filter(|tangent| !Vec4::from(**tangent).is_finite()) {
-            *tangent = [0.0; 4];
-        }
-        if used.contains(&false) {
+        if has_non_finite {
+            self.drop_non_finite_triangles()?;
+        } else if used.contains(&false) {
             self.keep_vertices(&used);
         }
+        self.repair_uvs();
+        self.repair_directions();
         Ok(())
     }
 

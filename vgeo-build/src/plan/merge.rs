@@ -52,6 +52,7 @@ fn merged_part(source: String, copies: Vec<(Part, Arc<[DAffine3]>)>) -> Part {
                     let slots = renumbered_slots(&loaded, &mut table)?;
                     transforms.iter().try_for_each(|transform| append(&mut merged, &loaded, &slots, transform))?;
                     merged.failures.extend(loaded.failures);
+                    merged.repairs.merge(&loaded.repairs);
                 }
                 Err(error) => merged.failures.push(Failure::new(&part.source, error)),
             }

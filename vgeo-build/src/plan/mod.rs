@@ -3,12 +3,14 @@
 //! A plan is small: it holds each geometry's size and a function that loads it, but no vertices.
 
 mod bounds;
+mod damage;
 mod failure;
 mod image;
 mod image_use;
 mod loaded;
 mod materials;
 mod merge;
+mod repairs;
 mod udim;
 
 use std::fmt;
@@ -26,6 +28,7 @@ pub use self::{
     failure::{Failure, PartError},
     image::{Image, SourceMaterial},
     loaded::{LoadedPart, MeshSize},
+    repairs::{Repair, Repairs},
 };
 use crate::Mesh;
 
@@ -38,7 +41,7 @@ pub struct ConversionPlan {
     pub camera: Option<Camera>,
     /// The direction toward the sun.
     pub sun: Option<[f64; 3]>,
-    /// Messages about what was skipped on purpose, such as lines and skins.
+    /// Messages about what was skipped on purpose, such as points and lines.
     pub notes: Vec<String>,
     /// Files and primitives that could not be imported. They go into the report, and the rest is converted.
     pub failures: Vec<Failure>,
@@ -98,11 +101,12 @@ impl Part {
         self.image_uses.iter().map(|image_use| &image_use.image)
     }
 
-    /// Loads the geometry, checks its indices and numbers, and drops the vertices that no triangle uses. A mesh loses
-    /// the textures whose UV set it lacks, and UDIM materials are split by tile.
+    /// Loads the geometry, checks its indices, repairs damaged numbers, and drops the vertices that no triangle uses. A
+    /// mesh loses the textures whose UV set it lacks, and UDIM materials are split by tile.
     pub fn load(&self) -> Result<LoadedPart, PartError> {
         let mut loaded = (self.loader)()?;
         loaded.check_and_trim()?;
+        loaded.repairs.set_source(&self.source);
         let has_uv_set = [&loaded.mesh.uvs, &loaded.mesh.second_uvs].map(|uvs| !uvs.is_empty());
         for material in &mut loaded.materials {
             material.textures.retain(|_, binding| has_uv_set.get(usize::from(binding.sampling.uv_set)) == Some(&true));

@@ -248,9 +248,9 @@ fn what_is_left_out_is_counted() {
     gltf.json["extensionsUsed"] = json!(["KHR_materials_sheen", "KHR_materials_unlit"]);
     let plan = probe(&gltf);
     assert_eq!((plan.models.len(), plan.failures.len()), (2, 0));
-    let ends = ["lines skipped: 2", "skins ignored: 1", "morphs are ignored: 1", "KHR_materials_sheen is ignored"];
+    let ends = ["lines skipped: 2", "damaged skins ignored: 1", "KHR_materials_sheen is ignored"];
     assert!(
-        plan.notes.len() == 4 && plan.notes.iter().zip(ends).all(|(note, end)| note.ends_with(end)),
+        plan.notes.len() == 3 && plan.notes.iter().zip(ends).all(|(note, end)| note.ends_with(end)),
         "{:?}",
         plan.notes
     );
@@ -273,7 +273,7 @@ fn faults_are_refused_with_their_place() {
         ("/accessors/1/bufferView", Value::Null, "indices: its accessor has no data"),
         ("/bufferViews/1/byteOffset", json!(1u64 << 53), "buffer view 1: buffer 0: a.glb is cut short"),
         ("/meshes/0/primitives/0/indices", json!(7), "there is no accessor 7"),
-        ("/nodes/0", json!({"mesh": 0, "children": [0]}), "node 0 has two parents, or is its own ancestor"),
+        ("/nodes/0", json!({"mesh": 0, "children": [0]}), "node 0 is its own ancestor"),
         ("/nodes/0", json!({"mesh": 0, "scale": [1e300, 1, 1]}), "node 0: its transform"),
     ] {
         let mut gltf = triangle();
@@ -283,7 +283,7 @@ fn faults_are_refused_with_their_place() {
     let mut gltf = triangle();
     assert_refused("a.glb", &gltf.glb()[..100], "the file is cut short");
     gltf.buffer[12..16].copy_from_slice(&f32::NAN.to_le_bytes());
-    assert_refused("a.glb", gltf.glb(), "mesh 0, primitive 0: vertex 1 lies at NaN");
+    assert_refused("a.glb", gltf.glb(), "mesh 0, primitive 0: every triangle has a corner that is not a finite number");
     gltf.json["extensionsRequired"] = json!(["VENDOR_mesh_folding"]);
     assert_refused("a.glb", gltf.glb(), "requires the extension \"VENDOR_mesh_folding\"");
     assert_refused("a.gltf", "{}", "not a glTF file");

@@ -99,14 +99,13 @@ fn binary_rows_start_right_after_the_header_however_its_lines_end() {
 }
 
 #[test]
-fn only_the_vertices_in_use_must_be_numbers() {
+fn only_the_vertices_in_use_count_as_damage() {
     let mut mesh = samples::torus(3, 3);
     mesh.positions.push([f32::NAN; 3]);
     for format in PLY_FORMATS {
-        assert_eq!(load("a.ply", plain_ply(format, &mesh)).vertex_count(), 16);
+        let loaded = load("a.ply", plain_ply(format, &mesh));
+        assert_eq!((loaded.vertex_count(), loaded.repairs), (16, Default::default()));
     }
-    mesh.triangles[5][0] = 16;
-    PLY_FORMATS.iter().for_each(|format| assert_refused("a.ply", plain_ply(format, &mesh), "vertex 16 lies at NaN"));
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn faults_are_refused_with_their_place() {
     assert_refused("a.stl", text.replacen("endloop", "vertex 0 0 0", 1), "line 7: a facet has more than 3");
     assert_refused("a.stl", text.replacen("vertex", "#", 1), "line 8: a facet has 2 vertices");
     assert_refused("a.stl", "hello", "too short");
-    mesh.positions[mesh.triangles[0][1] as usize][2] = f32::NAN;
-    assert_refused("a.stl", binary_stl(&mesh), "facet 0: a coordinate is not a finite number");
-    assert_refused("a.stl", text_stl(&mesh), "line 5: \"NaN\" is not a finite number");
+    mesh.positions.fill([f32::NAN; 3]);
+    assert_refused("a.stl", binary_stl(&mesh), "every triangle has a corner that is not a finite number");
+    assert_refused("a.stl", text_stl(&mesh), "every triangle has a corner that is not a finite number");
 }

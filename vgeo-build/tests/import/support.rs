@@ -58,6 +58,27 @@ pub fn assert_refused(name: &str, bytes: impl AsRef<[u8]>, expected: &str) {
     assert!(message.contains(name) && message.contains(expected), "{message:?} lacks {expected:?}");
 }
 
+/// The closed tetrahedron between the origin and the three unit points.
+pub fn tetrahedron() -> Mesh {
+    let positions = vec![[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+    Mesh { positions, triangles: vec![[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]], ..Mesh::default() }
+}
+
+/// The full surface in the world and the notes of a file, which must convert without a failure.
+#[track_caller]
+pub fn converted(name: &str, bytes: impl AsRef<[u8]>) -> (Vec<[DVec3; 3]>, Vec<String>) {
+    let scratch = Scratch::new();
+    let plan = import(&[scratch.write(name, bytes)], false);
+    let report = convert_into(plan, &scratch.path("out"), &Default::default()).report;
+    assert_eq!(report.failures, []);
+    (surface(&scratch.path("out"), 0.0), report.notes)
+}
+
+#[track_caller]
+pub fn assert_one_note(notes: &[String], end: &str) {
+    assert!(matches!(notes, [note] if note.ends_with(end)), "{notes:?} is not one note that ends in {end:?}");
+}
+
 /// Each triangle's corners.
 pub fn soup(loaded: &LoadedPart) -> Vec<[DVec3; 3]> {
     loaded.mesh.triangles.iter().map(|triangle| triangle.map(|vertex| loaded.position(vertex as usize))).collect()

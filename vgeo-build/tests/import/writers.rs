@@ -138,6 +138,11 @@ impl Gltf {
         json!({"attributes": {"POSITION": positions}, "indices": self.accessor("SCALAR", U32, mesh.triangles.as_flattened())})
     }
 
+    /// Gives the first primitive an attribute.
+    pub fn add_attribute(&mut self, name: &str, kind: &str, component: u32, data: &[impl Pod]) {
+        self.json["meshes"][0]["primitives"][0]["attributes"][name] = self.accessor(kind, component, data).into();
+    }
+
     /// Adds a node to the scene, and returns its index.
     pub fn root(&mut self, node: Value) -> usize {
         let node = self.push("nodes", node);
@@ -212,8 +217,12 @@ impl Gltf {
     }
 
     pub fn glb(&self) -> Vec<u8> {
-        let mut json = self.json.to_string().into_bytes();
-        json.resize(json.len().next_multiple_of(4), b' ');
+        self.glb_with(|json| json.clone() + &" ".repeat(json.len().next_multiple_of(4) - json.len()))
+    }
+
+    /// A GLB whose JSON text is what `edit` makes of it, with no padding added.
+    pub fn glb_with(&self, edit: impl FnOnce(String) -> String) -> Vec<u8> {
+        let json = edit(self.json.to_string()).into_bytes();
         let word = |value: usize| (value as u32).to_le_bytes();
         let total = word(28 + json.len() + self.buffer.len());
         [

@@ -150,7 +150,7 @@ pub(super) struct Accessor<'a> {
 }
 
 impl<'a> Accessor<'a> {
-    /// The accessor at `index`, whose elements must have `width` components, 1 to 4.
+    /// The accessor at `index`, whose elements must have `width` components: 1 to 4, or 16.
     pub fn new(accessors: &[json::Accessor], buffers: &'a Buffers, index: Uint, width: u64) -> Result<Self> {
         Self::checked(index.of(accessors, "accessor")?, buffers, width)
             .map_err(|error| error.at(format_args!("accessor {}", index.0)))
@@ -158,7 +158,7 @@ impl<'a> Accessor<'a> {
 
     fn checked(json: &json::Accessor, buffers: &'a Buffers, width: u64) -> Result<Self> {
         let component = ComponentType::new(json.component_type)?;
-        let kind = ["SCALAR", "VEC2", "VEC3", "VEC4"][width as usize - 1];
+        let kind = if width == 16 { "MAT4" } else { ["SCALAR", "VEC2", "VEC3", "VEC4"][width as usize - 1] };
         require!(json.kind == kind, "its type is {:?}, not {kind}", json.kind);
         require!(width > 1 || component != ComponentType::F32, "indices are integers, and these are floats");
 

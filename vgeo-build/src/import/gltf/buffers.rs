@@ -1,10 +1,6 @@
 //! Buffers and their views. Only the range that is asked for is mapped, and only while it is used.
 
-use std::{
-    ops::Range,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{ops::Range, sync::Arc};
 
 use bytes::Bytes;
 
@@ -13,12 +9,12 @@ use super::{
     json::{Uint, View},
 };
 use crate::import::{
-    error::{Result, malformed, require},
-    file,
+    error::{ImportError, Result, malformed, require},
+    file::SourceFile,
 };
 
 pub(super) enum Buffer {
-    File(PathBuf, Range<u64>),
+    File(SourceFile, Range<u64>),
     Memory(Bytes),
     /// Why it cannot be read. That is an error only for a primitive that needs it.
     Unreadable(String),
@@ -29,7 +25,7 @@ pub(super) fn is_data_uri(uri: &str) -> bool {
 }
 
 impl Buffer {
-    pub fn open(source: &Path, uri: &str) -> Self {
+    pub fn open(source: &SourceFile, uri: &str) -> Self {
         if let Ok(url) = data_url::DataUrl::process(uri) {
             return match url.decode_to_vec() {
                 Ok((bytes, _)) => Self::Memory(bytes.into()),
@@ -39,17 +35,16 @@ impl Buffer {
         // Strip stray whitespace, as the specification recommends.
         let uri = uri.trim_matches(|letter| letter <= ' ').replace(['\t', '\n', '\r'], "");
         let name = percent_encoding::percent_decode_str(&uri).decode_utf8_lossy();
-        let path = file::resolve_relative(source, &name, &["bin", "glbin", "glbuf"]);
-        let opened = path.and_then(|path| Ok((file::length(&path)?, path)));
-        match opened {
-            Ok((length, path)) => Self::File(path, 0..length),
+        let file = source.resolve_relative(&name, &["bin", "glbin", "glbuf"]);
+        match file.and_then(|file| Ok((file.length()?, file))) {
+            Ok((length, file)) => Self::File(file, 0..length),
             Err(error) => Self::Unreadable(format!("{:?}: {error}", name.chars().take(200).collect::<String>())),
         }
     }
 
     fn check(&self, end: u64) -> Result<()> {
         let (length, name) = match self {
-            Self::File(path, range) => (range.end - range.start, path.file_name().unwrap_or_default()),
+            Self::File(file, range) => (range.end - range.start, file.path.file_name().unwrap_or_default()),
             Self::Memory(bytes) => (bytes.len() as u64, "the data URI".as_ref()),
             Self::Unreadable(cause) => return Err(malformed!("{cause}")),
         };
@@ -60,6 +55,8 @@ impl Buffer {
 
 pub(super) struct Buffers {
     pub buffers: Vec<Buffer>,
+    /// Each buffer's length according to the JSON.
+    pub declared_lengths: Vec<u64>,
     pub views: Vec<View>,
     /// For each compressed view that many primitives share, its key in the cache.
     pub cache_keys: Vec<Option<usize>>,
@@ -75,12 +72,8 @@ impl Buffers {
     pub fn check(&self, index: Uint, end: u64) -> Result<()> {
         let view = self.view(index)?;
         let check = || {
-            let (buffer, stored, length) = match view.meshopt() {
-                Some(meshopt) => {
-                    (meshopt.buffer, meshopt.byte_offset.0 + meshopt.byte_length.0, compressed::check(meshopt)?)
-                }
-                None => (view.buffer, view.byte_offset.0 + view.byte_length.0, view.byte_length.0),
-            };
+            let (buffer, stored) = view.stored_end();
+            let length = view.meshopt().map_or(Ok(view.byte_length.0), compressed::check)?;
             require!(end <= length, "{end} bytes are needed, and it has {length}");
             buffer
                 .of(&self.buffers, "buffer")?
@@ -88,6 +81,16 @@ impl Buffers {
                 .map_err(|error| error.at(format_args!("buffer {}", buffer.0)))
         };
         check().map_err(|error| error.at(format_args!("buffer view {}", index.0)))
+    }
+
+    /// Why a view cannot be read, if that is its buffer's fault: it is missing, or shorter than declared. The error is
+    /// the same for all of the buffer's views.
+    pub fn buffer_error(&self, view: Uint) -> Option<ImportError> {
+        let (index, end) = self.view(view).ok()?.stored_end();
+        let buffer = index.of(&self.buffers, "buffer").ok()?;
+        buffer.check(end).err()?;
+        let error = buffer.check(self.declared_lengths[index.0 as usize]).err()?;
+        Some(error.at(format_args!("buffer {}", index.0)))
     }
 
     /// Bytes of a view, decompressed.
@@ -110,7 +113,7 @@ impl Buffers {
 
     fn stored(&self, buffer: Uint, start: u64, length: u64) -> Result<Bytes> {
         match buffer.of(&self.buffers, "buffer")? {
-            Buffer::File(path, within) => file::read_range(path, within.start + start..within.start + start + length),
+            Buffer::File(file, within) => file.read_range(within.start + start..within.start + start + length),
             Buffer::Memory(bytes) => Ok(bytes.slice(start as usize..(start + length) as usize)),
             Buffer::Unreadable(cause) => Err(malformed!("{cause}")),
         }

@@ -1,6 +1,6 @@
 //! The subset of glTF's JSON, and of its extensions, that the importer reads.
 //!
-//! Everything else is ignored, so an error in a file's animations or skins never makes it fail.
+//! Everything else is ignored, so an error in a file's animations never makes it fail.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,7 @@ use serde::{
     de::{DeserializeOwned, IgnoredAny},
 };
 
+use super::object::objects;
 use crate::import::error::{Result, malformed};
 
 /// A count, an offset or an index. glTF lets `3` be written `3.0`. It is at most 2^53, so sums of a few, and products
@@ -44,13 +45,14 @@ impl<'de, T: DeserializeOwned + Default> Deserialize<'de> for Lenient<T> {
     }
 }
 
-/// Declares structs whose keys are in camel case and may all be absent.
-macro_rules! objects {
-    ($($name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* })*) => {$(
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        pub(super) struct $name { $($(#[$meta])* pub $field: $type,)* }
-    )*};
+/// The numbers of a transform. `null` is how JSON writers spell NaN.
+pub(super) fn or_nan<const N: usize>(numbers: [Option<f64>; N]) -> [f64; N] {
+    numbers.map(|number| number.unwrap_or(f64::NAN))
+}
+
+/// An index that may be -1, as some exporters write for none.
+pub(super) fn to_index(number: f64) -> Option<usize> {
+    usize::try_from(number as i64).ok()
 }
 
 objects! {
@@ -66,7 +68,8 @@ objects! {
         accessors: Vec<Accessor>,
         buffer_views: Vec<View>,
         buffers: Vec<Buffer>,
-        materials: Vec<Material>,
+        skins: Lenient<Vec<Lenient<Skin>>>,
+        materials: Vec<Option<Material>>,
         textures: Vec<Texture>,
         samplers: Lenient<Vec<Lenient<Sampler>>>,
         images: Vec<Image>,
@@ -74,10 +77,11 @@ objects! {
     }
     Requirements { asset: Asset, extensions_required: Vec<String>, }
     Asset { version: String, min_version: Option<String>, }
-    DocumentExtensions { #[serde(rename = "KHR_lights_punctual")] lights: Lights, }
+    DocumentExtensions { lights or "KHR_lights_punctual": Lights, cesium_rtc or "CESIUM_RTC": Rtc, }
+    Rtc { center: [f64; 3], }
     Lights { lights: Vec<Light>, }
-    Light { #[serde(rename = "type")] kind: String, }
-    Camera { #[serde(rename = "type")] kind: String, perspective: Perspective, }
+    Light { kind or "type": String, }
+    Camera { kind or "type": String, perspective: Perspective, }
     Perspective { yfov: Option<f64>, }
     SceneNodes { nodes: Vec<Uint>, }
 
@@ -85,33 +89,35 @@ objects! {
         name: Option<String>,
         children: Vec<Uint>,
         mesh: Option<Uint>,
-        camera: Option<Uint>,
-        skin: Option<Uint>,
-        matrix: Option<Box<[f64; 16]>>,
-        translation: [f64; 3],
-        rotation: Option<[f64; 4]>,
-        scale: Option<[f64; 3]>,
+        camera: Option<f64>,
+        skin: Lenient<Option<Uint>>,
+        weights: Lenient<Vec<f32>>,
+        matrix: Option<Box<[Option<f64>; 16]>>,
+        translation: Option<[Option<f64>; 3]>,
+        rotation: Option<Box<[Option<f64>; 4]>>,
+        scale: Option<Box<[Option<f64>; 3]>>,
         extensions: Option<Box<NodeExtensions>>,
     }
     NodeExtensions {
-        #[serde(rename = "EXT_mesh_gpu_instancing")] instancing: Option<Instancing>,
-        #[serde(rename = "KHR_lights_punctual")] light: Option<NodeLight>,
-        #[serde(rename = "KHR_node_visibility")] visibility: Visibility,
+        instancing or "EXT_mesh_gpu_instancing": Option<Instancing>,
+        light or "KHR_lights_punctual": Option<NodeLight>,
+        visibility or "KHR_node_visibility": Visibility,
     }
     Instancing { attributes: BTreeMap<String, Uint>, }
-    NodeLight { light: Uint, }
+    NodeLight { light: f64, }
     Visibility { visible: Option<bool>, }
+    Skin { joints: Vec<Uint>, inverse_bind_matrices: Option<Uint>, }
 
-    Mesh { name: Option<String>, primitives: Vec<Primitive>, }
+    Mesh { name: Option<String>, primitives: Vec<Primitive>, weights: Lenient<Vec<f32>>, }
     Primitive {
         attributes: BTreeMap<String, Uint>,
         indices: Option<Uint>,
-        material: Option<Uint>,
+        material: Option<f64>,
         mode: Option<Uint>,
-        targets: Vec<IgnoredAny>,
+        targets: Lenient<Vec<BTreeMap<String, Uint>>>,
         extensions: PrimitiveExtensions,
     }
-    PrimitiveExtensions { #[serde(rename = "KHR_draco_mesh_compression")] draco: Option<Draco>, }
+    PrimitiveExtensions { draco or "KHR_draco_mesh_compression": Option<Draco>, }
     Draco { buffer_view: Uint, attributes: BTreeMap<String, Uint>, }
 
     Accessor {
@@ -120,15 +126,15 @@ objects! {
         component_type: Uint,
         normalized: bool,
         count: Uint,
-        #[serde(rename = "type")] kind: String,
+        kind or "type": String,
         sparse: Option<Box<Sparse>>,
     }
     Sparse { count: Uint, indices: SparseList, values: SparseList, }
     SparseList { buffer_view: Uint, byte_offset: Uint, component_type: Uint, }
     View { buffer: Uint, byte_offset: Uint, byte_length: Uint, byte_stride: Uint, extensions: ViewExtensions, }
     ViewExtensions {
-        #[serde(rename = "EXT_meshopt_compression")] ext_meshopt: Option<Box<Meshopt>>,
-        #[serde(rename = "KHR_meshopt_compression")] khr_meshopt: Option<Box<Meshopt>>,
+        ext_meshopt or "EXT_meshopt_compression": Option<Box<Meshopt>>,
+        khr_meshopt or "KHR_meshopt_compression": Option<Box<Meshopt>>,
     }
     Meshopt {
         buffer: Uint,
@@ -139,7 +145,7 @@ objects! {
         mode: String,
         filter: Option<String>,
     }
-    Buffer { uri: Option<String>, }
+    Buffer { uri: Option<String>, byte_length: Lenient<Uint>, }
 
     Material {
         name: Option<String>,
@@ -154,17 +160,17 @@ objects! {
         extensions: MaterialExtensions,
     }
     MaterialExtensions {
-        #[serde(rename = "KHR_materials_pbrSpecularGlossiness")] specular_glossiness: Option<Pbr>,
-        #[serde(rename = "KHR_materials_unlit")] unlit: Option<IgnoredAny>,
-        #[serde(rename = "KHR_materials_emissive_strength")] emissive_strength: Lenient<EmissiveStrength>,
-        #[serde(rename = "KHR_materials_ior")] ior: Lenient<Ior>,
-        #[serde(rename = "KHR_materials_specular")] specular: Lenient<Specular>,
-        #[serde(rename = "KHR_materials_clearcoat")] clearcoat: Lenient<Clearcoat>,
-        #[serde(rename = "KHR_materials_transmission")] transmission: Lenient<Transmission>,
+        specular_glossiness or "KHR_materials_pbrSpecularGlossiness": Option<Pbr>,
+        unlit or "KHR_materials_unlit": Option<IgnoredAny>,
+        emissive_strength or "KHR_materials_emissive_strength": Lenient<EmissiveStrength>,
+        ior or "KHR_materials_ior": Lenient<Ior>,
+        specular or "KHR_materials_specular": Lenient<Specular>,
+        clearcoat or "KHR_materials_clearcoat": Lenient<Clearcoat>,
+        transmission or "KHR_materials_transmission": Lenient<Transmission>,
     }
     Pbr {
-        #[serde(alias = "diffuseFactor")] base_color_factor: Vec<f32>,
-        #[serde(alias = "diffuseTexture")] base_color_texture: Option<TextureUse>,
+        base_color_factor or "diffuseFactor": Lenient<Vec<f32>>,
+        base_color_texture or "diffuseTexture": Option<TextureUse>,
         metallic_factor: Lenient<Option<f32>>,
         roughness_factor: Lenient<Option<f32>>,
         metallic_roughness_texture: Option<TextureUse>,
@@ -195,7 +201,7 @@ objects! {
         strength: Lenient<Option<f32>>,
         extensions: TextureUseExtensions,
     }
-    TextureUseExtensions { #[serde(rename = "KHR_texture_transform")] transform: TextureTransform, }
+    TextureUseExtensions { transform or "KHR_texture_transform": TextureTransform, }
     TextureTransform { offset: [f32; 2], rotation: f32, scale: Option<[f32; 2]>, tex_coord: Option<Uint>, }
     Texture { source: Option<f64>, sampler: Lenient<Option<Uint>>, extensions: BTreeMap<String, serde_json::Value>, }
     Sampler { mag_filter: Uint, min_filter: Uint, wrap_s: Uint, wrap_t: Uint, }
@@ -205,5 +211,13 @@ objects! {
 impl View {
     pub fn meshopt(&self) -> Option<&Meshopt> {
         self.extensions.khr_meshopt.as_deref().or(self.extensions.ext_meshopt.as_deref())
+    }
+
+    /// The buffer that holds its stored bytes, and where they end in it.
+    pub fn stored_end(&self) -> (Uint, u64) {
+        match self.meshopt() {
+            Some(meshopt) => (meshopt.buffer, meshopt.byte_offset.0 + meshopt.byte_length.0),
+            None => (self.buffer, self.byte_offset.0 + self.byte_length.0),
+        }
     }
 }

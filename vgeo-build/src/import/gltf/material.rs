@@ -73,7 +73,7 @@ fn factors(json: &json::Material) -> SourceMaterial {
         normal_map.as_ref().and_then(|map| map.scale.0).unwrap_or(1.0).clamp(-MAX_FACTOR, MAX_FACTOR)
     };
     SourceMaterial {
-        base_color: array::from_fn(|at| unit(pbr.base_color_factor.get(at).copied(), 1.0)),
+        base_color: array::from_fn(|at| unit(pbr.base_color_factor.0.get(at).copied(), 1.0)),
         double_sided: json.double_sided,
         alpha_mode: match json.alpha_mode.as_str() {
             "MASK" => AlphaMode::Mask,

@@ -4,12 +4,18 @@
 mod accessor;
 mod buffers;
 mod compressed;
+mod failures;
+mod flat;
 mod json;
 mod material;
 mod nodes;
+mod non_finite;
+mod object;
 mod parse;
 mod primitive;
+mod skin;
 mod textures;
+mod tree;
 
 use std::{mem::take, ops::Range, path::Path, sync::Arc};
 
@@ -18,12 +24,17 @@ pub(super) use compressed::ViewCache;
 use self::{
     accessor::Accessor,
     buffers::{Buffer, Buffers},
+    failures::Failures,
     json::{Document, Uint},
     material::GltfMaterial,
+    nodes::PosedMesh,
     textures::Textures,
 };
-use super::error::{ImportError, Result, check_limit};
-use crate::plan::{ConversionPlan, Failure, Model};
+use super::{
+    error::{ImportError, Result, check_limit},
+    file::SourceFile,
+};
+use crate::plan::{ConversionPlan, Model};
 
 /// The extensions that change how a material looks, and that vgeo does not draw.
 const IGNORED_MATERIAL_EXTENSIONS: [&str; 6] = [
@@ -40,79 +51,100 @@ struct Gltf {
     meshes: Vec<json::Mesh>,
     accessors: Vec<json::Accessor>,
     buffers: Arc<Buffers>,
-    materials: Vec<GltfMaterial>,
+    /// `None` for one that is null.
+    materials: Vec<Option<GltfMaterial>>,
 }
 
-pub(super) fn probe(path: &Path, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
-    let (mut document, binary_chunk) = parse::parse(path)?;
+pub(super) fn probe(file: &SourceFile, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
     let mut notes = Vec::new();
-    let gltf = Arc::new(Gltf::new(path, &mut document, binary_chunk, cache, &mut notes));
+    let (mut document, binary_chunk) = parse::parse(file, &mut notes)?;
+    let gltf = Arc::new(Gltf::new(file, &mut document, binary_chunk, cache, &mut notes));
     let scene = nodes::flatten(&document, &gltf)?;
-    let placed = gltf.meshes.iter().zip(&scene.placements).filter(|(_, placements)| !placements.is_empty());
-    let primitives = placed.map(|(mesh, _)| mesh.primitives.len() as u64).sum();
+    let primitives = scene.meshes.values().map(|posed| gltf.meshes[posed.mesh].primitives.len() as u64).sum();
     check_limit("primitives", primitives, vgeo_format::Manifest::MAX_GEOMETRIES as u64)?;
-    let mut plan = ConversionPlan { camera: scene.camera, sun: scene.sun, notes, ..ConversionPlan::default() };
-    let (mut skipped, mut morphed) = (0, 0);
-
-    for (mesh, placements) in scene.placements.into_iter().enumerate().filter(|(_, placed)| !placed.is_empty()) {
-        let json::Mesh { name, primitives } = &gltf.meshes[mesh];
-        let label = name.as_ref().map(|name| format!(" {name:?}")).unwrap_or_default();
-        let mut parts = Vec::new();
-        for (index, primitive) in primitives.iter().enumerate() {
-            let source = format!("{}: mesh {mesh}{label}, primitive {index}", path.display());
-            let shared = gltf.clone();
-            let load = move || shared.load(&shared.meshes[mesh].primitives[index]);
-            match primitive.is_surface().then(|| super::part(source.clone(), gltf.size(primitive)?, load)) {
-                None | Some(Err(ImportError::NoTriangles(_))) => skipped += 1,
-                Some(Err(error)) => plan.failures.push(Failure::new(source, error)),
-                Some(Ok(part)) => {
-                    let material = primitive.material.and_then(|index| gltf.materials.get(index.0 as usize));
-                    parts.push(part.with_images_of(material.map(|imported| &imported.material)));
-                }
-            }
-            morphed += usize::from(!primitive.targets.is_empty());
-        }
-        if !parts.is_empty() {
-            let name = name.clone().unwrap_or_else(|| format!("{} {mesh}", super::stem(path)));
-            plan.models.push(Model { name, parts, placements });
-        }
-    }
+    let (mut failures, mut skipped) = (Failures::default(), 0);
+    let models = scene.meshes.into_values().map(|posed| model(&file.path, &gltf, posed, &mut failures, &mut skipped));
+    let models: Vec<Model> = models.filter(|model| !model.parts.is_empty()).collect();
+    let mut plan = ConversionPlan { models, failures: failures.into_list(), ..ConversionPlan::default() };
 
     let note = |what: &str, count: usize| (count > 0).then(|| format!("{what}: {count}"));
     let skipped = note("primitives of points or lines skipped", skipped);
-    if plan.models.is_empty() && plan.failures.is_empty() {
-        return Err(ImportError::NoTriangles(skipped.or_else(|| Some("the scene places no mesh".into()))));
+    let dropped = note("instances dropped for a transform that is not finite", scene.non_finite_instances);
+    if plan.models.is_empty() {
+        let cause = skipped.or(dropped).unwrap_or_else(|| "the scene places no mesh".into());
+        return if plan.failures.is_empty() { Err(ImportError::NoTriangles(Some(cause))) } else { Ok(plan) };
     }
-    let ignored = [skipped, note("skins ignored", scene.skinned), note("primitives whose morphs are ignored", morphed)];
-    plan.notes.extend(ignored.into_iter().flatten());
+    (plan.camera, plan.sun, plan.notes) = (scene.camera, scene.sun, notes);
+    let skins = note("damaged skins ignored", scene.skins.damaged_count());
+    let missing = note("missing cameras and lights ignored", scene.missing_cameras_and_lights);
+    plan.notes.extend([skipped, dropped, skins, missing].into_iter().flatten());
     let is_used = |name: &&str| document.extensions_used.iter().any(|used| used == name);
     plan.notes.extend(IGNORED_MATERIAL_EXTENSIONS.into_iter().filter(is_used).map(|name| format!("{name} is ignored")));
     Ok(plan)
 }
 
+/// A part for each of a mesh's primitives, but for those that fail, and the points and lines that `skipped` counts.
+fn model(path: &Path, gltf: &Arc<Gltf>, posed: PosedMesh, failures: &mut Failures, skipped: &mut usize) -> Model {
+    let (mesh, pose) = (posed.mesh, Arc::new(posed.pose));
+    let json::Mesh { name, primitives, .. } = &gltf.meshes[mesh];
+    let label = name.as_ref().map(|name| format!(" {name:?}")).unwrap_or_default();
+    let sizes: Vec<_> =
+        primitives.iter().map(|primitive| primitive.is_surface().then(|| gltf.size(primitive))).collect();
+    let is_flat = sizes.iter().flatten().flatten().map(|size| size.triangles).sum::<u64>() <= flat::MAX_FLAT_TRIANGLES;
+    let mut parts = Vec::new();
+    for (index, (primitive, size)) in primitives.iter().zip(sizes).enumerate() {
+        let Some(size) = size else {
+            *skipped += 1;
+            continue;
+        };
+        if let Some(error) = gltf.buffer_error(primitive) {
+            failures.add(path.display(), error);
+            continue;
+        }
+        let source = format!("{}: mesh {mesh}{label}, primitive {index}", path.display());
+        let (shared, pose) = (gltf.clone(), pose.clone());
+        let load = move || shared.load(&shared.meshes[mesh].primitives[index], &pose, is_flat);
+        match size.and_then(|size| super::part(source.clone(), size, load)) {
+            Ok(part) => parts.push(part.with_images_of(gltf.material_of(primitive).map(|imported| &imported.material))),
+            Err(ImportError::NoTriangles(_)) => *skipped += 1,
+            Err(error) => failures.add(source, error),
+        }
+    }
+    let name = name.clone().unwrap_or_else(|| format!("{} {mesh}", super::stem(path)));
+    Model { name, parts, placements: posed.placements }
+}
+
 impl Gltf {
     fn new(
-        path: &Path,
+        file: &SourceFile,
         document: &mut Document,
         binary_chunk: Option<Range<u64>>,
         cache: &Arc<ViewCache>,
         notes: &mut Vec<String>,
     ) -> Self {
         let open = |(index, buffer): (usize, json::Buffer)| match (buffer.uri, &binary_chunk) {
-            (Some(uri), _) => Buffer::open(path, &uri),
-            (None, Some(chunk)) if index == 0 => Buffer::File(path.into(), chunk.clone()),
+            (Some(uri), _) => Buffer::open(file, &uri),
+            (None, Some(chunk)) if index == 0 => Buffer::File(file.clone(), chunk.clone()),
             (None, _) => Buffer::Unreadable("it has no data".into()),
         };
+        let declared_lengths = document.buffers.iter().map(|buffer| buffer.byte_length.0.0).collect();
         let buffers = take(&mut document.buffers).into_iter().enumerate().map(open).collect();
-        let buffers =
-            Buffers { buffers, views: take(&mut document.buffer_views), cache_keys: Vec::new(), cache: cache.clone() };
+        let buffers = Buffers {
+            buffers,
+            declared_lengths,
+            views: take(&mut document.buffer_views),
+            cache_keys: Vec::new(),
+            cache: cache.clone(),
+        };
         let (meshes, accessors) = (take(&mut document.meshes), take(&mut document.accessors));
         let mut gltf = Self { meshes, accessors, buffers: Arc::new(buffers), materials: Vec::new() };
         let cache_keys = gltf.register_shared_views(document);
         Arc::get_mut(&mut gltf.buffers).expect("no image shares the buffers yet").cache_keys = cache_keys;
 
-        let mut textures = Textures::new(path, document, &gltf.buffers);
-        let material = |(index, json)| GltfMaterial::new(json, index, &mut textures, notes);
+        let mut textures = Textures::new(file, document, &gltf.buffers);
+        let material = |(index, json): (usize, &Option<json::Material>)| {
+            Some(GltfMaterial::new(json.as_ref()?, index, &mut textures, notes))
+        };
         gltf.materials = document.materials.iter().enumerate().map(material).collect();
         gltf
     }
@@ -122,7 +154,10 @@ impl Gltf {
     fn register_shared_views(&self, document: &Document) -> Vec<Option<usize>> {
         let primitives = self.meshes.iter().flat_map(|mesh| &mesh.primitives);
         let instancing = document.nodes.iter().filter_map(|node| node.extensions.as_ref()?.instancing.as_ref());
-        let used = primitives.flat_map(|primitive| primitive.attributes.values().chain(&primitive.indices));
+        let used = primitives.flat_map(|primitive| {
+            let morphs = primitive.targets.0.iter().flat_map(|target| target.values());
+            primitive.attributes.values().chain(&primitive.indices).chain(morphs)
+        });
         let mut reads = vec![0usize; self.buffers.views.len()];
         for accessor in used.chain(instancing.flat_map(|instancing| instancing.attributes.values())) {
             let view = self.accessors.get(accessor.0 as usize).and_then(|accessor| accessor.buffer_view);

@@ -1,14 +1,15 @@
 //! Parses a glTF or GLB file's JSON, and checks that its version and required extensions are supported.
 
-use std::{ops::Range, path::Path};
+use std::ops::Range;
 
 use super::{
     buffers::is_data_uri,
     json::{Asset, Document, Requirements},
+    non_finite,
 };
 use crate::import::{
     error::{ImportError, MAX_NAME_BYTES, Result, check_limit, malformed, require},
-    file,
+    file::SourceFile,
 };
 
 /// Name prefixes of the extensions that are supported, or that do not affect geometry.
@@ -18,6 +19,7 @@ const KNOWN_EXTENSIONS: &[&str] = &[
     "EXT_meshopt_compression",
     "KHR_draco_mesh_compression",
     "EXT_mesh_gpu_instancing",
+    "CESIUM_RTC",
     "KHR_node_",
     "KHR_materials_",
     "EXT_materials_",
@@ -26,7 +28,6 @@ const KNOWN_EXTENSIONS: &[&str] = &[
     "EXT_texture_",
     "MSFT_texture_",
     "MSFT_packing_",
-    "KHR_techniques_",
     "KHR_lights_",
     "EXT_lights_",
     "KHR_animation_",
@@ -39,23 +40,40 @@ const KNOWN_EXTENSIONS: &[&str] = &[
     "EXT_structural_metadata",
 ];
 
+/// Any vendor's extension whose name goes on with one of these concerns only shading, so the geometry is right without it.
+const SHADING_TOPICS: [&str; 7] = ["technique", "shader", "blend", "material", "texture", "light", "primitive_outline"];
+
 /// Returns the JSON document and, for a GLB, the byte range of its binary chunk.
-pub(super) fn parse(path: &Path) -> Result<(Document, Option<Range<u64>>)> {
-    let bytes = file::read(path)?;
+pub(super) fn parse(file: &SourceFile, notes: &mut Vec<String>) -> Result<(Document, Option<Range<u64>>)> {
+    let bytes = file.read()?;
     let (text, binary_chunk) = if bytes.starts_with(b"glTF") { split_glb(&bytes)? } else { (0..bytes.len(), None) };
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes[text]);
     // Some writers pad a GLB's JSON with zeros.
-    let text = text.trim_end_matches(char::is_control);
-    let document: Document = serde_json::from_str(text).or_else(|error| {
+    let text = non_finite::replace_with_null(text.trim_end_matches(|letter| letter <= ' '));
+    let mut values = serde_json::Deserializer::from_str(&text).into_iter::<Document>();
+    let document = values.next().ok_or_else(|| malformed!("not a glTF file: it has no JSON"))?.or_else(|error| {
         // An unsupported version or extension may change any key's type. If that is the cause, report it instead.
-        if let Ok(Requirements { asset, extensions_required }) = serde_json::from_str(text) {
+        if let Ok(Requirements { asset, extensions_required }) = serde_json::from_str(&text) {
             check_requirements(&asset, &extensions_required)?;
         }
         Err(malformed!("not readable as glTF 2.0: {error}"))
     })?;
     check_requirements(&document.asset, &document.extensions_required)?;
     check_names(&document)?;
+    if let extra @ 1.. = text.len() - values.byte_offset() {
+        notes.push(format!("extra bytes after the JSON ignored: {extra}"));
+    }
+    let unknown = document.extensions_required.iter().filter(|name| !is_known(name));
+    notes.extend(unknown.map(|name| format!("{} is ignored", name.escape_debug())));
     Ok((document, binary_chunk))
+}
+
+fn is_known(extension: &str) -> bool {
+    KNOWN_EXTENSIONS.iter().any(|known| extension.starts_with(known))
+}
+
+fn concerns_only_shading(extension: &str) -> bool {
+    extension.split_once('_').is_some_and(|(_, rest)| SHADING_TOPICS.iter().any(|topic| rest.starts_with(topic)))
 }
 
 fn check_requirements(asset: &Asset, extensions: &[String]) -> Result<()> {
@@ -68,7 +86,7 @@ fn check_requirements(asset: &Asset, extensions: &[String]) -> Result<()> {
         let least = least.escape_debug();
         return Err(ImportError::Unsupported(format!("it needs a reader of glTF {least}, and vgeo reads 2.0")));
     }
-    match extensions.iter().find(|name| !KNOWN_EXTENSIONS.iter().any(|known| name.starts_with(known))) {
+    match extensions.iter().find(|name| !is_known(name) && !concerns_only_shading(name)) {
         Some(name) => {
             Err(ImportError::Unsupported(format!("it requires the extension {name:?}, which vgeo does not read")))
         }
@@ -84,7 +102,7 @@ fn other_version(version: impl std::fmt::Display) -> ImportError {
 fn check_names(document: &Document) -> Result<()> {
     let names = (document.nodes.iter().flat_map(|node| &node.name))
         .chain(document.meshes.iter().flat_map(|mesh| &mesh.name))
-        .chain(document.materials.iter().flat_map(|material| &material.name))
+        .chain(document.materials.iter().flatten().flat_map(|material| &material.name))
         .chain(document.images.iter().flat_map(|image| &image.uri).filter(|uri| !is_data_uri(uri)));
     check_limit("bytes of one name", names.map(|name| name.len() as u64).max().unwrap_or(0), MAX_NAME_BYTES)
 }
@@ -97,13 +115,18 @@ fn split_glb(bytes: &[u8]) -> Result<(Range<usize>, Option<Range<u64>>)> {
         other => return Err(other_version(other)),
     }
     let (declared, length) = (word(8).ok_or_else(cut_short)? as usize, bytes.len());
-    require!(declared <= length, "the file is cut short: its header counts {declared} bytes, and it has {length}");
+    // Some writers count the last chunk's padding, and do not write it.
+    require!(declared <= length + 3, "the file is cut short: its header counts {declared} bytes, and it has {length}");
     let end = word(12)
         .map(|length| (length as usize).saturating_add(20))
         .filter(|&end| end <= length)
         .ok_or_else(cut_short)?;
     require!(&bytes[16..20] == b"JSON", "its first chunk is not JSON");
-    let binary_length = word(end).filter(|_| word(end + 4) == Some(u32::from_le_bytes(*b"BIN\0")));
-    let start = end as u64 + 8;
-    Ok((20..end, binary_length.map(|binary| start..(start + u64::from(binary)).min(length as u64))))
+    // Others write the JSON's padding, and do not count it.
+    let binary_header = (end..=end + 3).find(|&at| word(at + 4) == Some(u32::from_le_bytes(*b"BIN\0")));
+    let binary_chunk = binary_header.and_then(|at| {
+        let start = at as u64 + 8;
+        Some(start..(start + u64::from(word(at)?)).min(length as u64))
+    });
+    Ok((20..end, binary_chunk))
 }

@@ -1,22 +1,24 @@
-//! Measures a primitive without reading its data, and loads its mesh from accessors or from Draco.
+//! Measures a primitive without reading its data, and loads its posed mesh from accessors or from Draco.
 
 use draco_core::{DecodeLimits, DecoderBuffer, MeshDecoder};
-use glam::{Affine2, Vec2};
-use vgeo_format::Sampling;
+use glam::{Affine2, DAffine3, Vec2};
 
 use super::{
     Gltf, accessor,
-    json::{self, Draco, Primitive, Uint},
+    flat::add_flat_normals,
+    json::{self, Draco, Primitive, Uint, to_index},
+    material::GltfMaterial,
+    skin::{self, Influences, Joints},
 };
 use crate::{
     Mesh,
     import::{
         color,
-        error::{Result, malformed, require},
+        error::{ImportError, Result, malformed, require},
         polygon::strip_triangles,
         tangents,
     },
-    plan::{LoadedPart, MeshSize},
+    plan::{LoadedPart, MeshSize, Repair, Repairs},
 };
 
 const TRIANGLES: u64 = 4;
@@ -34,50 +36,102 @@ impl Primitive {
     }
 }
 
+/// The shape that a node gives its mesh before any animation.
+pub(super) struct Pose {
+    /// The weight of each morph target, up to the last that is not zero.
+    pub morph_weights: Vec<f32>,
+    skin: Option<SkinPose>,
+}
+
+pub(super) struct SkinPose {
+    pub joints: Joints,
+    /// This places the primitives that have no joints.
+    pub world_from_node: DAffine3,
+}
+
+impl Pose {
+    pub fn new(morph_weights: &[f32], skin: Option<SkinPose>) -> Self {
+        let length = morph_weights.iter().rposition(|&weight| weight != 0.0).map_or(0, |last| last + 1);
+        Self { morph_weights: morph_weights[..length].into(), skin }
+    }
+}
+
 /// Where a primitive's attributes are read from.
 struct Attributes<'a> {
     gltf: &'a Gltf,
     primitive: &'a Primitive,
+    morph_weights: &'a [f32],
     draco: Option<(&'a Draco, &'a draco_core::Mesh)>,
     /// The vertices to read, if not all.
     chosen: Option<Vec<u32>>,
     count: u64,
+    repairs: Repairs,
 }
 
 impl Attributes<'_> {
-    /// An attribute of `N` components; empty if the primitive lacks it.
-    fn read<const N: usize>(&self, name: &str) -> Result<Vec<[f32; N]>> {
-        let Some(&index) = self.primitive.attributes.get(name) else { return Ok(Vec::new()) };
-        let read = || {
-            if let Some((mesh, id)) = self.draco.and_then(|(json, mesh)| Some((mesh, json.attributes.get(name)?.0))) {
-                let attribute = u32::try_from(id).ok().and_then(|id| mesh.attribute_by_unique_id(id));
-                let attribute = attribute.ok_or_else(|| malformed!("the Draco data has no attribute {id}"))?;
-                let mut values = attribute.read_f32s(mesh.num_points(), N);
-                if attribute.data_type() != draco_core::DataType::Float32 {
-                    accessor::normalize(&mut values, self.gltf.accessor_json(index)?.divisor());
-                }
-                return Ok(values.as_chunks().0.to_vec());
-            }
-            let accessor = self.gltf.accessor(index, N as u64)?;
-            require!(accessor.count == self.count, "it has {} elements, and POSITION {}", accessor.count, self.count);
-            accessor.floats(self.chosen.as_deref())
-        };
-        read().map_err(|error| error.at(name))
+    /// An attribute of `N` components, morphed; empty if the primitive lacks it.
+    fn read<const N: usize>(&mut self, name: &str) -> Result<Vec<[f32; N]>> {
+        self.read_morphed::<N, N>(name)
     }
 
-    /// Reads the tangents, or else computes them for `normal_map`.
-    fn add_tangents(&self, loaded: &mut LoadedPart, normal_map: &Sampling) -> Result<()> {
-        // glTF has tangents ignored where there are no normals.
-        if !loaded.mesh.normals.is_empty() {
-            loaded.mesh.tangents = self.read("TANGENT")?;
+    /// Morph targets displace the first `MORPHED` components.
+    fn read_morphed<const N: usize, const MORPHED: usize>(&mut self, name: &str) -> Result<Vec<[f32; N]>> {
+        let Some(&index) = self.primitive.attributes.get(name) else { return Ok(Vec::new()) };
+        let mut values = self.read_base::<N>(name, index).map_err(|error| error.at(name))?;
+        for (number, (target, &weight)) in self.primitive.targets.0.iter().zip(self.morph_weights).enumerate() {
+            let Some(&index) = target.get(name).filter(|_| weight != 0.0) else { continue };
+            let displacements = self
+                .read_accessor::<MORPHED>(index)
+                .map_err(|error| error.at(format_args!("{name} of morph target {number}")))?;
+            for (value, displacement) in values.iter_mut().zip(displacements) {
+                value.iter_mut().zip(displacement).for_each(|(component, by)| *component += weight * by);
+            }
         }
-        if loaded.mesh.tangents.is_empty() {
-            tangents::compute(loaded, normal_map);
+        Ok(values)
+    }
+
+    fn read_base<const N: usize>(&mut self, name: &str, index: Uint) -> Result<Vec<[f32; N]>> {
+        let Some((mesh, id)) = self.draco.and_then(|(json, mesh)| Some((mesh, json.attributes.get(name)?.0))) else {
+            return self.read_accessor(index);
+        };
+        let attribute = u32::try_from(id).ok().and_then(|id| mesh.attribute_by_unique_id(id));
+        let attribute = attribute.ok_or_else(|| malformed!("the Draco data has no attribute {id}"))?;
+        let mut values = attribute.read_f32s(mesh.num_points(), N);
+        if attribute.data_type() != draco_core::DataType::Float32 {
+            accessor::normalize(&mut values, self.gltf.accessor_json(index)?.divisor());
         }
+        Ok(values.as_chunks().0.to_vec())
+    }
+
+    fn read_accessor<const N: usize>(&mut self, index: Uint) -> Result<Vec<[f32; N]>> {
+        let accessor = self.gltf.accessor(index, N as u64)?;
+        // Draco reorders vertices, so only an equal count suggests that an accessor is in its order.
+        let is_longer = accessor.count > self.count && self.draco.is_none();
+        let count = self.count;
+        require!(accessor.count == count || is_longer, "it has {} elements, and POSITION {count}", accessor.count);
+        if is_longer {
+            self.repairs.add(Repair::ExtraValues, 1);
+            self.chosen.get_or_insert_with(|| (0..count as u32).collect());
+        }
+        accessor.floats(self.chosen.as_deref())
+    }
+
+    fn apply_skin(&mut self, loaded: &mut LoadedPart, pose: &SkinPose) -> Result<()> {
+        let mut sets = Vec::new();
+        loop {
+            let joints = self.read(&format!("JOINTS_{}", sets.len()))?;
+            let weights = self.read(&format!("WEIGHTS_{}", sets.len()))?;
+            if joints.is_empty() || weights.is_empty() {
+                break;
+            }
+            sets.push(Influences { joints, weights });
+        }
+        let joints = if sets.is_empty() { std::slice::from_ref(&pose.world_from_node) } else { &pose.joints };
+        skin::apply(loaded, joints, &sets);
         Ok(())
     }
 
-    fn colors(&self) -> Result<Vec<[u8; 4]>> {
+    fn colors(&mut self) -> Result<Vec<[u8; 4]>> {
         let Some(&index) = self.primitive.attributes.get("COLOR_0") else { return Ok(Vec::new()) };
         let accessor = self.gltf.accessor_json(index)?;
         // Integer colours can only be meant as normalised, though some writers do not say so.
@@ -95,6 +149,22 @@ impl Gltf {
     /// An accessor as the JSON has it, unchecked.
     pub(super) fn accessor_json(&self, index: Uint) -> Result<&json::Accessor> {
         index.of(&self.accessors, "accessor")
+    }
+
+    /// `None` if it has none, or names one that is null or missing.
+    pub(super) fn material_of(&self, primitive: &Primitive) -> Option<&GltfMaterial> {
+        self.materials.get(to_index(primitive.material?)?)?.as_ref()
+    }
+
+    /// The error of the first missing or truncated buffer that a primitive needs.
+    pub(super) fn buffer_error(&self, primitive: &Primitive) -> Option<ImportError> {
+        if let Some(draco) = &primitive.extensions.draco {
+            return self.buffers.buffer_error(draco.buffer_view);
+        }
+        let is_read = |name: &str| ["POSITION", "NORMAL", "TEXCOORD_0", "COLOR_0"].contains(&name);
+        let attributes = primitive.attributes.iter().filter(|(name, _)| is_read(name)).map(|(_, index)| index);
+        let mut views = attributes.chain(&primitive.indices).filter_map(|&at| self.accessor_json(at).ok()?.buffer_view);
+        views.find_map(|view| self.buffers.buffer_error(view))
     }
 
     /// A primitive's vertex count and index count.
@@ -118,7 +188,7 @@ impl Gltf {
         let (vertices, corners) = self.counts(primitive)?;
         let triangles = match primitive.mode() {
             TRIANGLES => {
-                require!(corners.is_multiple_of(3), "{corners} corners do not make whole triangles");
+                require!(corners == 0 || corners >= 3, "{corners} corners do not make whole triangles");
                 corners / 3
             }
             STRIP | FAN => corners.saturating_sub(2),
@@ -127,9 +197,12 @@ impl Gltf {
         Ok(MeshSize { triangles, vertices: vertices.min(corners) })
     }
 
-    pub(super) fn load(&self, primitive: &Primitive) -> Result<LoadedPart> {
+    /// `is_flat` says whether it is flat-shaded if it has no normals.
+    pub(super) fn load(&self, primitive: &Primitive, pose: &Pose, is_flat: bool) -> Result<LoadedPart> {
         let (count, _) = self.counts(primitive)?;
-        let mut attributes = Attributes { gltf: self, primitive, draco: None, chosen: None, count };
+        let (morph_weights, repairs) = (&pose.morph_weights[..], Repairs::default());
+        let mut attributes =
+            Attributes { gltf: self, primitive, morph_weights, draco: None, chosen: None, count, repairs };
         let decoded;
         let triangles = if let Some(draco) = &primitive.extensions.draco {
             decoded = self.decode_draco(draco, self.size(primitive)?)?;
@@ -140,6 +213,10 @@ impl Gltf {
                 Some(indices) => self.accessor(indices, 1)?.indices()?,
                 None => (0..count as u32).collect(),
             };
+            if primitive.mode() == TRIANGLES {
+                attributes.repairs.add(Repair::SpareIndex, corners.len() % 3);
+                corners.truncate(corners.len() / 3 * 3);
+            }
             attributes.chosen = choose_vertices(&mut corners, count)?;
             match primitive.mode() {
                 STRIP => strip_triangles(&corners).collect(),
@@ -148,7 +225,8 @@ impl Gltf {
             }
         };
 
-        let material = primitive.material.map(|index| index.of(&self.materials, "material")).transpose()?;
+        let material = self.material_of(primitive);
+        attributes.repairs.add(Repair::Material, usize::from(primitive.material.is_some() && material.is_none()));
         let mut uvs = attributes.read(&format!("TEXCOORD_{}", material.map_or(0, |material| material.uv_set)))?;
         if let Some(material) = material.filter(|material| material.uv_transform != Affine2::IDENTITY) {
             uvs.iter_mut().for_each(|uv| *uv = material.uv_transform.transform_point2(Vec2::from(*uv)).into());
@@ -158,15 +236,26 @@ impl Gltf {
             Some(set) => attributes.read(&format!("TEXCOORD_{set}"))?,
             None => Vec::new(),
         };
-        let mesh =
-            Mesh { positions, normals, uvs, second_uvs, colors: attributes.colors()?, triangles, ..Mesh::default() };
+        let normal_map = material.and_then(|imported| tangents::normal_map(&imported.material));
+        // glTF has tangents ignored where there are no normals.
+        let reads_tangents = normal_map.is_some() && !normals.is_empty();
+        let tangents = if reads_tangents { attributes.read_morphed::<4, 3>("TANGENT")? } else { Vec::new() };
+        let colors = attributes.colors()?;
         let mut loaded = LoadedPart {
-            mesh,
+            mesh: Mesh { positions, normals, uvs, second_uvs, tangents, colors, triangles, ..Mesh::default() },
             materials: material.map(|imported| imported.material.clone()).into_iter().collect(),
             ..LoadedPart::default()
         };
-        if let Some(normal_map) = material.and_then(|imported| tangents::normal_map(&imported.material)) {
-            attributes.add_tangents(&mut loaded, normal_map)?;
+        if let Some(skin) = &pose.skin {
+            attributes.apply_skin(&mut loaded, skin)?;
+        }
+        loaded.repairs.merge(&attributes.repairs);
+        if is_flat && loaded.mesh.normals.is_empty() {
+            loaded.check_and_trim().map_err(ImportError::Malformed)?;
+            add_flat_normals(&mut loaded);
+        }
+        if let Some(normal_map) = normal_map.filter(|_| loaded.mesh.tangents.is_empty()) {
+            tangents::compute(&mut loaded, normal_map);
         }
         Ok(loaded)
     }

@@ -7,10 +7,10 @@ use vgeo_format::{Filter, Sampling, TextureBinding, Wrap};
 
 use super::{
     buffers::{Buffers, is_data_uri},
-    json::{self, Document, TextureUse},
+    json::{self, Document, TextureUse, to_index},
 };
 use crate::{
-    import::{error::MAX_NAME_BYTES, image_finder::ImageFinder},
+    import::{error::MAX_NAME_BYTES, file::SourceFile, image_finder::ImageFinder},
     plan::{Content, Image},
 };
 
@@ -33,8 +33,8 @@ pub(super) struct Textures<'a> {
 }
 
 impl<'a> Textures<'a> {
-    pub fn new(path: &'a Path, document: &'a Document, buffers: &'a Arc<Buffers>) -> Self {
-        Self { path, document, buffers, finder: ImageFinder::new(path), images: HashMap::new() }
+    pub fn new(file: &'a SourceFile, document: &'a Document, buffers: &'a Arc<Buffers>) -> Self {
+        Self { path: &file.path, document, buffers, finder: ImageFinder::new(file), images: HashMap::new() }
     }
 
     /// A texture's image and sampler. The UV set and transform are left at their defaults.
@@ -104,10 +104,6 @@ impl<'a> Textures<'a> {
 fn image_indices(texture: &json::Texture) -> impl Iterator<Item = usize> {
     let of_extensions = texture.extensions.iter().rev().filter_map(|(_, extension)| extension["source"].as_f64());
     texture.source.into_iter().chain(of_extensions).filter_map(to_index)
-}
-
-fn to_index(number: f64) -> Option<usize> {
-    usize::try_from(number as i64).ok()
 }
 
 fn sampling(sampler: &json::Sampler) -> Sampling {

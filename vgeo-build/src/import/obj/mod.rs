@@ -8,10 +8,7 @@ mod maps;
 mod mtl;
 mod polypaint;
 
-use std::{
-    ops::Range,
-    path::{Path, PathBuf},
-};
+use std::ops::Range;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -20,7 +17,7 @@ use self::polypaint::Paint;
 use super::{
     color,
     error::{ImportError, MAX_MATERIALS, Result, check_limit, malformed, require},
-    file,
+    file::SourceFile,
     polygon::Triangulator,
     scan, tangents,
     text::{self, Lines, Words},
@@ -118,7 +115,7 @@ struct Chunk {
 
 /// An OBJ file after the counting pass.
 pub(super) struct Obj {
-    path: PathBuf,
+    file: SourceFile,
     text_bytes: usize,
     chunks: Vec<Chunk>,
     entries: [usize; 3],
@@ -130,8 +127,8 @@ pub(super) struct Obj {
 }
 
 impl Obj {
-    pub fn probe(path: &Path, notes: &mut Vec<String>) -> Result<Self> {
-        let text = text::without_bom(file::read(path)?);
+    pub fn probe(file: &SourceFile, notes: &mut Vec<String>) -> Result<Self> {
+        let text = text::without_bom(file.read()?);
         let ranges = text::chunks(&text, 0);
         let chunk_counts: Vec<ChunkCounts> =
             ranges.par_iter().map(|range| count_statements(&text[range.clone()])).collect();
@@ -166,14 +163,14 @@ impl Obj {
         }
         notes.extend(skipped);
         let libraries = chunk_counts.iter().flat_map(|counts| counts.libraries.iter().copied());
-        let (materials, has_highlight_map) = mtl::materials(path, libraries, &names, notes);
+        let (materials, has_highlight_map) = mtl::materials(file, libraries, &names, notes);
         let origin = scan::Origin {
             is_declared_scan: scan::names_scanning_program(&text),
             is_modelled: has_highlight_map
                 || !paint.is_empty()
                 || chunk_counts.iter().any(|counts| counts.has_polygons),
         };
-        Ok(Self { path: path.into(), text_bytes: text.len(), chunks, entries, runs, materials, paint, origin })
+        Ok(Self { file: file.clone(), text_bytes: text.len(), chunks, entries, runs, materials, paint, origin })
     }
 
     pub fn size(&self) -> MeshSize {
@@ -182,7 +179,7 @@ impl Obj {
     }
 
     pub fn load(&self) -> Result<LoadedPart> {
-        let text = text::without_bom(file::read(&self.path)?);
+        let text = text::without_bom(self.file.read()?);
         require!(text.len() == self.text_bytes, "the file changed while it was being read");
         let mut lists = Lists::default();
         let with_entries = self.chunks.iter().filter(|chunk| chunk.entries.iter().any(|list| !list.is_empty()));
@@ -253,11 +250,11 @@ impl Lists {
                 self.positions.push(position);
             }
             1 => {
-                let u = words.finite_number()?;
-                let v = if words.has_more() { words.finite_number()? } else { 0.0 };
+                let u = words.number()?;
+                let v = if words.has_more() { words.number()? } else { 0.0 };
                 self.uvs.push([u as f32, (1.0 - v) as f32]);
             }
-            _ => self.normals.push([words.number()? as f32, words.number()? as f32, words.number()? as f32]),
+            _ => self.normals.push(words.point()?.map(|component| component as f32)),
         }
         Ok(())
     }

@@ -1,7 +1,5 @@
 //! An OBJ's material libraries. They often get lost, so a missing one gives a note and default materials, not an error.
 
-use std::path::{Path, PathBuf};
-
 use rustc_hash::{FxHashMap, FxHashSet};
 use vgeo_format::AlphaMode;
 
@@ -9,7 +7,7 @@ use super::maps::Maps;
 use crate::import::{
     color,
     error::{Result, require},
-    file,
+    file::SourceFile,
     image_finder::ImageFinder,
     text::{self, Lines, Words},
 };
@@ -33,7 +31,7 @@ struct Definition {
 /// The material of each of `names`, from the libraries that the `mtllib` statements of `source` list, and
 /// whether any has a map for its highlight.
 pub(super) fn materials<'a>(
-    source: &Path,
+    source: &SourceFile,
     statements: impl Iterator<Item = &'a [u8]>,
     names: &[&[u8]],
     notes: &mut Vec<String>,
@@ -43,9 +41,11 @@ pub(super) fn materials<'a>(
     let (mut seen, mut finder) = (FxHashSet::default(), ImageFinder::new(source));
     for statement in statements {
         for name in library_names(&String::from_utf8_lossy(statement)) {
-            let path = find(source, name);
-            let is_new = seen.insert(path.as_ref().map_or_else(|_| name.into(), PathBuf::clone));
-            if is_new && let Err(error) = path.and_then(|path| read_library(&path, &mut undefined, &mut finder)) {
+            let library = find(source, name);
+            let is_new = seen.insert(library.as_ref().map_or_else(|_| name.into(), |library| library.path.clone()));
+            if is_new
+                && let Err(error) = library.and_then(|library| read_library(&library, &mut undefined, &mut finder))
+            {
                 notes.push(format!("colours may be missing from material library {name:?}: {error}"));
             }
         }
@@ -69,20 +69,21 @@ fn library_names(statement: &str) -> impl Iterator<Item = &str> {
 /// Finds a library. It tries the path as written, then the bare file name beside the OBJ, since the path may be from
 /// the exporter's machine. Last it tries the OBJ's own name with `.mtl`, since the written name may differ in case or
 /// code page, or predate a renaming.
-fn find(source: &Path, name: &str) -> Result<PathBuf> {
-    let existing = |path: PathBuf| file::length(&path).map(|_| path);
-    let named = |name| existing(file::resolve_relative(source, name, &["mtl"])?);
+fn find(source: &SourceFile, name: &str) -> Result<SourceFile> {
+    let existing = |file: SourceFile| file.length().map(|_| file);
+    let named = |name| existing(source.resolve_relative(name, &["mtl"])?);
     let last = name.rsplit(['/', '\\']).next().unwrap_or(name);
-    named(name).or_else(|_| named(last)).or_else(|error| existing(source.with_extension("mtl")).or(Err(error)))
+    let namesake = source.with_path(source.path.with_extension("mtl"));
+    named(name).or_else(|_| named(last)).or_else(|error| existing(namesake).or(Err(error)))
 }
 
 /// Reads every line that it can, and returns the error of the first that it cannot.
 fn read_library(
-    path: &Path,
+    library: &SourceFile,
     undefined: &mut FxHashMap<&[u8], &mut Definition>,
     finder: &mut ImageFinder,
 ) -> Result<()> {
-    let text = text::without_bom(file::read(path)?);
+    let text = text::without_bom(library.read()?);
     require!(!text.is_empty(), "the file is empty");
     let (mut current, mut outcome) = (None, Ok(()));
     for line in Lines::new(&text) {
@@ -91,7 +92,7 @@ fn read_library(
         if keyword == b"newmtl" {
             current = undefined.remove(words.0.trim_ascii());
         } else if let Some(definition) = &mut current {
-            definition.maps.read(&keyword, words, &mut definition.material, path, finder);
+            definition.maps.read(&keyword, words, &mut definition.material, &library.path, finder);
             let read = definition.read_factor(&keyword, words);
             outcome = outcome.and_then(|()| read.map_err(|error| text::on_line(&text, line, error)));
         }

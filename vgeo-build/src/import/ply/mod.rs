@@ -3,8 +3,6 @@
 mod header;
 mod rows;
 
-use std::path::Path;
-
 use header::{Header, Kind};
 use rows::{Faces, RESTART, Vertices};
 use vgeo_format::TextureRole;
@@ -12,28 +10,28 @@ use vgeo_format::TextureRole;
 use super::{
     color,
     error::{ImportError, Result},
-    file,
+    file::SourceFile,
     image_finder::ImageFinder,
     polygon::{Triangulator, strip_triangles},
     scan, text,
 };
 use crate::{
     mesh::corners::VertexSplitter,
-    plan::{LoadedPart, MeshSize, SourceMaterial},
+    plan::{LoadedPart, MeshSize, Repair, Repairs, SourceMaterial},
 };
 
 /// Estimates the size from the header alone, counting every face as one triangle. It also gives a material for each
 /// image that the header names.
-pub(super) fn probe(path: &Path) -> Result<(MeshSize, Vec<SourceMaterial>)> {
-    let header = Header::parse(&text::without_bom(file::read(path)?))?;
+pub(super) fn probe(source: &SourceFile) -> Result<(MeshSize, Vec<SourceMaterial>)> {
+    let header = Header::parse(&text::without_bom(source.read()?))?;
     let vertices = header.count(Kind::Vertex);
     let triangles = header.count(Kind::Face) + if header.count(Kind::Strips) > 0 { 2 * vertices } else { 0 };
     if triangles == 0 {
         return Err(ImportError::NoTriangles(Some(format!("only {vertices} points"))));
     }
-    let mut finder = ImageFinder::new(path);
+    let mut finder = ImageFinder::new(source);
     let material = |name: &Vec<u8>| {
-        let image = finder.find(path, name);
+        let image = finder.find(&source.path, name);
         // Where the header lists several images, each face says which is its own.
         let set = if header.textures.len() == 1 { finder.set_starting_with(&image) } else { None };
         SourceMaterial {
@@ -45,11 +43,15 @@ pub(super) fn probe(path: &Path) -> Result<(MeshSize, Vec<SourceMaterial>)> {
     Ok((MeshSize { triangles, vertices }, header.textures.iter().map(material).collect()))
 }
 
-pub(super) fn load(path: &Path, textured: &[SourceMaterial]) -> Result<LoadedPart> {
-    let file = text::without_bom(file::read(path)?);
+pub(super) fn load(source: &SourceFile, textured: &[SourceMaterial]) -> Result<LoadedPart> {
+    let file = text::without_bom(source.read()?);
     let header = Header::parse(&file)?;
     let (mut vertices, mut faces) = (Vertices::default(), Vec::new());
+    let mut repairs = Repairs::default();
     for rows in rows::read(&file, &header)? {
+        repairs.add(Repair::ExtraValues, rows.overlong_rows);
+        repairs.add(Repair::ExtraBytes, rows.trailing_bytes);
+        repairs.add(Repair::ShortFace, rows.faces.sizes.iter().filter(|&&size| size < 3).count());
         text::append(&mut vertices.positions, rows.vertices.positions);
         text::append(&mut vertices.normals, rows.vertices.normals);
         text::append(&mut vertices.uvs, rows.vertices.uvs);
@@ -64,7 +66,7 @@ pub(super) fn load(path: &Path, textured: &[SourceMaterial]) -> Result<LoadedPar
         text::append(&mut triangles.slots, more.slots);
         text::append(&mut triangles.from_strips, more.from_strips);
     }
-    let mut loaded = assemble(vertices, triangles);
+    let mut loaded = LoadedPart { repairs, ..assemble(vertices, triangles) };
     loaded.materials = materials(textured, &mut loaded.mesh.slots, loaded.mesh.triangles.len());
     // `TextureFile` is a convention of scanning programs. Modelling programs do not write it.
     let is_declared_scan = !textured.is_empty() || scan::names_scanning_program(&file[..header.body]);

@@ -41,6 +41,10 @@ pub(super) struct Faces {
 pub(super) struct Rows {
     pub vertices: Vertices,
     pub faces: Faces,
+    /// How many text rows have more numbers than the header gives them.
+    pub overlong_rows: usize,
+    /// How many bytes follow the last row, apart from line ends.
+    pub trailing_bytes: usize,
 }
 
 pub(super) fn read(file: &[u8], header: &Header) -> Result<Vec<Rows>> {
@@ -137,7 +141,7 @@ impl<'a> RowReader<'a> {
 
     #[inline(always)]
     fn read(&mut self, numbers: &mut impl Numbers, rows: &mut Rows) -> Result<()> {
-        let Rows { vertices, faces } = rows;
+        let Rows { vertices, faces, .. } = rows;
         for &property in &self.element.properties {
             match property {
                 Property::Single { scalar, column } => self.row[column] = numbers.take(scalar)?,
@@ -236,6 +240,7 @@ fn read_binary<const BIG_ENDIAN: bool>(mut body: Binary<BIG_ENDIAN>, header: &He
                 .map_err(|error| error.at(format_args!("{} {row}", element.name.escape_debug())))?;
         }
     }
+    rows.trailing_bytes = body.0.trim_ascii().len();
     Ok(vec![rows])
 }
 
@@ -254,18 +259,30 @@ fn read_text(file: &[u8], header: &Header) -> Result<Vec<Rows>> {
             for line in lines.by_ref().take(range.end.min(own.end).saturating_sub(range.start.max(own.start)) as usize)
             {
                 let mut words = Words(line);
-                let read = reader.read(&mut words, &mut rows).and_then(|()| {
-                    require!(!words.has_more(), "more numbers than the header gives element {:?}", element.name);
-                    Ok(())
-                });
+                let read =
+                    reader.read(&mut words, &mut rows).and_then(|()| count_if_overlong(words, element, &mut rows));
                 read.map_err(|error| text::on_line(file, line, error))?;
             }
         }
-        match lines.find(|line| line[0].is_ascii_digit()) {
-            Some(line) => Err(text::on_line(file, line, malformed!("more rows than the header counts"))),
-            None => Ok(rows),
+        for line in lines {
+            if line[0].is_ascii_digit() {
+                return Err(text::on_line(file, line, malformed!("more rows than the header counts")));
+            }
+            rows.trailing_bytes += line.len();
         }
+        Ok(rows)
     })
+}
+
+/// Counts the row that was just read if `rest` has more numbers. After a face without area they are an error: its count
+/// of corners is wrong, or it is a vertex that the header did not count.
+fn count_if_overlong(mut rest: Words, element: &Element, rows: &mut Rows) -> Result<()> {
+    if rest.has_more() {
+        let is_short_face = element.kind == Kind::Face && rows.faces.sizes.last().is_some_and(|&size| size < 3);
+        require!(!is_short_face, "more numbers than the header gives element {:?}", element.name);
+        rows.overlong_rows += 1;
+    }
+    Ok(())
 }
 
 /// Consecutive ranges with these lengths, starting at zero.

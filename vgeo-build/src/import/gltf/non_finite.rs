@@ -1,0 +1,40 @@
+//! JSON has no NaN or infinity. JavaScript writes `null` for them, but Python and C write bare words, as in the bounds
+//! of an accessor with one bad vertex. This rewrites the words as `null`, so that they cost only their own value.
+
+use std::borrow::Cow;
+
+/// The spellings, in lower case and without a sign.
+const WORDS: [&str; 5] = ["nan", "nan(ind)", "inf", "infinity", "1.#inf"];
+
+pub(super) fn replace_with_null(text: &str) -> Cow<'_, str> {
+    let bytes = text.as_bytes();
+    let is_punctuation = |byte: &u8| byte.is_ascii_whitespace() || b",:[]{}\"".contains(byte);
+    let (mut rewritten, mut copied, mut at) = (String::new(), 0, 0);
+    while at < bytes.len() {
+        if bytes[at] == b'"' {
+            at = end_of_string(bytes, at + 1);
+        } else if is_punctuation(&bytes[at]) {
+            at += 1;
+        } else {
+            let end = bytes[at..].iter().position(is_punctuation).map_or(bytes.len(), |length| at + length);
+            let word = text[at..end].trim_start_matches('-');
+            if WORDS.iter().any(|spelling| word.eq_ignore_ascii_case(spelling)) {
+                rewritten.extend([&text[copied..at], "null"]);
+                copied = end;
+            }
+            at = end;
+        }
+    }
+    if copied == 0 { text.into() } else { (rewritten + &text[copied..]).into() }
+}
+
+/// The position after the quote that closes the string whose contents start at `at`.
+fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(offset) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        if bytes[at + offset] == b'"' {
+            return at + offset + 1;
+        }
+        at += offset + 2;
+    }
+    bytes.len()
+}
