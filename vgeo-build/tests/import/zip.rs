@@ -70,8 +70,7 @@ fn a_zip_gives_the_scene_that_its_folder_gives() {
 #[test]
 fn no_entry_is_written_and_no_reference_leaves_the_zip() {
     let (scratch, gltf) = (Scratch::new(), Gltf::of(&tetrahedron()));
-    let absolute = scratch.path("absolute.obj").display().to_string();
-    let names = ["../up.obj", "..\\..\\windows.obj", &absolute];
+    let names = ["../up.obj", "..\\..\\windows.obj", "/models/absolute.obj"];
     let path = scratch.write("in/a.zip", zip(&names.map(|name| (name, tetrahedron_obj()))));
     let plan = import(&[&path], false);
     assert_eq!(plan.models.len(), 3);

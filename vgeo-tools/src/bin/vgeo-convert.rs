@@ -25,7 +25,7 @@ use vgeo_tools::summary::{self, counted};
 #[derive(Parser)]
 #[command(name = "vgeo-convert", version, after_help = EXAMPLES)]
 struct Arguments {
-    /// Mesh files, or folders of them
+    /// Mesh files, or folders or ZIPs of them
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The folder for the containers, the textures, build.json and scene.json; a rerun skips what is done

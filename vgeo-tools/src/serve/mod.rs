@@ -32,6 +32,7 @@ use hyper_util::{
 use tokio::{
     net::{TcpListener, TcpStream},
     runtime::Runtime,
+    sync::Semaphore,
 };
 
 #[cfg(feature = "testing")]
@@ -41,6 +42,9 @@ pub use self::{
     body::{Body, full},
     site::Site,
 };
+
+/// The limit on open files that the server asks for. Each connection is one, and the usual default is only 1,024.
+const WANTED_FILES: u64 = 1 << 20;
 
 /// A request. Its body is dropped, because the server accepts only methods that have none.
 pub type Request = hyper::Request<()>;
@@ -80,7 +84,8 @@ pub struct Server {
 }
 
 impl Server {
-    /// Starts serving; connections are accepted from the moment that this returns.
+    /// Starts serving; connections are accepted from the moment that this returns. It raises the process's soft limit
+    /// on open files, as far as the hard limit allows.
     pub fn start(options: &ServeOptions) -> anyhow::Result<Self> {
         Self::start_with(options, |request, site| async move { Ok(site.respond(&request)) })
     }
@@ -104,12 +109,19 @@ impl Server {
         let connections = Arc::new(AtomicU64::new(0));
         let (accepted, stall_timeout) = (connections.clone(), options.stall_timeout);
         let handle = Arc::new(move |request| handle(request, site.clone()));
+        // Leave a quarter of the handles for the files that are served. Further clients wait in the listen queue.
+        let files = rlimit::increase_nofile_limit(WANTED_FILES).context("cannot raise the limit on open files")?;
+        let vacancies = Arc::new(Semaphore::new((files.min(WANTED_FILES) * 3 / 4) as usize));
         runtime.spawn(async move {
-            loop {
+            while let Ok(vacancy) = vacancies.clone().acquire_owned().await {
                 match listener.accept().await {
                     Ok((stream, _)) => {
                         accepted.fetch_add(1, Relaxed);
-                        tokio::spawn(serve_connection(stream, handle.clone(), stall_timeout));
+                        let connection = serve_connection(stream, handle.clone(), stall_timeout);
+                        tokio::spawn(async move {
+                            connection.await;
+                            drop(vacancy);
+                        });
                     }
                     // Most likely the process is out of file handles. Wait for a connection to end.
                     Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,

@@ -15,6 +15,7 @@ use web_sys::{
 };
 
 use super::{
+    pace::Pace,
     parts::read_in_parts,
     request::{has_credentials, range_header},
     response::Download,
@@ -51,7 +52,7 @@ impl Transport for FetchTransport {
     fn fetch(&self, request: ReadRequest, reply: Reply<Result<Delivery, Failure>>) {
         let url = self.0.clone();
         spawn_local(async move {
-            let work = read_in_parts(request, DEFAULT_ATTEMPTS, |request| attempt(&url, request));
+            let work = read_in_parts(request, DEFAULT_ATTEMPTS, DEFAULT_TIMEOUT, |request| attempt(&url, request));
             if let Some(answer) = reply.unless_cancelled(work).await {
                 reply.send(answer);
             }
@@ -84,13 +85,18 @@ async fn attempt(url: &Url, request: ReadRequest) -> Result<Delivery, AttemptErr
     let mut download = Download::accept(&request, response.status(), |name| headers.get(name).ok().flatten())?;
     if let Some(body) = response.body().filter(|_| download.wants_body()) {
         let reader: ReadableStreamDefaultReader = body.get_reader().unchecked_into();
+        let mut pace = Pace::new(DEFAULT_TIMEOUT);
         loop {
             let chunk: ReadableStreamReadResult =
                 with_timeout(reader.read().into()).await?.map_err(connection_failed)?.unchecked_into();
             if chunk.get_done() == Some(true) {
                 break;
             }
-            download.push(&chunk.get_value().unchecked_into::<Uint8Array>().to_vec())?;
+            let bytes = chunk.get_value().unchecked_into::<Uint8Array>().to_vec();
+            download.push(&bytes)?;
+            if !download.is_complete() {
+                pace.count(bytes.len()).map_err(AttemptError::transient)?;
+            }
         }
     }
     download.finish(response.url().parse().ok())

@@ -1,11 +1,13 @@
 //! Reads files from a web server: with hyper on native targets, and with `fetch` in a browser.
 //!
-//! Both clients share the checks in [`response`], the [`retry`] policy, and the assembly of a range from [`parts`].
+//! Both clients share the checks in [`response`], the [`retry`] policy, the least [`pace`], and the assembly of a
+//! range from [`parts`].
 
 #[cfg(target_arch = "wasm32")]
 mod browser;
 #[cfg(not(target_arch = "wasm32"))]
 mod native;
+mod pace;
 mod parts;
 mod request;
 mod response;

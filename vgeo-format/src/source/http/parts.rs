@@ -3,7 +3,12 @@
 //! A server may answer with only the start of a range (RFC 9110, section 15.3.7), and the client then asks for the
 //! rest.
 
-use super::retry::{AttemptError, retry};
+use std::time::Duration;
+
+use super::{
+    pace::Pace,
+    retry::{AttemptError, retry},
+};
 use crate::source::{
     range::clamp,
     transport::{Delivery, Failure, ReadRequest},
@@ -13,6 +18,7 @@ use crate::source::{
 pub(super) async fn read_in_parts<Attempt: Future<Output = Result<Delivery, AttemptError>>>(
     request: ReadRequest,
     attempts: u32,
+    timeout: Duration,
     attempt: impl Fn(ReadRequest) -> Attempt,
 ) -> Result<Delivery, Failure> {
     let attempt = &attempt;
@@ -25,6 +31,7 @@ pub(super) async fn read_in_parts<Attempt: Future<Output = Result<Delivery, Atte
         return Ok(first);
     }
     let mut bytes = Vec::from(first.bytes);
+    let mut pace = Pace::new(timeout);
     while !rest.is_empty() {
         let part = fetch(ReadRequest::Range(rest.clone())).await?;
         if (part.source_length, part.validator) != (first.source_length, first.validator) {
@@ -33,6 +40,9 @@ pub(super) async fn read_in_parts<Attempt: Future<Output = Result<Delivery, Atte
         bytes.try_reserve(part.bytes.len()).map_err(Failure::other)?;
         bytes.extend_from_slice(&part.bytes);
         rest.start += part.bytes.len() as u64;
+        if !rest.is_empty() {
+            pace.count(part.bytes.len()).map_err(Failure::other)?;
+        }
     }
     Ok(Delivery { bytes: bytes.into(), ..first })
 }

@@ -106,6 +106,12 @@ impl Download {
         }
     }
 
+    /// Whether the body is known to be whole, though its end may not have been read.
+    pub fn is_complete(&self) -> bool {
+        let (ExpectedBody::Part { count: most, .. } | ExpectedBody::Whole { limit: most }) = self.expected;
+        self.bytes.len() as u64 == most
+    }
+
     pub fn finish(self, final_url: Option<Url>) -> Result<Delivery, AttemptError> {
         let got = self.bytes.len() as u64;
         let source_length = match self.expected {

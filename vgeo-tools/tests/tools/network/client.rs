@@ -8,6 +8,7 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
+use http_body_util::{BodyExt, channel::Channel};
 use hyper::header::HeaderValue;
 use tempfile::TempDir;
 use vgeo_format::source::{ByteSource, HttpOptions, Reply, Ticket};
@@ -108,6 +109,45 @@ fn a_silent_server_times_out() {
         let (_folder, server, source) = faulty(options.timeout(Duration::from_millis(50)).attempts(1));
         server.set_latency(Duration::from_secs(600));
         assert!(failure(&source).contains("sent nothing for 50ms"), "{}", failure(&source));
+    }
+}
+
+/// A server that sends each body in chunks of `chunk_bytes`, 20 ms apart.
+fn trickling(folder: &TempDir, chunk_bytes: usize) -> Server {
+    let handle = move |request: Request, site: Arc<Site>| async move {
+        let (head, body) = site.respond(&request).into_parts();
+        let (bytes, (mut sender, slow)) = (body.collect().await?.to_bytes(), Channel::new(1));
+        tokio::spawn(async move {
+            for chunk in bytes.chunks(chunk_bytes) {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+                sender.send_data(bytes.slice_ref(chunk)).await.ok()?;
+            }
+            Some(())
+        });
+        Ok(Response::from_parts(head, slow.boxed()))
+    };
+    Server::start_with(&ServeOptions::new(folder.path()), handle).unwrap()
+}
+
+#[test]
+fn a_server_that_trickles_fails_and_one_that_is_only_slow_does_not() {
+    let folder = folder_of_noise();
+    let one_byte_parts = |mut request: Request, site: Arc<Site>| {
+        let first = request.headers()["range"].to_str().unwrap().split(['=', '-']).nth(1).unwrap().to_owned();
+        request.headers_mut().insert("range", format!("bytes={first}-{first}").parse().unwrap());
+        async move {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            Ok(site.respond(&request))
+        }
+    };
+    let in_parts = Server::start_with(&ServeOptions::new(folder.path()), one_byte_parts).unwrap();
+    for options in both_protocols().map(|options| options.timeout(Duration::from_secs(1)).attempts(1)) {
+        let read = |server: &Server| open(options.clone(), &(server.url() + "a.vgeo")).read_blocking(0..80_000);
+        for server in [&trickling(&folder, 1), &in_parts] {
+            assert_eq!(read(server).unwrap_err().cause, "the server is too slow: it sent less than 1024 bytes in 1s");
+        }
+        // This takes longer than the timeout in all.
+        assert!(read(&trickling(&folder, 1024)).unwrap().bytes == noise(1)[..80_000]);
     }
 }
 

@@ -289,3 +289,36 @@ fn the_command_prints_its_url_or_one_message() {
         assert!(String::from_utf8_lossy(&output.stderr).contains(expected), "{output:?}");
     }
 }
+
+/// Connects 200 clients at once to the command, under a limit of 128 open files, and returns their statuses.
+#[cfg(unix)]
+fn statuses_of_many_clients(ulimit: &str, connection: &str) -> Vec<String> {
+    let (folder, mut shell) = (folder_of_noise(), Command::new("sh"));
+    let line = format!("ulimit {ulimit} 128 && exec \"$0\" . --port 0");
+    shell.args(["-c", &line, env!("CARGO_BIN_EXE_vgeo-serve")]).current_dir(folder.path());
+    let mut child = shell.stdout(Stdio::piped()).spawn().unwrap();
+    let url = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let ask_all = || {
+        let address = url.trim_start_matches("http://").trim_end_matches('/');
+        let mut clients = (0..200).map(|_| TcpStream::connect(address)).collect::<Result<Vec<_>, _>>()?;
+        let status = |client: &mut TcpStream| {
+            let headers = format!("Host: localhost\r\nRange: bytes=0-9\r\nConnection: {connection}");
+            write!(client, "GET /a.vgeo HTTP/1.1\r\n{headers}\r\n\r\n")?;
+            client.set_read_timeout(Some(Duration::from_secs(20)))?;
+            let mut start = [0; 12];
+            client.read_exact(&mut start).map(|()| String::from_utf8_lossy(&start[9..]).into_owned())
+        };
+        clients.iter_mut().map(status).collect::<Result<Vec<_>, _>>()
+    };
+    let statuses = ask_all();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    statuses.unwrap()
+}
+
+#[test]
+#[cfg(unix)]
+fn more_clients_than_the_limit_on_open_files_are_all_served() {
+    // A soft limit is raised, so all stay connected. Under a hard one, they take turns.
+    assert_eq!(statuses_of_many_clients("-Sn", "keep-alive"), ["206"; 200]);
+    assert_eq!(statuses_of_many_clients("-n", "close"), ["206"; 200]);
+}

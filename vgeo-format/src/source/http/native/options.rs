@@ -69,7 +69,8 @@ impl HttpOptions {
         Self { max_connections: count.clamp(1, MAX_STREAMS), ..self }
     }
 
-    /// Fails an attempt when the server has sent nothing for this long; by default 15 seconds.
+    /// Fails an attempt when the server has sent nothing, or less than 1 KiB of a body, for this long. The default is
+    /// 15 seconds.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: timeout.clamp(Duration::from_millis(1), Duration::from_secs(86_400)), ..self }
     }

@@ -27,6 +27,7 @@ use crate::{
     source::{
         Bytes, Reply,
         http::{
+            pace::Pace,
             parts::read_in_parts,
             request::{has_credentials, range_header},
             response::Download,
@@ -61,7 +62,7 @@ impl Session {
     pub async fn read(self: Arc<Self>, url: Arc<Url>, request: ReadRequest, reply: Reply<Result<Delivery, Failure>>) {
         let should_drain = AtomicBool::new(false);
         let attempt = |request| self.attempt(&url, request, &should_drain);
-        let mut work = Box::pin(read_in_parts(request, self.options.attempts, attempt));
+        let mut work = Box::pin(read_in_parts(request, self.options.attempts, self.options.timeout, attempt));
         if let Some(answer) = reply.unless_cancelled(&mut work).await {
             return reply.send(answer);
         }
@@ -108,11 +109,15 @@ impl Session {
             return Ok(Outcome::Redirected(next));
         }
         let mut download = Download::accept(request, status.as_u16(), |name| joined_header(headers, name))?;
-        let mut body = response.into_body();
+        let (mut body, mut pace) = (response.into_body(), Pace::new(self.options.timeout));
         while download.wants_body()
             && let Some(frame) = self.with_timeout(body.frame()).await?
         {
-            download.push(frame.map_err(connection_failed)?.data_ref().map_or(&[], |chunk| chunk))?;
+            let chunk = frame.map_err(connection_failed)?.into_data().unwrap_or_default();
+            download.push(&chunk)?;
+            if !download.is_complete() {
+                pace.count(chunk.len()).map_err(AttemptError::transient)?;
+            }
         }
         download.finish(Some(url.clone())).map(Outcome::Delivered)
     }
