@@ -161,6 +161,7 @@ impl GeometryStreamer {
             self.rebuild_pool(shared);
         }
         self.pin_roots(shared);
+        self.registry.verify_roots(shared);
 
         let planner = Planner {
             vram_bytes: self.share.vram_bytes - self.pinned_size().vram_bytes,
@@ -201,6 +202,10 @@ impl GeometryStreamer {
             }
             if let Err(cause) = shared.budgets.hold(self.pinned_size().plus(root.size())) {
                 self.registry.fail_over_budget(shared, id, root, cause);
+                continue;
+            }
+            if !root.is_verified && !shared.block_ids.can_allocate_on_trust(root.head.block_count()) {
+                self.registry.unverified_roots.insert(id, root);
                 continue;
             }
             let Some(ids) = shared.block_ids.allocate(root.head.block_count()) else {

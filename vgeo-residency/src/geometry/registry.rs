@@ -17,6 +17,9 @@ use crate::{
     shared::Shared,
 };
 
+/// No root's verification starts while this many bytes are being read for heads. A piece may be 32 MiB long.
+const MAX_VERIFYING_BYTES: u64 = 4 << 20;
+
 /// How far a geometry has come.
 #[derive(Clone, Copy, Debug)]
 pub enum GeometryState<'a> {
@@ -65,6 +68,8 @@ pub(super) struct Registry {
     pub waiting_roots: BTreeMap<GeometryId, Root>,
     /// Decoded roots that the budgets cannot hold. They wait apart, so that they do not hold up the others.
     roots_over_budget: BTreeMap<GeometryId, Root>,
+    /// Decoded roots that need more of the table than is given on trust, and wait for their turn to be verified.
+    pub unverified_roots: BTreeMap<GeometryId, Root>,
     /// By first block id.
     containers: BTreeMap<u32, SharedContainer>,
     first_blocks: FxHashMap<ContentId, u32>,
@@ -87,6 +92,7 @@ impl Registry {
         self.head_loads.cancel(id);
         self.waiting_roots.remove(&id);
         self.roots_over_budget.remove(&id);
+        self.unverified_roots.remove(&id);
         let Status::Open(container) = status else { return None };
 
         let entry = self.containers.get_mut(&container.first_block).expect("an open container is listed");
@@ -164,6 +170,15 @@ impl Registry {
             if self.geometries.get(id).is_some() {
                 self.load_head(shared, id);
             }
+        }
+    }
+
+    /// Starts to verify roots. Each then arrives again, as a head does.
+    pub fn verify_roots(&mut self, shared: &mut Shared) {
+        while self.head_loads.in_flight_bytes() < MAX_VERIFYING_BYTES
+            && let Some((id, root)) = self.unverified_roots.pop_first()
+        {
+            self.head_loads.read(&mut shared.io, &self.geometries[id].origin.source, vec![root.verification(id)]);
         }
     }
 
