@@ -90,17 +90,20 @@ pub struct View {
 impl View {
     /// The longest side of a picture.
     pub const MAX_SIZE: u32 = 8192;
-    /// The near plane of [`View::look_at`].
+    /// The near plane of [`View::look_at`], unless its target is nearer than 0.01.
     pub const DEFAULT_NEAR: f64 = 1e-6;
 
-    /// A perspective view with Y up and τ = 1.
+    /// A perspective view with Y up and τ = 1. Its near plane is at most 1/10,000 of the way to `at`, so that a tiny
+    /// model is not clipped away.
     pub fn look_at(eye: DVec3, at: DVec3, fov_y_degrees: f64, size: UVec2) -> Self {
         let back = (eye - at).try_normalize().unwrap_or(DVec3::Z);
         let right = DVec3::Y.cross(back).try_normalize().unwrap_or(DVec3::X);
+        let near =
+            if eye == at { Self::DEFAULT_NEAR } else { (1e-4 * eye.distance(at)).clamp(1e-19, Self::DEFAULT_NEAR) };
         Self {
             eye,
             rotation: DQuat::from_mat3(&DMat3::from_cols(right, back.cross(right), back)),
-            projection: Projection::Perspective { fov_y: fov_y_degrees.to_radians(), near: Self::DEFAULT_NEAR },
+            projection: Projection::Perspective { fov_y: fov_y_degrees.to_radians(), near },
             size,
             tau: 1.0,
             jitter: Vec2::ZERO,

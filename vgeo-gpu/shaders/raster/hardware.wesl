@@ -1,6 +1,7 @@
 // The hardware rasteriser: vertices pulled from the pool, and each triangle's id as the colour.
 
 import package::scene::alpha::{VgeoFragment, vgeo_is_solid};
+import package::scene::camera::vgeo_camera;
 import package::scene::texture::VgeoUv;
 import package::scene::vertex::vgeo_vertex;
 
@@ -15,11 +16,17 @@ struct Varying {
     @if(alpha) @location(4) color: vec4f,
 }
 
+// The pixels by which the viewport exceeds the picture on each side. It must equal `guard_band` in hardware.rs.
+fn guard_band() -> vec2u {
+    return min(vgeo_camera.size, 8192u - vgeo_camera.size) / 2u;
+}
+
 @vertex
 fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) instance_index: u32) -> Varying {
     let pulled = vgeo_vertex(vertex_index, instance_index);
     var out: Varying;
-    out.clip = pulled.clip;
+    let picture_share = vec2f(vgeo_camera.size) / vec2f(vgeo_camera.size + 2u * guard_band());
+    out.clip = vec4f(pulled.clip.xy * picture_share, pulled.clip.zw);
     out.id = pulled.triangle;
     out.shows = u32(pulled.shows.x) + 2u * u32(pulled.shows.y);
     @if(alpha) out.material_and_seed = vec2u(pulled.material.address, pulled.seed);

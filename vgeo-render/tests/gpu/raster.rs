@@ -128,6 +128,31 @@ fn from_inside_a_closed_mesh_every_pixel_is_drawn_once_on_webgpus_defaults_too()
     }
 }
 
+/// A square on the ground, centred on the origin.
+fn ground(side: f32) -> Model {
+    let positions = [[-0.5, -0.5], [-0.5, 0.5], [0.5, 0.5], [0.5, -0.5]].map(|[x, z]| [x * side, 0.0, z * side]).into();
+    Model::new(Mesh { positions, triangles: vec![[0, 1, 2], [0, 2, 3]], ..Mesh::default() })
+}
+
+#[test]
+fn a_quad_of_100_km_has_no_hole_from_5_cm() {
+    let (mut stage, rng) = (Stage::new(), &mut Rng::with_seed(7));
+    stage.place(&ground(1e5), &[DAffine3::IDENTITY]);
+    for raster in RASTERS {
+        stage.runtime.set_raster(raster).unwrap();
+        for round in 0..24 {
+            let eye = (random_vector(rng) * 10f64.powi(round % 4)).with_y(0.05);
+            let at = (eye + random_vector(rng) * 0.01 * 10f64.powi(round % 3)).with_y(0.0);
+            let view = View::look_at(eye, at, 60.0, uvec2(127, 72));
+            stage.settle(&view);
+            let is_hole = |&(index, depth): &(u32, f32)| {
+                depth == 0.0 && view.ray(uvec2(index % 127, index / 127).as_dvec2() + 0.5).1.y < -0.02
+            };
+            assert_eq!((0..).zip(stage.depth()).filter(is_hole).count(), 0, "{raster:?}, round {round}");
+        }
+    }
+}
+
 /// A square that faces +Z, with slot 0 on its −X half and slot 1 on the other.
 pub fn two_slot_panel() -> Model {
     let positions = (0..6).map(|index| [(index % 3) as f32 - 1.0, (index / 3) as f32 * 2.0 - 1.0, 0.0]).collect();
