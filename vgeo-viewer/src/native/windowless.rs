@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, thread, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use serde::Serialize;
 use vgeo_cli::{output, terminal};
 use vgeo_render::{InstanceCut, Profiling, Runtime, format::SceneError, wgpu};
@@ -46,7 +46,8 @@ pub(super) fn run(mut options: Options, outputs: &Outputs) -> anyhow::Result<()>
     }
     let session = open(options)?;
     session.scene().map_or(Ok(()), |scene| output::check_against(&outputs.files(), scene))?;
-    let mut run = Run { session, outputs, unfinished: None, readings: Vec::new(), recent: VecDeque::new() };
+    let mut run =
+        Run { session, outputs, unfinished: None, readings: Vec::new(), recent: VecDeque::new(), has_stalled: false };
     run.session.trace = outputs.trace.is_some().then(Trace::new);
     run.session.apply_options()?;
     while run.session.is_loading_environment() {
@@ -106,6 +107,7 @@ struct Run<'a> {
     readings: Vec<Reading>,
     /// With `--freeze`, the frames that may yet be caught.
     recent: VecDeque<FrameCapture>,
+    has_stalled: bool,
 }
 
 impl Run<'_> {
@@ -126,8 +128,16 @@ impl Run<'_> {
             if stats.resident_pages > 0 || stats.opening == 0 {
                 return Ok(());
             }
-            thread::sleep(POLL_INTERVAL);
+            self.wait_for_source();
         }
+    }
+
+    fn wait_for_source(&mut self) {
+        if self.session.is_stalled() && !std::mem::replace(&mut self.has_stalled, true) {
+            let name = self.session.scene().map_or("", |scene| &scene.name);
+            say("note", format_args!("{name}: still waiting for its data; reads fail if the server stays too slow"));
+        }
+        thread::sleep(self.session.pause().max(POLL_INTERVAL));
     }
 
     fn wait(&mut self) -> anyhow::Result<()> {
@@ -173,7 +183,7 @@ impl Run<'_> {
             if scene.residency().is_idle() {
                 idle_frames += 1;
             } else if scene.revision() == revision {
-                thread::sleep(POLL_INTERVAL);
+                self.wait_for_source();
             }
             if idle_frames == MAX_IDLE_FRAMES {
                 say("warning", format_args!("the picture has not settled in {drawn} frames"));
@@ -240,6 +250,8 @@ impl Run<'_> {
             terminal::print(json)?;
         }
         warn(&state);
+        let is_blank = state.reading.cut.triangles_drawn == 0;
+        ensure!(!(is_blank && self.session.is_table_full()), "nothing is drawn: the scene has too many pages");
         Ok(())
     }
 }

@@ -1,7 +1,9 @@
 //! Opens a scene in the background. It needs no GPU, so it can run while the device is being created.
 
 #[cfg(not(target_arch = "wasm32"))]
-mod mesh_cache;
+mod cache;
+#[cfg(not(target_arch = "wasm32"))]
+mod mesh;
 
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 
@@ -71,7 +73,9 @@ impl Opening {
         #[cfg(not(target_arch = "wasm32"))]
         if let Some(path) = mesh_file(&location) {
             let up = options.up;
-            return Self::spawn(source, activity, move |events| mesh_cache::open_mesh(&path, up, events));
+            return Self::spawn(source, activity, move |events| {
+                mesh::open_mesh(&cache::Cache::of_user()?, &path, up, events)
+            });
         }
         Self::new(Some(source), activity, Work::Loading(SceneLoader::start(&Storage::default(), location)))
     }

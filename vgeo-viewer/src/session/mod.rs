@@ -2,10 +2,12 @@
 
 mod readings;
 mod scenes;
+mod waiting;
 
 use std::{
     collections::VecDeque,
     sync::{Arc, OnceLock},
+    time::Duration,
 };
 
 use anyhow::{Context, bail};
@@ -19,7 +21,10 @@ use vgeo_render::{
 };
 use web_time::Instant;
 
-use self::scenes::{Request, ShownScene, UnloadedScene};
+use self::{
+    scenes::{Request, ShownScene, UnloadedScene},
+    waiting::Waiting,
+};
 use crate::{
     Opening, Options, Pose,
     catcher::{Catcher, FrameInfo},
@@ -72,6 +77,7 @@ pub(crate) struct Session {
     drawn: Option<(View, Look, Options, bool)>,
     history: VecDeque<FrameSample>,
     times: Option<FrameTimes>,
+    waiting: Waiting,
 }
 
 impl Session {
@@ -120,6 +126,7 @@ impl Session {
             drawn: None,
             history: VecDeque::new(),
             times: None,
+            waiting: Waiting::default(),
         })
     }
 
@@ -208,10 +215,22 @@ impl Session {
         self.shown.is_some() && self.request.is_none() && self.is_picture_final()
     }
 
+    /// How long to pause before the next frame, because the last ones only waited for the source.
+    pub fn pause(&self) -> Duration {
+        if self.is_up_to_date() { self.waiting.pause() } else { Duration::ZERO }
+    }
+
+    /// Whether reads are pending, and none has ended for several seconds.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn is_stalled(&self) -> bool {
+        self.waiting.is_stalled()
+    }
+
     /// Draws and submits one frame. It never waits.
     pub fn draw(&mut self) -> anyhow::Result<()> {
         let start = Instant::now();
         let drawn @ (view, look, ..) = self.to_draw();
+        let is_same_view = self.drawn.as_ref() == Some(&drawn);
         self.drawn = Some(drawn);
         let mut encoder = self.record(&view, &look)?;
         let (frame, cut) = (self.runtime.frame(), self.cut_reading());
@@ -244,6 +263,9 @@ impl Session {
             trace.add_frame(frame, start, cpu_ms, view.size, cut);
         }
         self.count_geometries();
+        let (scene, stats) = (self.runtime.scene(), self.runtime.scene().residency().stats());
+        let is_waiting = is_same_view && !scene.residency().is_idle();
+        self.waiting.count_frame(is_waiting.then(|| [scene.revision(), stats.requests, stats.bytes_read]));
         Ok(())
     }
 

@@ -217,6 +217,15 @@ impl Session {
         Ok(())
     }
 
+    /// Whether a container is left out because the table has no room for its pages.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn is_table_full(&self) -> bool {
+        use vgeo_render::{GeometryState, LoadError};
+        let residency = self.runtime.scene().residency();
+        let mut geometries = self.shown.iter().flat_map(|shown| &shown.placed.geometries);
+        geometries.any(|&id| matches!(residency.state(id), Some(GeometryState::Failed(LoadError::TooManyPages(_)))))
+    }
+
     /// Fails while the roots do not fit, or no container opens.
     pub(super) fn check_scene(&self) -> anyhow::Result<()> {
         let Some(ShownScene { reading, .. }) = &self.shown else { return Ok(()) };

@@ -35,13 +35,18 @@ impl App {
             return Ok(());
         }
         let is_watched = session.options.catch.is_some() || session.trace.is_some();
+        let now = self.context.input(|input| input.time);
+        let rest_of_pause = session.pause().as_secs_f64() - (now - self.drawn_at);
+        if rest_of_pause > 0.0 && !is_watched && !self.camera.awaits_pick() {
+            self.context.request_repaint_after(Duration::from_secs_f64(rest_of_pause));
+            return Ok(());
+        }
         let has_picture = reading.scene.containers > 0 && session.check().is_ok();
         if has_picture && (!session.is_picture_final() || is_watched || self.camera.awaits_pick()) {
             self.extra_frames = EXTRA_FRAMES;
         }
         // Failed loads are retried only while drawing, so keep drawing about once a second.
         let has_failures = reading.scene.failed + reading.residency.failed_pages + reading.residency.failed_tiles > 0;
-        let now = self.context.input(|input| input.time);
         if has_failures {
             self.context.request_repaint_after(Duration::from_millis(1100));
         }

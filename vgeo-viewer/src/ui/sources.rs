@@ -57,6 +57,7 @@ pub(super) fn open_dropped(session: &mut Session, context: &egui::Context) -> an
 /// mesh with its buffers and images.
 pub(super) fn rank(file: &Path) -> usize {
     let name = format!("/{}", file.file_name().unwrap_or_default().display()).to_lowercase();
-    let endings = [&format!("/{}", Manifest::FILE_NAME), ".gltf", ".glb", ".obj", ".ply", ".stl", ".vgeo", ".json"];
+    let endings =
+        [&format!("/{}", Manifest::FILE_NAME), ".gltf", ".glb", ".obj", ".ply", ".stl", ".zip", ".vgeo", ".json"];
     endings.iter().take_while(|ending| !name.ends_with(**ending)).count()
 }

@@ -6,6 +6,7 @@ mod outputs;
 mod poses;
 mod refusals;
 mod shading;
+mod slow_server;
 mod support;
 #[cfg(target_os = "linux")]
 mod window;

@@ -181,6 +181,28 @@ fn a_mesh_is_converted_once_and_again_when_it_changes() {
 }
 
 #[test]
+fn a_tiny_model_looks_as_it_does_at_any_size() {
+    let folder = Folder::new();
+    let picture = |scale: f64| {
+        let (mesh, mut text) = (&MODELS[0].1.mesh, String::new());
+        for [x, y, z] in mesh.positions.iter().map(|position| position.map(|value| f64::from(value) * scale)) {
+            writeln!(text, "v {x:e} {y:e} {z:e}").unwrap();
+        }
+        mesh.triangles.iter().for_each(|[a, b, c]| writeln!(text, "f {} {} {}", a + 1, b + 1, c + 1).unwrap());
+        folder.write("torus.obj", text);
+        folder.picture("torus.obj --no-taa --shadows on --ao on --background 255,0,255")
+    };
+    let usual = picture(1.0);
+    assert!(usual.iter().filter(|&&pixel| pixel != [255, 0, 255]).count() > 500);
+    // Powers of two, which round alike. The first makes it about 1e-7 across.
+    for exponent in [-25, -33] {
+        let differs = |(a, b): &(&[u8; 3], [u8; 3])| a.iter().zip(b).any(|(a, b)| a.abs_diff(*b) > 4);
+        let differing = usual.iter().zip(picture(2f64.powi(exponent))).filter(differs).count();
+        assert!(differing <= 10, "2^{exponent}: {differing} pixels");
+    }
+}
+
+#[test]
 fn an_edited_image_is_converted_again_and_no_output_replaces_it() {
     let folder = Folder::new();
     folder.write("a.mtl", "newmtl m\nmap_Kd oak.tga");

@@ -95,7 +95,8 @@ fn a_state_that_cannot_be_printed_is_an_error_unless_its_reader_has_gone() {
 #[test]
 fn many_parts_that_fail_are_counted_and_hide_no_note() {
     let folder = Folder::new();
-    let mut primitives = vec![json!({ "attributes": { "POSITION": 1 } }); 13];
+    // Each names another missing accessor, as those that fail for one cause make one message.
+    let mut primitives: Vec<_> = (1..=13).map(|accessor| json!({ "attributes": { "POSITION": accessor } })).collect();
     primitives.extend([4, 1].map(|mode| json!({ "attributes": { "POSITION": 0 }, "mode": mode })));
     let accessor =
         |offset| json!({ "bufferView": 0, "byteOffset": offset, "componentType": 5126, "count": 3, "type": "VEC3" });
