@@ -72,7 +72,7 @@ fn is_followed_by_other_data(body: &[u8], count: usize) -> bool {
         corners(facet).as_flattened().iter().all(|value| *value == 0.0 || (1e-20..1e12).contains(&value.abs()))
     };
     let (counted, rest) = body.split_at(count * FACET_BYTES);
-    let plausible = counted.chunks_exact(FACET_BYTES).filter(|facet| is_plausible(facet)).count();
+    let plausible = counted.as_chunks::<FACET_BYTES>().0.iter().filter(|facet| is_plausible(&facet[..])).count();
     let [a, b, c] = corners(rest);
     let is_another_facet = is_plausible(rest) && a != b && b != c && c != a;
     count > 0 && plausible >= count - count / 100 && !is_another_facet

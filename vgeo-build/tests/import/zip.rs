@@ -87,7 +87,10 @@ fn no_entry_is_written_and_no_reference_leaves_the_zip() {
 fn a_zip_that_is_damaged_too_large_or_without_a_model_is_refused_by_its_cause() {
     let sound = zip(&[("a.obj", tetrahedron_obj())]);
     let huge = with_field(sound.clone(), 24, &(2u32 << 30).to_le_bytes());
+    let gltf = Gltf::of(&tetrahedron());
+    let with_buffer = zip(&[("a.gltf", gltf.text("a.bin").into_bytes()), ("a.bin", gltf.buffer)]);
     for (bytes, cause) in [
+        (with_field(with_buffer, 16, &[0; 4]), "a.gltf: buffer 0: \"a.bin\": it cannot be unpacked"),
         (huge.clone(), "2147483648 bytes unpacked from a ZIP of this size are more than the limit"),
         (zip(&[("inner.zip", huge)]), "bytes unpacked from a ZIP of this size are more than the limit"),
         (with_field(sound.clone(), 24, &[9, 0, 0, 0]), "a.obj: it cannot be unpacked"),

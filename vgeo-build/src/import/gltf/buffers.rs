@@ -36,7 +36,10 @@ impl Buffer {
         let uri = uri.trim_matches(|letter| letter <= ' ').replace(['\t', '\n', '\r'], "");
         let name = percent_encoding::percent_decode_str(&uri).decode_utf8_lossy();
         let file = source.resolve_relative(&name, &["bin", "glbin", "glbuf"]);
-        match file.and_then(|file| Ok((file.length()?, file))) {
+        // Reading nothing finds a file that may not be read, or is damaged in its ZIP, before every primitive does.
+        let readable_length =
+            |file: &SourceFile| file.length().and_then(|length| file.read_range(0..0).map(|_| length));
+        match file.and_then(|file| Ok((readable_length(&file)?, file))) {
             Ok((length, file)) => Self::File(file, 0..length),
             Err(error) => Self::Unreadable(format!("{:?}: {error}", name.chars().take(200).collect::<String>())),
         }
