@@ -45,9 +45,19 @@ impl<'de, T: DeserializeOwned + Default> Deserialize<'de> for Lenient<T> {
     }
 }
 
-/// The numbers of a transform. `null` is how JSON writers spell NaN.
-pub(super) fn or_nan<const N: usize>(numbers: [Option<f64>; N]) -> [f64; N] {
-    numbers.map(|number| number.unwrap_or(f64::NAN))
+/// A number of a transform. `null` is how JSON writers spell NaN.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(from = "Option<f64>")]
+pub(super) struct Real(f64);
+
+impl From<Option<f64>> for Real {
+    fn from(number: Option<f64>) -> Self {
+        Self(number.unwrap_or(f64::NAN))
+    }
+}
+
+pub(super) fn floats<const N: usize>(numbers: [Real; N]) -> [f64; N] {
+    numbers.map(|number| number.0)
 }
 
 /// An index that may be -1, as some exporters write for none.
@@ -92,10 +102,10 @@ objects! {
         camera: Option<f64>,
         skin: Lenient<Option<Uint>>,
         weights: Lenient<Vec<f32>>,
-        matrix: Option<Box<[Option<f64>; 16]>>,
-        translation: Option<[Option<f64>; 3]>,
-        rotation: Option<Box<[Option<f64>; 4]>>,
-        scale: Option<Box<[Option<f64>; 3]>>,
+        matrix: Option<Box<[Real; 16]>>,
+        translation: [Real; 3],
+        rotation: [Real; 4],
+        scale: Option<[Real; 3]>,
         extensions: Option<Box<NodeExtensions>>,
     }
     NodeExtensions {

@@ -1,12 +1,11 @@
 //! JSON has no NaN or infinity. JavaScript writes `null` for them, but Python and C write bare words, as in the bounds
 //! of an accessor with one bad vertex. This rewrites the words as `null`, so that they cost only their own value.
 
-use std::borrow::Cow;
-
 /// The spellings, in lower case and without a sign.
 const WORDS: [&str; 5] = ["nan", "nan(ind)", "inf", "infinity", "1.#inf"];
 
-pub(super) fn replace_with_null(text: &str) -> Cow<'_, str> {
+/// `None` if the text has no such word.
+pub(super) fn replace_with_null(text: &str) -> Option<String> {
     let bytes = text.as_bytes();
     let is_punctuation = |byte: &u8| byte.is_ascii_whitespace() || b",:[]{}\"".contains(byte);
     let (mut rewritten, mut copied, mut at) = (String::new(), 0, 0);
@@ -25,7 +24,7 @@ pub(super) fn replace_with_null(text: &str) -> Cow<'_, str> {
             at = end;
         }
     }
-    if copied == 0 { text.into() } else { (rewritten + &text[copied..]).into() }
+    (copied > 0).then(|| rewritten + &text[copied..])
 }
 
 /// The position after the quote that closes the string whose contents start at `at`.

@@ -49,23 +49,33 @@ pub(super) fn parse(file: &SourceFile, notes: &mut Vec<String>) -> Result<(Docum
     let (text, binary_chunk) = if bytes.starts_with(b"glTF") { split_glb(&bytes)? } else { (0..bytes.len(), None) };
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes[text]);
     // Some writers pad a GLB's JSON with zeros.
-    let text = non_finite::replace_with_null(text.trim_end_matches(|letter| letter <= ' '));
-    let mut values = serde_json::Deserializer::from_str(&text).into_iter::<Document>();
-    let document = values.next().ok_or_else(|| malformed!("not a glTF file: it has no JSON"))?.or_else(|error| {
-        // An unsupported version or extension may change any key's type. If that is the cause, report it instead.
-        if let Ok(Requirements { asset, extensions_required }) = serde_json::from_str(&text) {
-            check_requirements(&asset, &extensions_required)?;
-        }
-        Err(malformed!("not readable as glTF 2.0: {error}"))
-    })?;
+    let text = text.trim_end_matches(|letter| letter <= ' ');
+    // Few files have a bare NaN, so look for one only after an error.
+    let (document, extra_bytes) = read_json(text)
+        .or_else(|error| non_finite::replace_with_null(text).map_or(Err(error), |text| read_json(&text)))?;
     check_requirements(&document.asset, &document.extensions_required)?;
     check_names(&document)?;
-    if let extra @ 1.. = text.len() - values.byte_offset() {
-        notes.push(format!("extra bytes after the JSON ignored: {extra}"));
+    if extra_bytes > 0 {
+        notes.push(format!("extra bytes after the JSON ignored: {extra_bytes}"));
     }
     let unknown = document.extensions_required.iter().filter(|name| !is_known(name));
     notes.extend(unknown.map(|name| format!("{} is ignored", name.escape_debug())));
     Ok((document, binary_chunk))
+}
+
+/// Returns the document, and how many bytes follow it.
+fn read_json(text: &str) -> Result<(Document, usize)> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Document>();
+    match values.next().ok_or_else(|| malformed!("not a glTF file: it has no JSON"))? {
+        Ok(document) => Ok((document, text.len() - values.byte_offset())),
+        Err(error) => {
+            // An unsupported version or extension may change any key's type. If that is the cause, report it instead.
+            if let Ok(Requirements { asset, extensions_required }) = serde_json::from_str(text) {
+                check_requirements(&asset, &extensions_required)?;
+            }
+            Err(malformed!("not readable as glTF 2.0: {error}"))
+        }
+    }
 }
 
 fn is_known(extension: &str) -> bool {

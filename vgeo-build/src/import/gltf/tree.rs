@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use glam::{DAffine3, DMat4, DVec3, DVec4};
 
-use super::json::{Document, Node, Uint, or_nan};
+use super::json::{Document, Node, Uint, floats};
 use crate::import::error::{MAX_INSTANCES, Result, check_limit, require};
 
 /// The default scene's nodes; in a file without scenes, all that have no parent.
@@ -83,12 +83,11 @@ pub(super) fn world_from_nodes(document: &Document) -> Vec<Option<DAffine3>> {
 
 pub(super) fn parent_from_node(node: &Node) -> DAffine3 {
     match &node.matrix {
-        Some(matrix) => affine(or_nan(**matrix)),
-        None => compose(
-            node.scale.as_deref().copied().map_or(DVec3::ONE, |scale| or_nan(scale).into()),
-            node.rotation.as_deref().copied().map(or_nan).unwrap_or_default(),
-            node.translation.map_or(DVec3::ZERO, |translation| or_nan(translation).into()),
-        ),
+        Some(matrix) => affine(floats(**matrix)),
+        None => {
+            let scale = node.scale.map_or([1.0; 3], floats);
+            compose(scale.into(), floats(node.rotation), floats(node.translation).into())
+        }
     }
 }
 
