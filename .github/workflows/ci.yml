@@ -14,7 +14,7 @@ concurrency:
 
 env:
   # The workspace's rust-version.
-  RUSTUP_TOOLCHAIN: "1.95"
+  RUSTUP_TOOLCHAIN: "1.100"
   CARGO_TERM_COLOR: always
 
 jobs:

@@ -119,7 +119,7 @@ fn decompress(
         None => Ok(stored.get(..length).ok_or(CUT_SHORT)?.into()),
         Some(SupercompressionScheme::Zstandard) => {
             let mut bytes = vec![0; length];
-            ruzstd::StreamingDecoder::new(stored)?.read_exact(&mut bytes).map_err(|_| CUT_SHORT)?;
+            ruzstd::decoding::StreamingDecoder::new(stored)?.read_exact(&mut bytes).map_err(|_| CUT_SHORT)?;
             Ok(bytes.into())
         }
         Some(SupercompressionScheme::ZLIB) => {
