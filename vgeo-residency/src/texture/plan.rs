@@ -32,7 +32,8 @@ impl Plan {
         // add up instead of replacing each other, so that those tiles cannot take turns for ever.
         let adds_up = still && (self.refused > 0 || atlas.evictions > 0);
         if !adds_up {
-            self.wants.clear();
+            // A tile that only one jitter wants takes longer than a frame to load, so it stays wanted until it is there.
+            self.wants.retain(|id, _| still && self.chosen.contains_key(id) && !atlas.tiles.contains_key(id));
             // A finished plan can stand while nothing new is wanted, unless it holds on to far more than is wanted now.
             let is_finished = self.refused == 0 && self.missing.is_empty() && self.failed.is_empty();
             self.is_stale |= !still && (!is_finished || self.chosen.len() > 4 * wants.len());
