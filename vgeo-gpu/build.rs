@@ -2,7 +2,10 @@
 
 use std::{env, error::Error, fmt::Write, fs, path::PathBuf};
 
-use wesl::{ManglerKind, Wesl};
+use wesl::{
+    ManglerKind, Wesl,
+    syntax::{GlobalDeclaration, TranslationUnit},
+};
 
 /// A shader: the name of its function in `shaders.rs`, its module, the `@if` conditions that always hold in it, and those
 /// that the function's arguments choose. All other conditions are false.
@@ -43,16 +46,25 @@ const SHADERS: &[Entry] = &[
 
 /// The modules that hosts put before their own WGSL.
 const LIBRARIES: [(&str, &str); 2] = [("drawn", "scene::library"), ("surface", "surface::library")];
-/// A library's user chooses the bind group, and declares this constant.
-const GROUP_DECLARATION: &str = "const VGEO_GROUP = 0;";
+/// What is removed from a linked library. Its user chooses the bind group and declares that constant, and the function
+/// is there only to make the linker load the library's modules.
+const LINK_ONLY: [&str; 2] = ["VGEO_GROUP", "library_modules"];
 
-fn link(mut compiler: Wesl<impl wesl::Resolver>, module: &str) -> Result<String, Box<dyn Error>> {
+fn link(mut compiler: Wesl<impl wesl::Resolver>, module: &str) -> Result<TranslationUnit, Box<dyn Error>> {
     // Names stay as they are written: hosts call the libraries' by name, and a driver's messages stay readable.
     compiler.set_mangler(ManglerKind::None);
     match compiler.compile(&format!("package::{module}").parse()?) {
-        Ok(linked) => Ok(linked.to_string()),
+        Ok(linked) => Ok(linked.syntax),
         // Printed here, since `main` would show it escaped.
         Err(error) => panic!("{module}: {error}"),
+    }
+}
+
+fn declares(declaration: &GlobalDeclaration, name: &str) -> bool {
+    match declaration {
+        GlobalDeclaration::Declaration(value) => *value.ident.name() == name,
+        GlobalDeclaration::Function(function) => *function.ident.name() == name,
+        _ => false,
     }
 }
 
@@ -72,7 +84,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                     write!(name, "+{condition}")?;
                 }
             }
-            fs::write(out.join(format!("{name}.wgsl")), link(compiler, module)?)?;
+            fs::write(out.join(format!("{name}.wgsl")), link(compiler, module)?.to_string())?;
             write!(variants, r#"Shader {{ name: "{name}", wgsl: include_str!("{name}.wgsl") }},"#)?;
         }
         let parameters: String = conditions.iter().map(|condition| format!("{condition}: bool,")).collect();
@@ -91,9 +103,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         let mut compiler = Wesl::new("shaders");
         // A host may call anything, so nothing is left out.
         compiler.use_stripping(false);
-        let text = link(compiler, module)?;
-        assert!(text.contains(GROUP_DECLARATION), "{module} has no `{GROUP_DECLARATION}`");
-        fs::write(out.join(format!("{name}.wgsl")), text.replace(GROUP_DECLARATION, ""))?;
+        let mut library = link(compiler, module)?;
+        let declarations = &mut library.global_declarations;
+        for unwanted in LINK_ONLY {
+            let at = declarations.iter().position(|found| declares(found, unwanted));
+            declarations.remove(at.ok_or_else(|| format!("{module} has no `{unwanted}`"))?);
+        }
+        fs::write(out.join(format!("{name}.wgsl")), library.to_string())?;
     }
     Ok(())
 }
