@@ -23,7 +23,9 @@ pub(super) fn from_linear([red, green, blue, alpha]: [f32; 4]) -> [u8; 4] {
 /// separately from RGB, since files mix the two ranges.
 pub(super) fn from_unknown_range(colors: &[[f32; 4]]) -> Vec<[u8; 4]> {
     let scale = |channels: std::ops::Range<usize>| {
-        let in_bytes = colors.iter().any(|color| color[channels.clone()].iter().any(|&channel| channel >= 2.0));
+        // A value beyond 16 bits is damage, and must not darken all the others.
+        let is_integer_sized = |channel: &f32| (2.0..=65_535.0).contains(channel);
+        let in_bytes = colors.iter().any(|color| color[channels.clone()].iter().any(is_integer_sized));
         if in_bytes { 1.0 / 255.0 } else { 1.0 }
     };
     let (rgb, alpha) = (scale(0..3), scale(3..4));

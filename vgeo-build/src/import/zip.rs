@@ -22,6 +22,8 @@ use super::{
 
 /// The most entries in a ZIP, those of the ZIPs in it included.
 const MAX_ENTRIES: u64 = 1 << 20;
+/// The most bytes in all entries' paths. Each path repeats the name of the inner ZIP that it is in.
+const MAX_PATH_BYTES: u64 = 256 << 20;
 /// A ZIP may unpack to this many bytes, plus [`MAX_RATIO`] times its own length. Meshes and images shrink to a tenth at
 /// best, apart from the odd blank image.
 const MAX_FREE_BYTES: u64 = 1 << 30;
@@ -31,6 +33,7 @@ pub(super) struct Archive {
     /// The regular files, by their normalised paths, which start with the ZIP's.
     entries: BTreeMap<PathBuf, Entry>,
     entry_count: u64,
+    path_bytes: u64,
     unpacked_bytes: u64,
     max_unpacked_bytes: u64,
     /// The small entry that was read last. A glTF's buffer is read once for each accessor.
@@ -53,6 +56,7 @@ impl Archive {
         let mut archive = Self {
             entries: BTreeMap::new(),
             entry_count: 0,
+            path_bytes: 0,
             unpacked_bytes: 0,
             max_unpacked_bytes: MAX_FREE_BYTES.saturating_add(MAX_RATIO.saturating_mul(bytes.len() as u64)),
             last_small: Mutex::default(),
@@ -81,6 +85,8 @@ impl Archive {
             if name.ends_with(b"/") || name.ends_with(b"\\") || record.mode().is_symlink() {
                 continue;
             }
+            self.path_bytes += (folder.as_os_str().len() + name.len()) as u64;
+            check_limit("bytes of paths in a ZIP", self.path_bytes, MAX_PATH_BYTES)?;
             let entry = Entry {
                 zip: zip.clone(),
                 place: record.wayfinder(),

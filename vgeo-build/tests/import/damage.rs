@@ -77,6 +77,23 @@ fn uvs_that_are_all_large_are_no_damage() {
 }
 
 #[test]
+fn a_texture_transform_that_is_not_finite_costs_only_its_texture() {
+    let mut gltf = Gltf::of(&tetrahedron());
+    let texture = json!({"index": 0, "extensions": {"KHR_texture_transform": {"scale": [null, 1]}}});
+    gltf.json["materials"] = json!([{"emissiveTexture": texture}]);
+    gltf.json["meshes"][0]["primitives"][0]["material"] = 0.into();
+    assert_tetrahedron("a.glb", gltf.glb(), "is left out: its transform is out of range");
+}
+
+#[test]
+fn one_huge_colour_does_not_darken_the_others() {
+    for bad in ["inf", "1e30"] {
+        let loaded = load("a.obj", format!("v 0 0 0 1 0 0\nv 1 0 0 0 1 0\nv 0 1 0 0 0 {bad}\nf 1 2 3\n"));
+        assert_eq!(loaded.mesh.colors, [[255, 0, 0, 255], [0, 255, 0, 255], [0, 0, 255, 255]]);
+    }
+}
+
+#[test]
 fn spare_indices_and_values_are_ignored() {
     let mut gltf = Gltf::of(&tetrahedron());
     let indices = gltf.accessor("SCALAR", U32, &[tetrahedron().triangles.as_flattened(), &[0, 99]].concat());
@@ -145,9 +162,16 @@ fn null_is_absent_and_the_last_of_a_repeated_key_counts() {
     gltf.json["nodes"][0] =
         json!({"mesh": 0, "children": null, "translation": null, "extensions": [], "name": "a\\\" NaN "});
     gltf.json["images"] = json!([null]);
+    gltf.json["materials"] = json!([{"normalTexture": {"index": null}, "emissiveTexture": []}]);
+    gltf.json["meshes"][0]["primitives"][0]["material"] = 0.into();
+    gltf.json["meshes"][0]["primitives"][0]["attributes"]["NORMAL"] = Value::Null;
+    let plan = import(&[Scratch::new().write("a.glb", gltf.glb())], false);
+    assert_eq!(plan.models[0].parts[0].images().count(), 0);
     let glb = gltf.glb_with(|json| {
-        json.replace(r#""mesh":0"#, r#""mesh":5,"mesh":0"#)
-            .replace(r#""count":4"#, r#""min":[NaN,-Infinity,-nan(ind)],"count":4,"count":4"#)
+        json.replace(r#""mesh":0"#, r#""mesh":5,"mesh":0"#).replace(
+            r#""count":4"#,
+            r#""min":[NaN,-Infinity,-nan(ind)],"max":[1.#QNAN,-1.#IND00,inf],"count":4,"count":4"#,
+        )
     });
     assert_tetrahedron("a.glb", &glb, "");
     assert_eq!(import(&[Scratch::new().write("a.glb", glb)], false).models[0].placements[0].node, "a\\\" NaN ");

@@ -89,7 +89,9 @@ fn a_zip_that_is_damaged_too_large_or_without_a_model_is_refused_by_its_cause() 
     let huge = with_field(sound.clone(), 24, &(2u32 << 30).to_le_bytes());
     let gltf = Gltf::of(&tetrahedron());
     let with_buffer = zip(&[("a.gltf", gltf.text("a.bin").into_bytes()), ("a.bin", gltf.buffer)]);
+    let (long_name, many_entries) = ("n".repeat(60_000) + ".zip", zip(&[("a.obj", ""); 5000]));
     for (bytes, cause) in [
+        (zip(&[(long_name.as_str(), many_entries)]), "bytes of paths in a ZIP are more than the limit"),
         (with_field(with_buffer, 16, &[0; 4]), "a.gltf: buffer 0: \"a.bin\": it cannot be unpacked"),
         (huge.clone(), "2147483648 bytes unpacked from a ZIP of this size are more than the limit"),
         (zip(&[("inner.zip", huge)]), "bytes unpacked from a ZIP of this size are more than the limit"),

@@ -2,7 +2,7 @@
 //!
 //! Everything else is ignored, so an error in a file's animations never makes it fail.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Deref};
 
 use serde::{
     Deserialize, Deserializer,
@@ -60,6 +60,25 @@ pub(super) fn floats<const N: usize>(numbers: [Real; N]) -> [f64; N] {
     numbers.map(|number| number.0)
 }
 
+/// An index for each attribute's name. One that is `null` is absent.
+#[derive(Default, Deserialize)]
+#[serde(from = "BTreeMap<String, Option<Uint>>")]
+pub(super) struct AttributeMap(BTreeMap<String, Uint>);
+
+impl From<BTreeMap<String, Option<Uint>>> for AttributeMap {
+    fn from(written: BTreeMap<String, Option<Uint>>) -> Self {
+        Self(written.into_iter().filter_map(|(name, index)| Some((name, index?))).collect())
+    }
+}
+
+impl Deref for AttributeMap {
+    type Target = BTreeMap<String, Uint>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
 /// An index that may be -1, as some exporters write for none.
 pub(super) fn to_index(number: f64) -> Option<usize> {
     usize::try_from(number as i64).ok()
@@ -113,22 +132,22 @@ objects! {
         light or "KHR_lights_punctual": Option<NodeLight>,
         visibility or "KHR_node_visibility": Visibility,
     }
-    Instancing { attributes: BTreeMap<String, Uint>, }
+    Instancing { attributes: AttributeMap, }
     NodeLight { light: f64, }
     Visibility { visible: Option<bool>, }
     Skin { joints: Vec<Uint>, inverse_bind_matrices: Option<Uint>, }
 
     Mesh { name: Option<String>, primitives: Vec<Primitive>, weights: Lenient<Vec<f32>>, }
     Primitive {
-        attributes: BTreeMap<String, Uint>,
+        attributes: AttributeMap,
         indices: Option<Uint>,
         material: Option<f64>,
         mode: Option<Uint>,
-        targets: Lenient<Vec<BTreeMap<String, Uint>>>,
+        targets: Lenient<Vec<AttributeMap>>,
         extensions: PrimitiveExtensions,
     }
     PrimitiveExtensions { draco or "KHR_draco_mesh_compression": Option<Draco>, }
-    Draco { buffer_view: Uint, attributes: BTreeMap<String, Uint>, }
+    Draco { buffer_view: Uint, attributes: AttributeMap, }
 
     Accessor {
         buffer_view: Option<Uint>,
@@ -205,14 +224,14 @@ objects! {
     }
     Transmission { transmission_factor: Option<f32>, transmission_texture: Option<TextureUse>, }
     TextureUse {
-        index: f64,
+        index: Option<f64>,
         tex_coord: Uint,
         scale: Lenient<Option<f32>>,
         strength: Lenient<Option<f32>>,
         extensions: TextureUseExtensions,
     }
     TextureUseExtensions { transform or "KHR_texture_transform": TextureTransform, }
-    TextureTransform { offset: [f32; 2], rotation: f32, scale: Option<[f32; 2]>, tex_coord: Option<Uint>, }
+    TextureTransform { offset: [Real; 2], rotation: f32, scale: Option<[Real; 2]>, tex_coord: Option<Uint>, }
     Texture { source: Option<f64>, sampler: Lenient<Option<Uint>>, extensions: BTreeMap<String, serde_json::Value>, }
     Sampler { mag_filter: Uint, min_filter: Uint, wrap_s: Uint, wrap_t: Uint, }
     Image { name: Lenient<Option<String>>, uri: Option<String>, buffer_view: Lenient<Option<Uint>>, }

@@ -2,11 +2,11 @@
 
 use std::array;
 
-use glam::{Affine2, DAffine2, DVec2, Vec2};
+use glam::{Affine2, DAffine2, DVec2};
 use vgeo_format::{AlphaMode, SpecularGlossiness, TextureBinding, TextureRole, manifest::MAX_MAGNITUDE};
 
 use super::{
-    json::{self, TextureUse},
+    json::{self, TextureUse, floats},
     textures::Textures,
 };
 use crate::{import::color::clamped, plan::SourceMaterial};
@@ -122,7 +122,9 @@ fn texture_uses(json: &json::Material) -> Vec<(TextureRole, &TextureUse)> {
         (TextureRole::ClearcoatNormal, &clearcoat.clearcoat_normal_texture),
         (TextureRole::Transmission, &extensions.transmission.0.transmission_texture),
     ];
-    uses.into_iter().filter_map(|(role, texture)| Some((role, texture.as_ref()?))).collect()
+    uses.into_iter()
+        .filter_map(|(role, texture)| Some((role, texture.as_ref().filter(|texture| texture.index.is_some())?)))
+        .collect()
 }
 
 /// A role's key in a material's `images`, which lists only the core textures.
@@ -140,7 +142,7 @@ fn image_key(role: TextureRole) -> Option<&'static str> {
 /// Which `TEXCOORD` a texture reads, and its transform.
 fn coordinates(texture: &TextureUse) -> (u64, DAffine2) {
     let json::TextureTransform { offset, rotation, scale, tex_coord } = texture.extensions.transform;
-    let (scale, offset) = (scale.map_or(DVec2::ONE, |scale| Vec2::from(scale).into()), Vec2::from(offset).into());
+    let (scale, offset) = (DVec2::from(scale.map_or([1.0; 2], floats)), DVec2::from(floats(offset)));
     // Anticlockwise where v runs down, as the extension's text and example say. Its GLSL has the other sign.
     let transform = DAffine2::from_scale_angle_translation(scale, -f64::from(rotation), offset);
     (tex_coord.unwrap_or(texture.tex_coord).0, transform)

@@ -1,8 +1,8 @@
 //! JSON has no NaN or infinity. JavaScript writes `null` for them, but Python and C write bare words, as in the bounds
 //! of an accessor with one bad vertex. This rewrites the words as `null`, so that they cost only their own value.
 
-/// The spellings, in lower case and without a sign.
-const WORDS: [&str; 5] = ["nan", "nan(ind)", "inf", "infinity", "1.#inf"];
+/// How the words start after their sign, in lower case. C libraries add to them, as in `nan(ind)` and `1.#QNAN`.
+const STARTS: [&[u8]; 3] = [b"nan", b"inf", b"1.#"];
 
 /// `None` if the text has no such word.
 pub(super) fn replace_with_null(text: &str) -> Option<String> {
@@ -16,8 +16,8 @@ pub(super) fn replace_with_null(text: &str) -> Option<String> {
             at += 1;
         } else {
             let end = bytes[at..].iter().position(is_punctuation).map_or(bytes.len(), |length| at + length);
-            let word = text[at..end].trim_start_matches('-');
-            if WORDS.iter().any(|spelling| word.eq_ignore_ascii_case(spelling)) {
+            let start = text[at..end].trim_start_matches('-').as_bytes().get(..3).unwrap_or_default();
+            if STARTS.iter().any(|spelling| start.eq_ignore_ascii_case(spelling)) {
                 rewritten.extend([&text[copied..at], "null"]);
                 copied = end;
             }

@@ -42,7 +42,7 @@ impl<'a> Textures<'a> {
         let texture = self.texture(texture_use);
         let images: Vec<Image> = texture.into_iter().flat_map(image_indices).map(|index| self.image(index)).collect();
         let image = images.iter().find(|image| !image.is_missing()).or(images.first()).cloned().unwrap_or_else(|| {
-            let source = format!("{}: texture {}", self.path.display(), texture_use.index);
+            let source = format!("{}: texture {}", self.path.display(), texture_use.index.unwrap_or_default());
             Image::new("", source, Content::Missing("there is no such texture, or it has no image".into()))
         });
         let sampler = texture.and_then(|texture| self.document.samplers.0.get(texture.sampler.0?.0 as usize));
@@ -58,7 +58,7 @@ impl<'a> Textures<'a> {
     }
 
     fn texture(&self, texture_use: &TextureUse) -> Option<&'a json::Texture> {
-        self.document.textures.get(to_index(texture_use.index)?)
+        self.document.textures.get(to_index(texture_use.index?)?)
     }
 
     fn image(&mut self, index: usize) -> Image {
