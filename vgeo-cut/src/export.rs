@@ -41,8 +41,8 @@ impl ViewCut {
         let counters: Counters = bytemuck::cast_slice(&read(&self.queues.cut, 0, header)?)[0];
         let list = read(&self.queues.cut, header, 8 * u64::from(counters.stats().clusters_drawn))?;
         let mut addresses = BTreeMap::<u32, Vec<u32>>::new();
-        for entry in list.chunks_exact(2) {
-            addresses.entry(entry[0] & !CLAMPED).or_default().push(entry[1]);
+        for &[instance, address] in list.as_chunks().0 {
+            addresses.entry(instance & !CLAMPED).or_default().push(address);
         }
         // No block is longer than this, so the last cluster's data lies within it.
         let used = addresses

@@ -9,6 +9,9 @@ mod workspace;
 use std::{ffi::OsString, path::Path, process::ExitCode};
 
 use clap::Parser;
+// Only the tests of `vgeo-bench` use it, and cargo would call it unused without the `bench` feature.
+#[cfg(test)]
+use zune_jpeg as _;
 
 use crate::{
     setup::Need,

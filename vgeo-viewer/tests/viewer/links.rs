@@ -24,10 +24,11 @@ fn choice<T: Choice>(rng: &mut Rng) -> T {
 
 fn random_options(rng: &mut Rng) -> Options {
     let mut vector = || DVec3::from([(); 3].map(|()| (rng.f64() - 0.5) * 10f64.powi(rng.i32(-12..18))));
+    let [eye, at, sun] = [vector(), vector(), vector()];
     Options {
-        eye: Some(vector()),
-        at: Some(vector()),
-        sun: Some(vector()).filter(|_| rng.bool()),
+        eye: Some(eye),
+        at: Some(at),
+        sun: rng.bool().then_some(sun),
         source: Some(SOURCES[rng.usize(..SOURCES.len())].into()),
         fov: Some(1.0 + 170.0 * rng.f64()),
         size: rng.bool().then(|| Size(uvec2(rng.u32(1..=8192), rng.u32(1..=8192)))),
@@ -65,7 +66,7 @@ fn every_option_comes_back_to_the_last_bit() {
     for _ in 0..300 {
         let options = random_options(&mut rng);
         let is_on_a_server = options.source.as_ref().unwrap().starts_with("http");
-        let text = link::write(&options, Some(&page).filter(|_| is_on_a_server && rng.bool()), Audience::Chosen);
+        let text = link::write(&options, (is_on_a_server && rng.bool()).then_some(&page), Audience::Chosen);
         assert!(text.is_ascii() && !text.contains([' ', '#', '"', '<']), "{text}");
         assert_eq!(read(&format!(" {text}&utm_source=mail\n")).unwrap(), Some(options), "{text}");
     }
