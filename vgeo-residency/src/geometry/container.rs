@@ -11,7 +11,8 @@ use vgeo_format::{
     source::{ByteSource, Fetched},
 };
 
-use crate::{Budgets, GeometryId, LoadError, io::Part};
+use super::verification::Verification;
+use crate::{Budgets, LoadError};
 
 /// Where a container comes from.
 #[derive(Clone)]
@@ -34,8 +35,8 @@ impl From<Arc<dyn ByteSource>> for GeometrySource {
 pub(super) struct Root {
     pub head: Arc<Head>,
     pub words: Vec<u32>,
-    /// Whether the file is known to have a hierarchy like the one that the head claims.
-    pub is_verified: bool,
+    /// `None` once the file is known to have a hierarchy like the one that the head claims.
+    pub verification: Option<Verification>,
 }
 
 impl Root {
@@ -53,22 +54,8 @@ impl Root {
         }
         head.check_length(start.source_length).map_err(refused)?;
         let words = gpu::root_block(&head, decoder).map_err(refused)?;
-        Ok(Self { words, is_verified: head.pieces.is_empty(), head: Arc::new(head) })
-    }
-
-    /// A load that reads the piece with the most pages, and gives this root back, verified, if that is valid. A few
-    /// bytes of a head can claim millions of pages, but a piece must describe each.
-    pub fn verification(self, key: GeometryId) -> Part<GeometryId, Self> {
-        let largest = self.head.pieces.iter().max_by_key(|piece| piece.pages.len());
-        let piece = largest.expect("a root without pieces is verified").clone();
-        Part {
-            key,
-            range: piece.extent.range(),
-            decode: Box::new(move |name, stored, _| {
-                piece.decode(&stored.bytes).map_err(|cause| LoadError::format(name, cause))?;
-                Ok(Self { is_verified: true, ..self })
-            }),
-        }
+        let verification = (!head.pieces.is_empty()).then(Verification::default);
+        Ok(Self { words, verification, head: Arc::new(head) })
     }
 
     /// What it takes of each budget for as long as its container is open.

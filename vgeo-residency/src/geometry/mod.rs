@@ -10,6 +10,7 @@ mod free_list;
 mod plan;
 mod pool;
 mod registry;
+mod verification;
 
 use std::{ops::Range, time::Duration};
 
@@ -204,7 +205,7 @@ impl GeometryStreamer {
                 self.registry.fail_over_budget(shared, id, root, cause);
                 continue;
             }
-            if !root.is_verified && !shared.block_ids.can_allocate_on_trust(root.head.block_count()) {
+            if root.verification.is_some() && !shared.block_ids.can_allocate_on_trust(root.head.block_count()) {
                 self.registry.unverified_roots.insert(id, root);
                 continue;
             }

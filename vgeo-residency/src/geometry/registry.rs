@@ -4,6 +4,7 @@ use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet, BinaryHeap},
     sync::Arc,
+    time::Duration,
 };
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -19,6 +20,8 @@ use crate::{
 
 /// No root's verification starts while this many bytes are being read for heads. A piece may be 32 MiB long.
 const MAX_VERIFYING_BYTES: u64 = 4 << 20;
+/// A failed geometry's retry is put off, so that verifying it again and again reads no more than this in a second.
+const REVERIFIED_BYTES_PER_SECOND: f64 = 256.0 * 1024.0;
 
 /// How far a geometry has come.
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +49,8 @@ struct Geometry {
     origin: GeometrySource,
     status: Status,
     backoff: Option<Backoff>,
+    /// What has been read to verify it since it last failed.
+    verified_bytes: u64,
 }
 
 struct SharedContainer {
@@ -79,7 +84,7 @@ pub(super) struct Registry {
 
 impl Registry {
     pub fn open(&mut self, shared: &mut Shared, origin: GeometrySource) -> GeometryId {
-        let id = self.geometries.insert(Geometry { origin, status: Status::Opening, backoff: None });
+        let id = self.geometries.insert(Geometry { origin, status: Status::Opening, backoff: None, verified_bytes: 0 });
         self.opening += 1;
         self.load_head(shared, id);
         id
@@ -173,12 +178,15 @@ impl Registry {
         }
     }
 
-    /// Starts to verify roots. Each then arrives again, as a head does.
+    /// Starts the next loads that verify roots. Each root then arrives again, as a head does.
     pub fn verify_roots(&mut self, shared: &mut Shared) {
         while self.head_loads.in_flight_bytes() < MAX_VERIFYING_BYTES
-            && let Some((id, root)) = self.unverified_roots.pop_first()
+            && let Some((id, mut root)) = self.unverified_roots.pop_first()
         {
-            self.head_loads.read(&mut shared.io, &self.geometries[id].origin.source, vec![root.verification(id)]);
+            let load = root.verification.take().expect("it is unverified").next_load(id, root);
+            let geometry = &mut self.geometries[id];
+            geometry.verified_bytes += load.range.end - load.range.start;
+            self.head_loads.read(&mut shared.io, &geometry.origin.source, vec![load]);
         }
     }
 
@@ -189,8 +197,9 @@ impl Registry {
 
     pub fn fail_and_retry_later(&mut self, shared: &mut Shared, id: GeometryId, error: LoadError) {
         self.set_status(shared, id, Status::Failed(error));
-        let backoff = &mut self.geometries[id].backoff;
-        self.head_retries.push(Reverse((backoff.insert(Backoff::after(*backoff)).retry_at, id)));
+        let Geometry { backoff, verified_bytes, .. } = &mut self.geometries[id];
+        let delay = Duration::from_secs_f64(std::mem::take(verified_bytes) as f64 / REVERIFIED_BYTES_PER_SECOND);
+        self.head_retries.push(Reverse((backoff.insert(Backoff::after(*backoff)).retry_at + delay, id)));
     }
 
     pub fn fail_over_budget(&mut self, shared: &mut Shared, id: GeometryId, root: Root, cause: BudgetError) {
