@@ -1,11 +1,20 @@
 //! A run without a window: open, draw until done, write, exit.
 
-use std::{collections::VecDeque, thread, time::Duration};
+use std::{
+    collections::VecDeque,
+    fmt::Display,
+    thread,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, bail, ensure};
 use serde::Serialize;
 use vgeo_cli::{output, terminal};
-use vgeo_render::{InstanceCut, Profiling, Runtime, format::SceneError, wgpu};
+use vgeo_render::{
+    InstanceCut, Profiling, Runtime,
+    format::{Location, SceneError},
+    wgpu,
+};
 
 use super::{
     outputs::{self, Outputs},
@@ -25,6 +34,8 @@ const MAX_IDLE_FRAMES: u32 = 5000;
 /// third.
 const FRAMES_TO_CATCH: usize = 4;
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
+/// A URL that has not opened in this time gets a note.
+const SLOW_OPENING: Duration = Duration::from_secs(5);
 
 /// What `--state` writes.
 #[derive(Serialize)]
@@ -79,16 +90,24 @@ pub(crate) fn start(options: Options) -> anyhow::Result<Session> {
 }
 
 fn open(options: Options) -> anyhow::Result<Session> {
-    let name = options.source.as_deref().and_then(|source| source.parse::<vgeo_render::format::Location>().ok());
+    let name = options.source.as_deref().and_then(|source| source.parse::<Location>().ok());
     let mut session = start(options)?;
+    let (started, mut unreported_url) = (Instant::now(), name.as_ref().filter(|name| matches!(name, Location::Url(_))));
     while !session.poll_opening()? {
+        if let Some(url) = unreported_url.take_if(|_| started.elapsed() > SLOW_OPENING) {
+            note_waiting(url);
+        }
         if session.is_choosing() {
-            let name = name.map(|location| location.to_string()).unwrap_or_default();
+            let name = name.as_ref().map(Location::to_string).unwrap_or_default();
             bail!(SceneError::Several { name, choices: session.choices });
         }
         thread::sleep(POLL_INTERVAL);
     }
     Ok(session)
+}
+
+fn note_waiting(source: impl Display) {
+    say("note", format_args!("{source}: still waiting for its data; reads fail if the server stays too slow"));
 }
 
 /// One frame's outputs, read back before the next frame overwrites them.
@@ -134,8 +153,7 @@ impl Run<'_> {
 
     fn wait_for_source(&mut self) {
         if self.session.is_stalled() && !std::mem::replace(&mut self.has_stalled, true) {
-            let name = self.session.scene().map_or("", |scene| &scene.name);
-            say("note", format_args!("{name}: still waiting for its data; reads fail if the server stays too slow"));
+            note_waiting(self.session.scene().map_or("", |scene| &scene.name));
         }
         thread::sleep(self.session.pause().max(POLL_INTERVAL));
     }

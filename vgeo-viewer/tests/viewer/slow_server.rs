@@ -16,13 +16,23 @@ use crate::support::{Folder, number};
 
 #[test]
 fn a_run_that_waits_for_pages_says_so_and_pauses_between_frames() {
+    assert_waits_calmly(|range| !range.starts_with(b"bytes=0-"));
+}
+
+#[test]
+fn a_run_that_waits_for_its_source_to_open_says_so() {
+    assert_waits_calmly(|_| true);
+}
+
+/// The server holds back the ranges that `is_held` accepts, until the viewer has printed a message.
+fn assert_waits_calmly(is_held: fn(&[u8]) -> bool) {
     let (folder, is_holding) = (Folder::new(), Arc::new(AtomicBool::new(true)));
     let holding = is_holding.clone();
     let handle = move |request: Request, site: Arc<Site>| {
-        let is_page = request.headers().get("range").is_some_and(|range| !range.as_bytes().starts_with(b"bytes=0-"));
+        let is_held = request.headers().get("range").is_some_and(|range| is_held(range.as_bytes()));
         let holding = holding.clone();
         async move {
-            while is_page && holding.load(Relaxed) {
+            while is_held && holding.load(Relaxed) {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
             Ok(site.respond(&request))
