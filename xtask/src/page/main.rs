@@ -2,6 +2,7 @@
 //!
 //! `cargo xtask web` runs it. It links wasm-bindgen's generator, so Cargo.lock keeps that at the library's version.
 
+mod alpha_scene;
 mod browser;
 mod editable;
 mod servers;

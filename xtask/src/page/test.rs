@@ -15,6 +15,7 @@ use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
 use crate::{
+    alpha_scene,
     browser::{Browser, wait_for},
     editable::{self, PAGE, START_SCRIPT},
     servers::{self, Served},
@@ -47,12 +48,13 @@ pub fn run(page_folder: &Path, programs: &Path, chromium: &Path) -> anyhow::Resu
     let mut test = Test { browser, page, scene, programs: programs.into(), folder, container };
 
     type Step = fn(&mut Test) -> anyhow::Result<()>;
-    let steps: [(&str, Step); 9] = [
+    let steps: [(&str, Step); 10] = [
         ("an edited page is kept, and a foreign one refused", Test::keeps_an_edited_page),
         ("a scene past 4 GiB on another origin streams to the native picture", Test::streams),
         ("look and setTau change the picture", Test::obeys_scripts),
         ("the catcher logs, and a trace is downloaded", Test::diagnoses),
         ("a dropped container is read by ranges", Test::opens_a_dropped_file),
+        ("a mask and a blended surface give their known colours", Test::draws_alpha),
         ("the console has no error", Test::has_a_clean_console),
         ("each kind of wrong server gets its own message", Test::explains_servers),
         ("with no scene, the sample is built", Test::builds_the_sample),
@@ -230,6 +232,15 @@ impl Test {
         ensure!(after - before < length / 2, "{} of its {length} bytes were read", after - before);
         self.browser.evaluate("vgeo.setTau(0.1)")?;
         self.settled(&format!("state.cut.tau == 0.1 && state.residency.bytes_read > {after}")).map(drop)
+    }
+
+    /// The scene opens in the page that is running, which saves starting another.
+    fn draws_alpha(&mut self) -> anyhow::Result<()> {
+        let mut convert = Command::new(program(&self.programs, "vgeo-convert"));
+        succeed(convert.arg(alpha_scene::write(&self.folder)?).arg("-o").arg(self.folder.join("scene/alpha")))?;
+        self.paste(&format!("vgeo:?scene={}alpha/scene.json&{OPTIONS}&{}", self.scene.url, alpha_scene::VIEW))?;
+        self.settled("state.scene.name.includes('/alpha/')")?;
+        alpha_scene::check(&pixels(self.browser.screenshot()?)?, SIZE)
     }
 
     fn has_a_clean_console(&mut self) -> anyhow::Result<()> {
