@@ -128,8 +128,8 @@ impl Bvh {
                 continue;
             }
             if end - start <= Self::LEAF {
-                for index in start..end {
-                    let cost = cost(&self.triangles[index].0);
+                for (index, triangle) in (start..).zip(&self.triangles[start..end]) {
+                    let cost = cost(&triangle.0);
                     if cost < best.0 {
                         best = (cost, Some(index));
                     }

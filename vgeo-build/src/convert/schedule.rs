@@ -51,7 +51,7 @@ impl Reservation<'_> {
     pub fn grow_to(&mut self, bytes: u64) -> Result<(), JobError> {
         let more = bytes.saturating_sub(self.held);
         self.free
-            .fetch_update(Relaxed, Relaxed, |free| free.checked_sub(more))
+            .try_update(Relaxed, Relaxed, |free| free.checked_sub(more))
             .map_err(|_| JobError::NeedsMemory(bytes))?;
         self.held += more;
         Ok(())
