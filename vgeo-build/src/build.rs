@@ -1,10 +1,10 @@
 //! Builds a container from a mesh: prepare the mesh, build the DAG, and write it.
 
-use vgeo_format::write_container;
+use vgeo_format::{GridBox, write_container};
 use web_time::Instant;
 
 use crate::dag::Dag;
-use crate::hints::MaterialHints;
+use crate::hints::BuildHints;
 use crate::mesh::prepared::PreparedMesh;
 use crate::{BuildError, BuildOptions, BuildReport, Mesh};
 
@@ -29,25 +29,29 @@ pub fn build_with_progress(
     options: &BuildOptions,
     on_progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Built, BuildError> {
-    build_with_hints(mesh, options, MaterialHints::default(), on_progress)
+    build_with_hints(mesh, options, BuildHints::default(), on_progress)
 }
 
 pub(crate) fn build_with_hints(
     mesh: Mesh,
     options: &BuildOptions,
-    hints: MaterialHints,
+    hints: BuildHints,
     on_progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Built, BuildError> {
     let start = Instant::now();
     let source_triangles = mesh.triangles.len() as u64;
-    let source = PreparedMesh::new(mesh, options, hints.image_sides)?;
-    let (layout, tolerances) = (source.layout(), source.tolerances);
+    let source = PreparedMesh::new(mesh, options, &hints)?;
+    let (layout, tolerances, flipped_triangles) = (source.layout(), source.tolerances, source.flipped);
     // All levels together have twice the source's triangles.
-    let dag = Dag::build(source, hints.opacity, &|triangles| on_progress(triangles as u64 / 2))?;
+    let dag = Dag::build(source, &hints, &|triangles| on_progress(triangles as u64 / 2))?;
+    let finest = dag.groups.iter().take_while(|group| group.level == 0);
+    let bounds = finest.fold(GridBox::EMPTY, |all, group| all.union(group.encoded.bounds()));
     let writing = Instant::now();
     let bytes = write_container(&layout, source_triangles, dag.groups, options.page_bytes)?;
     let report = BuildReport {
         source_triangles,
+        flipped_triangles,
+        bounds: Some([bounds.min, bounds.max].map(|corner| layout.position(corner.into()).into())),
         precision: tolerances.precision,
         weld: tolerances.weld,
         levels: dag.levels,

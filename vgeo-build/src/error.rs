@@ -74,6 +74,19 @@ pub enum BuildError {
         /// A precision that works.
         finest: f64,
     },
+    /// No grid is both fine enough for a small part and wide enough for the whole mesh. A conversion splits such a mesh.
+    #[error(
+        "a part at {position:?} needs a precision of {precision:e}, and a mesh this wide allows {finest:e}; split the \
+         mesh, or give a precision"
+    )]
+    PartTooSmall {
+        /// Where the part is.
+        position: [f64; 3],
+        /// The precision that it needs.
+        precision: f64,
+        /// The finest precision that the mesh allows.
+        finest: f64,
+    },
     /// Most vertices are shared by triangles from all over the mesh, so no region can be simplified independently.
     #[error("the mesh cannot be simplified: its triangles join vertices at random, as when indices are scrambled")]
     Tangled,

@@ -9,6 +9,7 @@
 pub mod accuracy;
 #[cfg(feature = "import")]
 pub mod atomic_file;
+mod box_tree;
 mod build;
 #[cfg(feature = "import")]
 pub mod convert;

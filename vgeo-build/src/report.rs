@@ -7,7 +7,13 @@ use serde::{Deserialize, Serialize};
 pub struct BuildReport {
     /// Triangles as given, degenerate ones included.
     pub source_triangles: u64,
-    /// The precision in use.
+    /// How many of them a conversion turned to agree with their neighbours.
+    #[serde(default)]
+    pub flipped_triangles: u64,
+    /// The least and the greatest corner of the finest level. Coarser levels may reach beyond it by their error.
+    #[serde(default)]
+    pub bounds: Option<[[f64; 3]; 2]>,
+    /// The precision in use, away from small parts and close layers.
     pub precision: f64,
     /// The weld distance in use.
     pub weld: f64,

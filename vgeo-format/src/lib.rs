@@ -43,7 +43,7 @@ pub use gpu::Cluster;
 pub use head::{Head, Level, MAGIC, MAX_PAGES};
 pub use hierarchy::{Extent, GroupRecord, MAX_BLOCK_BYTES, PageRecord, PieceRecord};
 pub use location::{Location, LocationError, Url};
-pub use manifest::{Camera, Geometry, Heads, HeadsFile, Instance, Manifest, ManifestError, Texture};
+pub use manifest::{Camera, Geometry, Heads, HeadsFile, Instance, Manifest, ManifestError, Member, Texture};
 pub use material::{
     AlphaMode, Filter, Material, MaterialOf, Sampling, SpecularGlossiness, TextureBinding, TextureRole, Wrap,
 };

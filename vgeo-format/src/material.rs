@@ -110,6 +110,16 @@ impl<Texture> Default for MaterialOf<Texture> {
 }
 
 impl<Texture> MaterialOf<Texture> {
+    /// A mask that nothing passes. A slot with this material is not drawn or picked, and casts no shadow.
+    pub fn hidden() -> Self {
+        Self { alpha_mode: AlphaMode::Mask, base_color: [0.0; 4], ..Self::default() }
+    }
+
+    /// Whether it is a mask that nothing passes.
+    pub fn is_hidden(&self) -> bool {
+        self.alpha_mode == AlphaMode::Mask && self.base_color[3] == 0.0 && self.alpha_cutoff > 0.0
+    }
+
     /// The same material with its textures named another way. A texture for which `rename` gives `None` is left out.
     pub fn map_textures<Other>(
         self,

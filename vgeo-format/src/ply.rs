@@ -7,7 +7,7 @@ use std::{
 
 use glam::{DAffine3, DVec3};
 
-use crate::{Cluster, Layout};
+use crate::{Cluster, Layout, MAX_CLUSTER_VERTICES};
 
 /// Gathers instances' cuts into one mesh in world space.
 #[derive(Default, Debug)]
@@ -24,15 +24,18 @@ impl PlyExport {
         let corners = if world_from_object.matrix3.determinant() < 0.0 { [0, 2, 1] } else { [0, 1, 2] };
         let mut indices = HashMap::new();
         for cluster in cut {
-            let index_of = |position: [i32; 3]| {
-                *indices.entry(position).or_insert_with(|| {
-                    self.positions.push(world_from_object.transform_point3(layout.position(position)));
-                    self.positions.len() as u32 - 1
+            let mut local = [None; MAX_CLUSTER_VERTICES];
+            let mut index_of = |vertex: u8| {
+                *local[usize::from(vertex)].get_or_insert_with(|| {
+                    let position = cluster.vertices[usize::from(vertex)].position;
+                    *indices.entry(position).or_insert_with(|| {
+                        self.positions.push(world_from_object.transform_point3(layout.position(position)));
+                        self.positions.len() as u32 - 1
+                    })
                 })
             };
-            let local: Vec<u32> = cluster.vertices.iter().map(|vertex| vertex.position).map(index_of).collect();
             let triangles = cluster.triangles.iter();
-            self.triangles.extend(triangles.map(|triangle| corners.map(|corner| local[usize::from(triangle[corner])])));
+            self.triangles.extend(triangles.map(|triangle| corners.map(|corner| index_of(triangle[corner]))));
         }
     }
 

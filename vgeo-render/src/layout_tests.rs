@@ -54,6 +54,6 @@ fn structs_have_the_same_layout() {
             is_hdr
         }
     );
-    assert_same_layout!(pick, "Pick", PickRecord { position, is_hit, normal, user_id, pixel, material_id });
+    assert_same_layout!(pick, "Pick", PickRecord { position, is_hit, normal, user_id, pixel, material_id, slot });
     assert_same_layout!(present, "Host", HostUniform { clip_from_eye, origin, is_linear, is_picture_linear });
 }

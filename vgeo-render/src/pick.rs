@@ -24,6 +24,8 @@ pub struct Hit {
     pub user_id: u32,
     /// The material's id.
     pub material_id: u32,
+    /// The triangle's material slot. With `user_id`, it gives the source's names by `Manifest::names_at`.
+    pub slot: u16,
     /// The point, in the world.
     pub position: DVec3,
     /// The normal there, on the side that was seen.
@@ -40,7 +42,7 @@ pub(crate) struct PickRecord {
     pub user_id: u32,
     pub pixel: UVec2,
     pub material_id: u32,
-    padding: u32,
+    pub slot: u32,
 }
 
 #[derive(Default)]
@@ -90,9 +92,15 @@ impl Picker {
 
     fn take_in(&mut self) {
         self.readback.receive(|(eye, _), bytes| {
-            let PickRecord { position, is_hit, normal, user_id, pixel, material_id, .. } =
+            let PickRecord { position, is_hit, normal, user_id, pixel, material_id, slot } =
                 bytemuck::pod_read_unaligned(bytes);
-            let hit = (is_hit != 0).then(|| Hit { user_id, material_id, position: eye + position.as_dvec3(), normal });
+            let hit = (is_hit != 0).then(|| Hit {
+                user_id,
+                material_id,
+                slot: slot as u16,
+                position: eye + position.as_dvec3(),
+                normal,
+            });
             self.answer = Some(Picked { pixel, hit });
             self.unanswered.take_if(|asked| *asked == pixel);
         });

@@ -1,24 +1,30 @@
-//! Converts one part to a container: load, recentre, build unless it is up to date, and store.
+//! Converts one part to its container: load, recentre, build unless it is up to date, and store.
+
+use std::mem::take;
 
 use glam::DVec3;
-use vgeo_format::{ContentId, FORMAT_VERSION, Head};
+use vgeo_format::{AlphaMode, ContentId, FORMAT_VERSION, Head};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
     ConvertError, ConvertOptions,
     folder::{Folder, container_name},
     journal::Journal,
+    regions::store_in_regions,
     schedule::{JobError, Reservation},
+    shared_grid::SharedGrid,
     textures::{PartAlpha, TextureTable},
 };
 use crate::{
     BuildError, BuildOptions, BuildReport, Mesh,
     build::{build, build_with_hints},
-    default_precision, estimate_build_memory,
-    hints::MaterialHints,
-    plan::{Bounds, Failure, MeshSize, Model, Part, Repairs, SourceMaterial},
+    estimate_build_memory,
+    hints::{BuildHints, SlotMaterial, Slots},
+    plan::{Failure, LoadedPart, MaterialTable, MeshSize, Model, Part, Repairs, SourceMaterial},
     samples,
 };
+
+pub(super) const ALL_DEGENERATE: &str = "every triangle is degenerate";
 
 /// Peak memory for loading: every attribute, with `f64` positions, held twice while lists are concatenated.
 pub(super) fn load_memory(size: MeshSize) -> u64 {
@@ -30,42 +36,16 @@ pub(super) fn job_memory(size: MeshSize) -> u64 {
     estimate_build_memory(size.triangles, size.vertices).max(load_memory(size))
 }
 
-/// The bounds and precision that fix one origin and grid for all parts of a model, so that a shared vertex decodes to
-/// the same position in each.
-#[derive(Clone, Copy)]
-pub(super) struct SharedGrid {
-    bounds: Bounds,
-    precision: f64,
-}
-
-impl SharedGrid {
-    /// The grid that `part` would get on its own. `None` for a degenerate part, which would force the finest possible
-    /// grid on the others.
-    pub fn of(part: &Part) -> Result<Option<Self>, JobError> {
-        let mut loaded = part.load()?;
-        if loaded.is_degenerate() {
-            return Ok(None);
-        }
-        let bounds = loaded.bounds();
-        loaded.recentre(bounds.origin());
-        Ok(Some(Self { bounds, precision: default_precision(&loaded.mesh) }))
-    }
-
-    pub fn union(self, other: Self) -> Self {
-        Self { bounds: self.bounds.union(other.bounds), precision: self.precision.min(other.precision) }
-    }
-
-    /// The finest of the parts' precisions, limited so that the grid still reaches the farthest part.
-    fn precision(self) -> f64 {
-        let origin = self.bounds.origin();
-        let reach = (self.bounds.min - origin).abs().max((self.bounds.max - origin).abs()).max_element();
-        self.precision.max(reach / f64::from(1 << 26))
-    }
-}
-
 /// The result of converting a part that loaded without error.
 pub(super) enum Outcome {
-    Stored(Box<Stored>),
+    Stored {
+        containers: Vec<Stored>,
+        /// What of a merged part failed to load.
+        failures: Vec<Failure>,
+        /// The sources of what it left out as degenerate.
+        skipped: Vec<String>,
+        repaired: Repairs,
+    },
     /// It has only degenerate triangles. Holds the message.
     Degenerate(String),
     /// The folder cannot be written, which ends the conversion.
@@ -84,8 +64,23 @@ pub(super) struct Stored {
     pub report: BuildReport,
     /// Whether an earlier run had built it.
     pub up_to_date: bool,
-    pub failures: Vec<Failure>,
-    pub repairs: Repairs,
+    pub slot_members: Vec<u32>,
+}
+
+/// What all containers of a part are built with.
+struct PartSettings<'a> {
+    name: &'a str,
+    options: &'a BuildOptions,
+    alpha: &'a PartAlpha<'a>,
+    solid_slots: &'a [u16],
+    may_flip: bool,
+    on_progress: &'a (dyn Fn(u64) + Sync),
+}
+
+/// Why a mesh gave no container.
+pub(super) enum Unstored {
+    Build(BuildError),
+    Write(ConvertError),
 }
 
 pub(super) struct PartConverter<'a> {
@@ -122,72 +117,112 @@ impl<'a> PartConverter<'a> {
     ) -> Result<Outcome, JobError> {
         let mut loaded = part.load()?;
         self.textures.add_coverage(part, &loaded);
-        if !self.has_textures {
-            (loaded.mesh.tangents, loaded.mesh.second_uvs) = (Vec::new(), Vec::new());
-        }
-        let mut alpha = PartAlpha::new(&loaded.materials, self.textures);
-        let solid_slots = if self.keep_alpha { Vec::new() } else { alpha.classify(&mut loaded) };
+        let (alpha, solid_slots) = self.classify(&mut loaded);
+        let (failures, repaired) = (take(&mut loaded.failures), take(&mut loaded.repairs));
+        let skipped = take(&mut loaded.degenerate);
         // If some parts of a merge failed and the rest is degenerate, report a failure instead of skipping it.
-        let lost = loaded.failures.first().map(|lost| format!("the rest is degenerate, and this failed: {lost}"));
+        let lost = failures.first().map(|lost| format!("the rest is degenerate, and this failed: {lost}"));
         let degenerate = |cause: String| match lost {
             Some(lost) => Err(JobError::Failed(lost)),
             None => Ok(Outcome::Degenerate(cause)),
         };
         if loaded.is_degenerate() {
-            return degenerate("every triangle is degenerate".into());
+            return degenerate(ALL_DEGENERATE.into());
         }
         reservation.grow_to(job_memory(loaded.size()))?;
+        let (name, may_flip) = (&model.name, part.may_flip);
+        let settings = PartSettings { name, options, alpha: &alpha, solid_slots: &solid_slots, may_flip, on_progress };
         let origin = grid.map_or_else(|| loaded.bounds(), |grid| grid.bounds).origin();
-        loaded.recentre(origin);
-        let mut options = *options;
-        options.precision = options.precision.or(grid.map(SharedGrid::precision));
+        let stored = match self.store(loaded, origin, grid.map(SharedGrid::precision), &settings) {
+            Err(Unstored::Build(BuildError::PartTooSmall { .. })) => {
+                // The builder has consumed the mesh, and splitting it takes copies.
+                reservation.grow_to(job_memory(part.size).saturating_add(load_memory(part.size)))?;
+                let mut whole = part.load()?;
+                self.classify(&mut whole);
+                store_in_regions(whole, |region, origin| self.store(region, origin, None, &settings))
+            }
+            stored => stored.map(|stored| vec![stored]),
+        };
+        match stored {
+            Ok(containers) => Ok(Outcome::Stored { containers, failures, skipped, repaired }),
+            Err(Unstored::Build(error @ BuildError::AllDegenerate { .. })) => degenerate(error.to_string()),
+            Err(Unstored::Build(error)) => Err(error.into()),
+            Err(Unstored::Write(error)) => Ok(Outcome::WriteFailed(error)),
+        }
+    }
 
+    /// Drops what will not be drawn. Returns the part's alpha, and the slots whose materials become opaque.
+    fn classify(&self, loaded: &mut LoadedPart) -> (PartAlpha<'a>, Vec<u16>) {
+        if !self.has_textures {
+            (loaded.mesh.tangents, loaded.mesh.second_uvs) = (Vec::new(), Vec::new());
+        }
+        let mut alpha = PartAlpha::new(&loaded.materials, self.textures);
+        let solid_slots = if self.keep_alpha { Vec::new() } else { alpha.classify(loaded) };
+        (alpha, solid_slots)
+    }
+
+    /// Builds one container, unless it is up to date, and stores it.
+    fn store(
+        &self,
+        mut loaded: LoadedPart,
+        origin: DVec3,
+        default_precision: Option<f64>,
+        settings: &PartSettings,
+    ) -> Result<Stored, Unstored> {
+        let &PartSettings { name, options, alpha, solid_slots, may_flip, on_progress } = settings;
+        let residuals = loaded.recentre(origin);
         let opacity = |layout: &_, corners| alpha.opacity(layout, corners);
         let image_sides = self.textures.image_sides(&loaded.materials);
-        let hints = MaterialHints { image_sides, opacity: if alpha.is_opaque() { None } else { Some(&opacity) } };
-        let key = self.key(&loaded.mesh, &format!("{options:?} {image_sides:?} {}", alpha.fingerprint()));
+        let slots = slot_materials(&loaded.materials, solid_slots);
+        let settings = (options, image_sides, alpha.fingerprint(), &slots, default_precision, may_flip);
+        let key = self.key(&loaded.mesh, &residuals, &format!("{settings:?}"));
+        let opacity = if alpha.is_opaque() { None } else { Some(&opacity as _) };
+        let hints = BuildHints {
+            image_sides,
+            opacity,
+            slots: Slots(&slots),
+            residuals: &residuals,
+            default_precision,
+            may_flip,
+        };
         let (bytes, report, found_in) = match self.journal.find(key) {
             Some((entry, bytes)) => (bytes, entry.report, Some(entry.file)),
-            None => match build_with_hints(loaded.mesh, &options, hints, on_progress) {
-                Err(error @ BuildError::AllDegenerate { .. }) => return degenerate(error.to_string()),
-                built => built.map(|built| (built.bytes, built.report, None))?,
-            },
-        };
-        let content_id = Head::parse(&bytes)?.content_id;
-        let file = container_name(&model.name, content_id);
-        let known = self.journal.wrote_earlier(&file);
-        let store = || {
-            if found_in.as_ref() != Some(&file) {
-                let is_ours =
-                    |found: &[u8]| known || Head::parse(found).is_ok_and(|head| head.content_id == content_id);
-                self.folder.store(&file, &bytes, is_ours)?;
+            None => {
+                let built = build_with_hints(loaded.mesh, options, hints, on_progress).map_err(Unstored::Build)?;
+                (built.bytes, built.report, None)
             }
-            if found_in.is_none() || !known { self.journal.record(key, &file, &bytes, &report) } else { Ok(()) }
         };
-        if let Err(error) = store() {
-            return Ok(Outcome::WriteFailed(error));
+        let content_id = Head::parse(&bytes).map_err(|error| Unstored::Build(error.into()))?.content_id;
+        let file = container_name(name, content_id);
+        let known = self.journal.wrote_earlier(&file);
+        if found_in.as_ref() != Some(&file) {
+            let is_ours = |found: &[u8]| known || Head::parse(found).is_ok_and(|head| head.content_id == content_id);
+            self.folder.store(&file, &bytes, is_ours).map_err(Unstored::Write)?;
         }
-        Ok(Outcome::Stored(Box::new(Stored {
+        if found_in.is_none() || !known {
+            self.journal.record(key, &file, &bytes, &report).map_err(Unstored::Write)?;
+        }
+        Ok(Stored {
             file,
             content_id,
             origin,
             materials: loaded.materials,
-            solid_slots,
+            solid_slots: solid_slots.to_vec(),
             report,
             up_to_date: known && found_in.is_some(),
-            failures: loaded.failures,
-            repairs: loaded.repairs,
-        })))
+            slot_members: loaded.slot_members,
+        })
     }
 
     /// `settings` describes the builder's other inputs.
-    fn key(&self, mesh: &Mesh, settings: &str) -> ContentId {
+    fn key(&self, mesh: &Mesh, residuals: &[[f32; 3]], settings: &str) -> ContentId {
         use bytemuck::cast_slice as bytes;
         let Mesh { positions, normals, uvs, second_uvs, tangents, colors, triangles, slots } = mesh;
         let mut hash = self.builder.clone();
         for list in [
             settings.as_bytes(),
             bytes(positions),
+            bytes(residuals),
             bytes(normals),
             bytes(uvs),
             bytes(second_uvs),
@@ -201,4 +236,15 @@ impl<'a> PartConverter<'a> {
         }
         ContentId(hash.digest128())
     }
+}
+
+fn slot_materials(materials: &[SourceMaterial], solid_slots: &[u16]) -> Vec<SlotMaterial> {
+    let mut table = MaterialTable::default();
+    let describe = |(slot, material): (usize, &SourceMaterial)| SlotMaterial {
+        id: table.index_of(material),
+        is_opaque: material.transmission == 0.0
+            && (material.alpha_mode == AlphaMode::Opaque || solid_slots.contains(&(slot as u16))),
+        is_double_sided: material.double_sided,
+    };
+    materials.iter().enumerate().map(describe).collect()
 }

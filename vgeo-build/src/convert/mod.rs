@@ -15,25 +15,29 @@
 
 mod camera;
 mod error;
+mod exclusion;
 mod folder;
 mod job;
+mod joining;
 mod journal;
 mod options;
 mod pipeline;
 mod progress;
+mod regions;
 mod report;
 mod rounding;
 mod scene;
 mod scene_options;
 mod scene_textures;
 mod schedule;
+mod shared_grid;
 mod textures;
 
 pub use error::ConvertError;
 pub use options::{ConvertOptions, Lighting, Shard, default_memory};
 pub use pipeline::{Converted, convert};
 pub use progress::Progress;
-pub use report::{GeometryReport, InstanceReport, Report, TextureReport};
+pub use report::{GeometryReport, InstanceReport, MemberReport, Report, TextureReport};
 pub use scene::{SceneSummary, write_scene};
 pub use scene_options::{Exclusion, SceneOptions};
 pub use vgeo_format::largest_stretch;

@@ -27,6 +27,9 @@ pub struct ConvertOptions {
     /// Whether masked and blended materials stay as they are. Otherwise their solid triangles become opaque, and their
     /// clear ones are left out.
     pub keep_alpha: bool,
+    /// Whether each part becomes a container of its own. Otherwise a model's parts are joined, as are imported models
+    /// that continue one surface or lie closely over one another.
+    pub split: bool,
 }
 
 /// Which materials show their colours as they are, with no light on them.
@@ -65,6 +68,7 @@ impl Default for ConvertOptions {
             textures: true,
             lighting: Lighting::Auto,
             keep_alpha: false,
+            split: false,
         }
     }
 }

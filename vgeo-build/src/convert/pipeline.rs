@@ -1,20 +1,22 @@
 //! The conversion: select this shard's parts, choose each model's grid, build the containers and then the
 //! textures, and write the report and the scene.
 
-use std::{collections::BTreeMap, convert::Infallible, fs, path::Path};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use glam::DAffine3;
 use vgeo_format::{Camera, ContentId, Manifest, Material};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
-    ConvertError, ConvertOptions, GeometryReport, InstanceReport, Progress, Report, SceneSummary, Shard,
+    ConvertError, ConvertOptions, GeometryReport, InstanceReport, MemberReport, Progress, Report, SceneSummary, Shard,
     folder::{self, Folder},
-    job::{Outcome, PartConverter, SharedGrid, Stored, job_memory, load_memory},
+    job::{ALL_DEGENERATE, Outcome, PartConverter, Stored, job_memory, load_memory},
+    joining,
     journal::Journal,
     progress::ProgressCounter,
     scene, scene_options,
     schedule::{Budget, Event},
+    shared_grid::choose_shared_grids,
     textures::TextureTable,
 };
 use crate::{
@@ -52,11 +54,15 @@ struct Job<'a> {
 /// that [`write_scene`](super::write_scene) last gave the folder's scene are applied again. An error leaves the
 /// folder's report and scene as they were.
 pub fn convert(
-    plan: ConversionPlan,
+    mut plan: ConversionPlan,
     folder: &Path,
     options: &ConvertOptions,
     mut on_progress: impl FnMut(Progress),
 ) -> Result<Converted, ConvertError> {
+    let budget = Budget { memory: options.memory, shared: plan.shared_bytes };
+    if !options.split {
+        joining::join(&mut plan, budget);
+    }
     let jobs = jobs_of_shard(&plan, options.shard.unwrap_or(Shard::WHOLE));
     let counter = ProgressCounter::new(jobs.iter().map(|job| job.part.size.triangles));
     on_progress(counter.read(&plan.failures));
@@ -75,11 +81,10 @@ pub fn convert(
     let journal = Journal::open(&folder, &writer)?;
     folder.remove_partial_files()?;
 
-    let budget = Budget { memory: options.memory, shared: plan.shared_bytes };
     let mut textures = TextureTable::new(&plan, options, budget, || on_progress(counter.read(&[])));
     textures.read_alpha_maps(jobs.iter().map(|job| job.part), || on_progress(counter.read(&[])));
     let converter = PartConverter::new(&folder, &journal, &textures, options);
-    let grids = choose_shared_grids(&plan.models, &jobs, budget);
+    let grids = choose_shared_grids(&plan.models, jobs.iter().map(|job| job.model), budget);
     let build_options: Vec<_> = plan.models.iter().map(|model| in_object_units(&options.build, model)).collect();
     let mut report = empty_report(&plan, options, &textures);
     let mut image_failures = BTreeMap::new();
@@ -99,20 +104,27 @@ pub fn convert(
             if let Event::Finished(number, result) = event {
                 let job = &jobs[number];
                 match result {
-                    Ok(Outcome::Stored(mut stored)) => {
-                        up_to_date += usize::from(stored.up_to_date);
-                        failed = std::mem::take(&mut stored.failures);
-                        repairs.merge(&stored.repairs);
-                        let model = &plan.models[job.model];
-                        let materials = textures.bind(
-                            std::mem::take(&mut stored.materials),
-                            &stored.solid_slots,
-                            &mut image_failures,
-                        );
-                        report.geometries.push(describe(job, model, *stored, materials, options.world_from_source()));
+                    Ok(Outcome::Stored { containers, failures, skipped, repaired }) => {
+                        let skipped = skipped.into_iter().map(|source| Failure::new(source, ALL_DEGENERATE));
+                        degenerate.extend((0..).map(|within_part| (job.index, within_part)).zip(skipped));
+                        failed = failures;
+                        repairs.merge(&repaired);
+                        for mut stored in containers {
+                            up_to_date += usize::from(stored.up_to_date);
+                            let materials = std::mem::take(&mut stored.materials);
+                            let materials = textures.bind(materials, &stored.solid_slots, &mut image_failures);
+                            let model = &plan.models[job.model];
+                            report.geometries.push(describe(
+                                job,
+                                model,
+                                stored,
+                                materials,
+                                options.world_from_source(),
+                            ));
+                        }
                     }
                     Ok(Outcome::Degenerate(cause)) => {
-                        degenerate.insert(job.index, Failure::new(&job.part.source, cause));
+                        degenerate.insert((job.index, 0), Failure::new(&job.part.source, cause));
                     }
                     Ok(Outcome::WriteFailed(error)) => return Err(error),
                     Err(cause) => failed.push(Failure::new(&job.part.source, cause)),
@@ -140,6 +152,8 @@ pub fn convert(
     report.notes.extend(degenerate.values().next().map(|Failure { source, .. }| {
         format!("geometries of only degenerate triangles skipped: {}; the first is {source}", degenerate.len())
     }));
+    let flipped: u64 = report.geometries.iter().map(|geometry| geometry.build.flipped_triangles).sum();
+    report.notes.extend((flipped > 0).then(|| format!("faces turned to agree with their neighbours: {flipped}")));
     let textures_up_to_date =
         textures.convert(&folder, &journal, &mut report, image_failures, |texels_done, texels| {
             on_progress(Progress { texels, texels_done, ..counter.read(&[]) });
@@ -167,28 +181,6 @@ fn jobs_of_shard(plan: &ConversionPlan, shard: Shard) -> Vec<Job<'_>> {
     let weights: Vec<u64> = parts.clone().map(|(_, part)| part.size.triangles.saturating_add(JOB_OVERHEAD)).collect();
     let owned = shard.owns(&weights);
     parts.enumerate().map(|(index, (model, part))| Job { index, model, part }).filter(|job| owned[job.index]).collect()
-}
-
-/// Chooses a shared grid for each model that has several parts, at least one of them in `jobs`. This loads all the
-/// model's parts and drops them again: loading is cheap compared with building, and they may not fit in memory
-/// together. A part that fails here fails again when it is built, and is reported then.
-fn choose_shared_grids(models: &[Model], jobs: &[Job], budget: Budget) -> Vec<Option<SharedGrid>> {
-    let mut wanted: Vec<usize> = jobs.iter().map(|job| job.model).filter(|&at| models[at].parts.len() > 1).collect();
-    wanted.dedup();
-    let parts: Vec<_> = wanted.iter().flat_map(|&at| models[at].parts.iter().map(move |part| (at, part))).collect();
-    let mut grids: Vec<Option<SharedGrid>> = vec![None; models.len()];
-    let Ok(()) = budget.run(
-        parts.iter().map(|(_, part)| load_memory(part.size)).zip(0..),
-        |job, _| SharedGrid::of(parts[job].1),
-        |event| {
-            if let Event::Finished(job, Ok(Some(grid))) = event {
-                let all = &mut grids[parts[job].0];
-                *all = Some(all.map_or(grid, |all| all.union(grid)));
-            }
-            Ok::<_, Infallible>(())
-        },
-    );
-    grids
 }
 
 /// Converts the options' distances to object units, dividing by the largest scale of any placement.
@@ -237,7 +229,16 @@ fn describe(
     world_from_source: DAffine3,
 ) -> GeometryReport {
     let model_from_container = DAffine3::from_translation(stored.origin);
-    let instances = model.placements.iter().map(|placement| InstanceReport {
+    let names = if job.part.members.len() > 1 { &job.part.members[..] } else { &[] };
+    let mut members =
+        Vec::from_iter(names.iter().map(|names| MemberReport { mesh: names.mesh.clone(), slots: vec![] }));
+    for (slot, &member) in (0..=u16::MAX).zip(&stored.slot_members) {
+        if let Some(member) = members.get_mut(member as usize) {
+            member.slots.push(slot);
+        }
+    }
+    let instances = model.placements.iter().enumerate().map(|(index, placement)| InstanceReport {
+        member_nodes: names.iter().filter_map(|names| names.nodes.get(index).cloned()).collect(),
         node: placement.node.clone(),
         matrix: (world_from_source * placement.world_from_object * model_from_container).to_cols_array(),
     });
@@ -250,6 +251,7 @@ fn describe(
         origin: stored.origin.into(),
         build: stored.report,
         materials,
+        members,
         instances: instances.collect(),
     }
 }

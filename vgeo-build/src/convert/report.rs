@@ -52,7 +52,7 @@ pub struct TextureReport {
 /// One container and its instances.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GeometryReport {
-    /// Its index among the geometries of all shards.
+    /// Its part's index among those of all shards. A part that no one grid can hold gives several containers.
     pub index: usize,
     /// The source mesh's name.
     pub name: String,
@@ -69,6 +69,9 @@ pub struct GeometryReport {
     pub build: BuildReport,
     /// A material for each slot. Its textures are named by [`TextureReport::index`].
     pub materials: Vec<Material>,
+    /// The meshes that it was joined from, if there are several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<MemberReport>,
     /// Its instances.
     pub instances: Vec<InstanceReport>,
 }
@@ -80,6 +83,18 @@ pub struct InstanceReport {
     pub node: String,
     /// World from object, column by column: the X, Y and Z axes, then the translation.
     pub matrix: [f64; 12],
+    /// The source node's name for each of its geometry's [`members`](GeometryReport::members).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub member_nodes: Vec<String>,
+}
+
+/// One of the source meshes that a container was joined from.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct MemberReport {
+    /// The mesh's name.
+    pub mesh: String,
+    /// The slots of its triangles.
+    pub slots: Vec<u16>,
 }
 
 impl Report {

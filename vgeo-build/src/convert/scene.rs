@@ -10,11 +10,11 @@ use std::{
 };
 
 use rayon::prelude::*;
-use vgeo_format::{ContentId, Geometry, Head, HeadsFile, Instance, MAX_HEAD_BYTES, Manifest};
+use vgeo_format::{ContentId, Geometry, Head, HeadsFile, Instance, MAX_HEAD_BYTES, Manifest, Material, Member};
 
 use super::{
-    ConvertError, Exclusion, GeometryReport, InstanceReport, Report, SceneOptions, Shard, camera, folder::Folder,
-    rounding, scene_options, scene_textures::SceneTextures,
+    ConvertError, GeometryReport, InstanceReport, Report, SceneOptions, Shard, camera, exclusion::exclude,
+    folder::Folder, rounding, scene_options, scene_textures::SceneTextures,
 };
 use crate::plan::{Failure, MaterialTable, PartError};
 
@@ -37,7 +37,7 @@ pub struct SceneSummary {
     pub texture_bytes: u64,
     /// Its instances.
     pub instances: usize,
-    /// How many instances were excluded.
+    /// How many instances were excluded, wholly or in part.
     pub excluded: usize,
     /// The exclusion globs that matched nothing.
     pub unmatched_exclusions: Vec<String>,
@@ -83,12 +83,30 @@ impl PreparedScene {
 }
 
 /// A geometry that goes into the scene.
-struct Listed<'a> {
-    geometry: &'a GeometryReport,
+#[derive(Clone)]
+pub(super) struct Listed<'a> {
+    pub geometry: &'a GeometryReport,
     conversion: ContentId,
     /// The container's path, relative to the manifest's folder.
     file: String,
-    instances: Vec<&'a InstanceReport>,
+    pub instances: Vec<&'a InstanceReport>,
+    /// The slots that are excluded from all these instances.
+    pub hidden_slots: BTreeSet<u16>,
+}
+
+impl Listed<'_> {
+    /// The members of one of its instances that are not excluded. `index` is that instance's in the manifest.
+    fn members(&self, instance: &InstanceReport, index: u32) -> impl Iterator<Item = Member> {
+        let members = self.geometry.members.iter().zip(&instance.member_nodes);
+        members.filter(|(member, _)| member.slots.iter().any(|slot| !self.hidden_slots.contains(slot))).map(
+            move |(member, node)| Member {
+                instance: index,
+                node: node.clone(),
+                mesh: member.mesh.clone(),
+                slots: member.slots.clone(),
+            },
+        )
+    }
 }
 
 pub(super) fn prepare(
@@ -113,26 +131,31 @@ pub(super) fn prepare(
     let heads = read_heads(&listed, &folder)?;
 
     let (mut manifest, mut materials) = (Manifest::default(), MaterialTable::default());
-    for (Listed { geometry, conversion, file, instances }, (head, _)) in listed.into_iter().zip(&heads) {
-        let index = manifest.geometries.len() as u32;
-        let place = |instance: &InstanceReport| Instance {
-            geometry: index,
-            matrix: instance.matrix,
-            node: instance.node.clone(),
+    for (listed, (head, _)) in listed.iter().zip(&heads) {
+        let Listed { geometry, conversion, file, instances, hidden_slots } = listed;
+        let (index, mut name) = (manifest.geometries.len() as u32, geometry.name.clone());
+        for instance in instances {
+            let (first, mut node) = (manifest.members.len(), instance.node.clone());
+            manifest.members.extend(listed.members(instance, manifest.instances.len() as u32));
+            // The whole is named after its first member, and the manifest should not name what was excluded.
+            if let Some(member) = manifest.members.get(first).filter(|_| !hidden_slots.is_empty()) {
+                (node, name) = (member.node.clone(), member.mesh.clone());
+            }
+            manifest.instances.push(Instance { geometry: index, matrix: instance.matrix, node });
+        }
+        let material = |(slot, material): (usize, &Material)| match hidden_slots.contains(&(slot as u16)) {
+            true => materials.index_of(&Material::hidden()),
+            false => materials.index_of(&textures.bind(*conversion, material)),
         };
-        manifest.instances.extend(instances.into_iter().map(place));
+        let all_levels = [head.bounds.min, head.bounds.max].map(|corner| head.layout.position(corner.into()).into());
         manifest.geometries.push(Geometry {
-            name: geometry.name.clone(),
-            file,
+            name,
+            file: file.clone(),
             offset: 0,
             length: head.container_bytes,
             content_id: head.content_id,
-            bounds: [head.bounds.min, head.bounds.max].map(|corner| head.layout.position(corner.into()).into()),
-            materials: geometry
-                .materials
-                .iter()
-                .map(|material| materials.index_of(&textures.bind(conversion, material)))
-                .collect(),
+            bounds: geometry.build.bounds.unwrap_or(all_levels),
+            materials: geometry.materials.iter().enumerate().map(material).collect(),
         });
     }
     rounding::round_matrices(
@@ -216,8 +239,9 @@ fn list_geometries<'a>(
         textures.add_report(path, report, &prefix)?;
         let next_rank = ranks.len();
         let rank = *ranks.entry(report.conversion).or_insert(next_rank);
-        for geometry in &report.geometries {
-            match listed.entry((rank, geometry.index)) {
+        let of_parts = report.geometries.chunk_by(|a, b| a.index == b.index);
+        for (within_part, geometry) in of_parts.flat_map(|geometries| geometries.iter().enumerate()) {
+            match listed.entry((rank, geometry.index, within_part)) {
                 Entry::Vacant(entry) => {
                     let file = format!("{prefix}{}", geometry.file);
                     entry.insert(Listed {
@@ -225,6 +249,7 @@ fn list_geometries<'a>(
                         conversion: report.conversion,
                         file,
                         instances: geometry.instances.iter().collect(),
+                        hidden_slots: BTreeSet::new(),
                     });
                 }
                 Entry::Occupied(entry) => {
@@ -241,30 +266,6 @@ fn list_geometries<'a>(
         }
     }
     Ok(listed.into_values().collect())
-}
-
-fn exclude(listed: &mut Vec<Listed>, exclusions: &[Exclusion], summary: &mut SceneSummary) {
-    let matching = |name: &str| Vec::from_iter((0..exclusions.len()).filter(|&at| exclusions[at].matches(name)));
-    let mut used = BTreeSet::new();
-    listed.retain_mut(|Listed { geometry, instances, .. }| {
-        // Single slots cannot be removed, so exclude by material only if all materials match.
-        let by_material: Vec<_> = geometry.materials.iter().map(|material| matching(&material.name)).collect();
-        let mut whole = matching(&geometry.name);
-        if by_material.iter().all(|matches| !matches.is_empty()) {
-            whole.extend(by_material.concat());
-        }
-        instances.retain(|instance| {
-            let by_node = matching(&instance.node);
-            let kept = whole.is_empty() && by_node.is_empty();
-            used.extend(by_node);
-            summary.excluded += usize::from(!kept);
-            kept
-        });
-        used.extend(whole);
-        !instances.is_empty()
-    });
-    let unmatched = exclusions.iter().enumerate().filter(|(at, _)| !used.contains(at));
-    summary.unmatched_exclusions = unmatched.map(|(_, exclusion)| exclusion.clone().into()).collect();
 }
 
 /// Reads each container's head, and returns it both parsed and as bytes.

@@ -19,7 +19,7 @@ pub struct SceneOptions {
     pub camera: Option<Camera>,
     /// Replaces the source's direction toward the sun.
     pub sun: Option<[f64; 3]>,
-    /// Leaves out the instances whose node, whose mesh, or all of whose materials have a name that one of these matches.
+    /// Leaves out the triangles whose node, mesh or material has a name that one of these matches.
     pub exclude: Vec<Exclusion>,
 }
 

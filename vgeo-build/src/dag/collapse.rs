@@ -8,20 +8,17 @@
 //! meshopt's simplifier was rejected. It sorts all edges again in each of several passes, and its single error value
 //! mixes distance with attribute error, so it cannot be calibrated.
 
-use glam::{IVec3, Vec3A};
-use vgeo_format::{GridBox, Layout, MAX_CLUSTER_TRIANGLES, Vertex, decode_normal};
+use glam::Vec3A;
+use vgeo_format::{MAX_CLUSTER_TRIANGLES, Vertex, decode_normal};
 
-use super::components::Components;
 use super::fans::{Corner, Fans};
-use super::opacity::Opacity;
+use super::normals::NormalFit;
 use super::patch::Patch;
 use super::quadric::Quadrics;
+use super::queue::Queue;
+use super::simplify::MeshFacts;
 use super::thinning::Thinning;
-use crate::hints::TriangleOpacity;
-use crate::mesh::grid::round;
 
-/// A patch is scaled to this size, at which the eighth powers of lengths in the flip test fit an `f32`.
-const PATCH_SIZE: f32 = 4096.0;
 /// A triangle counts as flipped if the cosine between its old and new normals is at most this.
 const FLIP_COS: f32 = 0.25;
 /// The most neighbours to try for a collapse that flips no triangle.
@@ -32,21 +29,9 @@ const NONE: u32 = u32::MAX;
 const MISMATCH_SPREAD: f32 = 1.0 / 12.0;
 /// The farthest that restoring volume moves a point, as a fraction of the worst collapse's error.
 const MAX_SHIFT: f32 = 0.8;
-/// A point that moves is snapped to a coarser grid, which saves up to 40% of a level's bytes. The cell size is at most
-/// this fraction of the error, which is too little to increase the measured distance.
-const CELL_PER_ERROR: f32 = 0.5;
-/// The same limit for a loose component. Snapping widens it, which makes dropping it cost more at every later level.
-const LOOSE_CELL_PER_ERROR: f32 = 0.125;
-/// The cell size is also at most this many times the move, so that flat faces, and layers just above them, stay in
-/// place.
-const CELL_PER_SHIFT: f32 = 32.0;
-/// Groups with fewer triangles stay on the fine grid: they would save few bytes, and lose their shape sooner.
-const MIN_COARSENED_TRIANGLES: usize = 1200;
 /// The reported error is the worst collapse's RMS distance, scaled by the factors below. They are calibrated so that
 /// 99% of a cut lies within its error of the source, on smooth, rough, scanned and modelled meshes alike.
 ///
-/// This one applies to a group of one or two clusters, where a single collapse affects over 1% of the surface.
-const SMALL_GROUP_FACTOR: f32 = 1.2;
 /// At a sharp crease the mean underestimates the error, because a move along one side's planes adds no distance from
 /// those.
 const CREASE_FACTOR: f32 = 1.35;
@@ -56,110 +41,59 @@ const TRIANGLES_PER_IGNORED_CREASE: usize = 400;
 /// Attribute error is less visible than a moved silhouette, so the cost with attributes is scaled down.
 const ATTRIBUTE_FACTOR: f32 = 0.4;
 
-/// Simplifies the patch down to `target` triangles if it can, moving nothing out of `bounds`. Returns the error in
-/// grid steps.
+/// What collapsing leaves besides the patch's triangles. Lengths are in the units of the positions given.
+pub(super) struct Collapsed {
+    pub error: f32,
+    /// For each point, the move that restores its lost volume.
+    pub shifts: Vec<Vec3A>,
+    /// For each point, the one that it was collapsed onto, or itself.
+    pub successors: Vec<u32>,
+    /// The triangles that remain.
+    pub fans: Fans,
+}
+
+/// Collapses the patch down to `target` triangles if it can, and fits the remaining normals. It moves no point yet.
+///
+/// It goes on, a cluster at a time and down to half the target, while the error is below `free_error`.
 pub(super) fn collapse(
     patch: &mut Patch,
-    components: Option<&Components>,
-    layout: &Layout,
-    opacity: Option<TriangleOpacity>,
-    bounds: GridBox,
+    positions: &[Vec3A],
+    thinning: Option<&mut Thinning>,
+    mesh: &MeshFacts,
     target: usize,
-) -> f32 {
-    let own = GridBox::around(patch.vertices.iter().map(|vertex| vertex.position));
-    let scale = PATCH_SIZE / ((own.max - own.min).max_element().max(1) as u32).next_power_of_two() as f32;
-    let place = |position: IVec3| (position - own.min).as_vec3a() * scale;
-    let positions: Vec<Vec3A> = patch.vertices.iter().map(|vertex| place(vertex.position.into())).collect();
+    free_error: f32,
+) -> Collapsed {
     let fans = Fans::new(patch);
-    let triangles = patch.triangles.len();
     let mut collapser = Collapser {
-        creases: vec![0.0; 1 + triangles / TRIANGLES_PER_IGNORED_CREASE],
-        quadrics: Quadrics::new(patch, layout, &positions, &fans),
-        thinning: components.map(|components| {
-            let original = components.sort(patch, &patch.triangles);
-            Thinning::new(components, &positions, original, |indices| Opacity::of(patch, layout, opacity, indices))
-        }),
+        creases: vec![0.0; 1 + patch.triangles.len() / TRIANGLES_PER_IGNORED_CREASE],
+        quadrics: Quadrics::new(patch, mesh, positions, &fans),
+        normals: NormalFit::new(patch),
+        thinning,
         patch,
-        positions: &positions,
+        positions,
         fans,
         lost_volume: vec![0.0; positions.len()],
+        successors: (0..positions.len() as u32).collect(),
         worst: [0.0; 2],
         replacements: Vec::new(),
     };
-    collapser.run(target);
+    collapser.run(target, free_error);
 
     collapser.patch.triangles = collapser.fans.remaining();
-    let [shape_error, total_error] = [collapser.worst[0].max(collapser.creases[0]), collapser.worst[1]].map(f32::sqrt);
-    let mut error = shape_error.max(ATTRIBUTE_FACTOR * total_error);
-    let mut shifts = collapser.shifts(MAX_SHIFT * shape_error);
-    if let Some((thinning, components)) = collapser.thinning.zip(components) {
-        let remaining = components.sort(patch, &patch.triangles);
-        let opacity_of = |indices: &[u32]| Opacity::of(patch, layout, opacity, indices);
-        error = error.max(thinning.grow(&remaining, opacity_of, &mut shifts, [place(bounds.min), place(bounds.max)]));
-    }
-    let cell_error = if triangles < MIN_COARSENED_TRIANGLES { 0.0 } else { error / scale };
-    for (vertex, &point) in patch.vertices.iter_mut().zip(&patch.points) {
-        let shift = shifts[point as usize] * if patch.locked[point as usize] { 0.0 } else { scale.recip() };
-        let is_loose = components.is_some_and(|components| !components.of(point).locked);
-        let largest_cell = cell_error * if is_loose { LOOSE_CELL_PER_ERROR } else { CELL_PER_ERROR };
-        let cell = (CELL_PER_SHIFT * shift.length()).min(largest_cell);
-        vertex.position = moved(vertex.position.into(), shift, cell).max(bounds.min).min(bounds.max).into();
-    }
-    patch.drop_degenerate();
-    let factor = if triangles <= 2 * MAX_CLUSTER_TRIANGLES { SMALL_GROUP_FACTOR } else { 1.0 };
-    error / scale * factor
-}
-
-/// A position after a shift, on the coarsest grid whose step is a power of two and at most `cell`.
-fn moved(position: IVec3, shift: Vec3A, cell: f32) -> IVec3 {
-    let bits = (cell as u32).clamp(1, 1 << 28).ilog2() as i32;
-    let (coarse, rest) = (position >> bits, position & ((1 << bits) - 1));
-    let cells = (rest.as_vec3a() + shift) / (1 << bits) as f32;
-    coarse
-        .saturating_add(IVec3::from(cells.to_array().map(|cells| round(cells.into()))))
-        .saturating_mul(IVec3::splat(1 << bits))
-}
-
-/// A bucket queue of points, ordered by cost to within an eighth. Costs only rise, so they are updated lazily: a point
-/// is re-evaluated when it is popped, not whenever a neighbour changes.
-struct Queue {
-    first: [u32; 2048],
-    next: Vec<u32>,
-    current: usize,
-}
-
-impl Queue {
-    fn bucket(cost: f32) -> usize {
-        (cost.to_bits() >> 20) as usize % 2048
-    }
-
-    fn push(&mut self, point: u32, cost: f32) {
-        self.next[point as usize] = std::mem::replace(&mut self.first[Self::bucket(cost)], point);
-    }
-
-    fn is_in_current_bucket(&self, cost: f32) -> bool {
-        Self::bucket(cost) <= self.current
-    }
-
-    /// The lowest cost of the current bucket.
-    fn cost(&self) -> f32 {
-        f32::from_bits((self.current as u32) << 20)
-    }
-
-    fn pop(&mut self) -> Option<u32> {
-        self.current += self.first[self.current..].iter().position(|&point| point != NONE)?;
-        let point = self.first[self.current];
-        self.first[self.current] = self.next[point as usize];
-        Some(point)
-    }
+    let (error, shifts) = (collapser.error_so_far(), collapser.shifts(MAX_SHIFT * collapser.shape_error()));
+    let Collapser { patch, normals, successors, fans, .. } = collapser;
+    normals.apply(patch, positions);
+    Collapsed { error, shifts, successors, fans }
 }
 
 struct Collapser<'a, 'b> {
     patch: &'b mut Patch,
-    positions: &'a [Vec3A],
-    thinning: Option<Thinning<'a>>,
+    positions: &'b [Vec3A],
+    thinning: Option<&'b mut Thinning<'a>>,
     fans: Fans,
     quadrics: Quadrics,
+    normals: NormalFit,
+    successors: Vec<u32>,
     /// Six times the volume that each point has to restore.
     lost_volume: Vec<f32>,
     /// The largest costs so far: geometric, and with attributes.
@@ -171,18 +105,40 @@ struct Collapser<'a, 'b> {
 }
 
 impl Collapser<'_, '_> {
-    fn run(&mut self, target: usize) {
-        let mut queue = self.initial_queue();
-        let mut scratch = self.fans.scratch();
+    fn run(&mut self, target: usize, free_error: f32) {
+        let (mut queue, mut scratch) = (self.initial_queue(), self.fans.scratch());
+        let mut current = target;
+        loop {
+            self.run_down_to(current, &mut queue, &mut scratch);
+            current = current.saturating_sub(MAX_CLUSTER_TRIANGLES);
+            if 2 * current < target || current < MAX_CLUSTER_TRIANGLES || self.error_so_far() >= free_error {
+                return;
+            }
+        }
+    }
+
+    fn shape_error(&self) -> f32 {
+        self.worst[0].max(self.creases[0]).sqrt()
+    }
+
+    fn error_so_far(&self) -> f32 {
+        let of_drops = self.thinning.as_ref().map_or(0.0, |thinning| thinning.error());
+        self.shape_error().max(ATTRIBUTE_FACTOR * self.worst[1].sqrt()).max(self.normals.error()).max(of_drops)
+    }
+
+    fn run_down_to(&mut self, target: usize, queue: &mut Queue, scratch: &mut [Corner]) {
         while self.fans.alive > target {
             let next = queue.pop();
             if let Some(thinning) = &mut self.thinning {
                 let limit = if next.is_some() { queue.cost().sqrt() } else { f32::INFINITY };
                 while self.fans.alive > target && thinning.drop_within(limit, &mut self.fans) {}
             }
-            let Some(point) = next.filter(|_| self.fans.alive > target) else { break };
-            let count = self.fans.gather(point, &mut scratch);
-            self.collapse_or_requeue(point, &scratch[..count], &mut queue);
+            let Some(point) = next else { break };
+            if self.fans.alive <= target {
+                return queue.push(point, queue.cost());
+            }
+            let count = self.fans.gather(point, scratch);
+            self.collapse_or_requeue(point, &scratch[..count], queue);
         }
     }
 
@@ -244,7 +200,7 @@ impl Collapser<'_, '_> {
     /// The vertices at the two ends of the edge to `to`, in each triangle beside it.
     fn ends(&self, to: u32, fan: &[Corner]) -> impl Iterator<Item = (u32, u32)> {
         let beside = fan.iter().filter(move |corner| corner.next == to || corner.previous == to);
-        beside.map(move |corner| (corner.vertex, self.fans.vertex_at(corner, to)))
+        beside.map(move |corner| (corner.vertex, corner.vertex_at(to)))
     }
 
     fn cost(&self, from: u32, to: u32) -> f32 {
@@ -261,7 +217,7 @@ impl Collapser<'_, '_> {
                 costs[from as usize] = costs[from as usize].min(self.cost(from, to).to_bits());
             }
         }
-        let mut queue = Queue { first: [NONE; 2048], next: vec![NONE; costs.len()], current: 0 };
+        let mut queue = Queue::new(costs.len());
         for (point, (&cost, &locked)) in (0..).zip(costs.iter().zip(&self.patch.locked)) {
             if cost != NONE && !locked {
                 queue.push(point, f32::from_bits(cost));
@@ -321,6 +277,8 @@ impl Collapser<'_, '_> {
             quadrics[target].absorb(moved, step);
         }
         let share = (self.lost_volume[source] - normal.dot(step)) / fan.len() as f32;
+        self.successors[source] = to;
+        self.normals.collapse(from, to, fan, normal, self.positions, &self.fans);
         let smooth = self.is_smooth(from, to);
         if !smooth {
             let mut replacements = std::mem::take(&mut self.replacements);
@@ -331,6 +289,8 @@ impl Collapser<'_, '_> {
         for corner in fan {
             self.lost_volume[corner.next as usize] += share;
             let vertex = if smooth { to } else { self.replacement(corner.vertex, to) };
+            self.patch.surroundings[vertex as usize].is_hidden &=
+                self.patch.surroundings[corner.vertex as usize].is_hidden;
             self.fans.move_corner(corner, to, vertex);
         }
     }

@@ -25,6 +25,7 @@ impl Component {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Components {
     pub all: Vec<Component>,
     /// For each point, its component.
@@ -54,6 +55,13 @@ impl Components {
                 .for_each(|triangle| components.all[components.labels[triangle[0] as usize] as usize].triangles += 1);
             components
         })
+    }
+
+    /// Whether nearly all of the patch is many small components, as in foliage or gravel.
+    pub fn is_aggregate(&self) -> bool {
+        let small = self.all.iter().filter(|component| component.is_small()).map(|component| component.triangles);
+        self.all.len() >= 8
+            && 10 * small.sum::<usize>() >= 9 * self.all.iter().map(|each| each.triangles).sum::<usize>()
     }
 
     pub fn label(&self, point: u32) -> usize {

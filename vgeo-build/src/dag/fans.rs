@@ -6,20 +6,31 @@ use crate::hash::border_balance;
 const END: u32 = u32::MAX;
 
 /// One corner of a triangle, with the points that follow and precede it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Corner {
     /// The triangle's index times four, plus the corner's index within it.
     index: u32,
     pub vertex: u32,
     pub next: u32,
     pub previous: u32,
+    /// The vertices that its triangle has at those two points.
+    pub next_vertex: u32,
+    pub previous_vertex: u32,
+}
+
+impl Corner {
+    /// The vertex that its triangle has at `point`, which is one of the other two.
+    pub fn vertex_at(&self, point: u32) -> u32 {
+        if self.next == point { self.next_vertex } else { self.previous_vertex }
+    }
 }
 
 #[derive(Clone, Copy)]
 struct Triangle {
     /// The three points, and the first two again, so that finding a corner's neighbours needs no modulo.
     points: [u32; 5],
-    vertices: [u32; 3],
+    /// Their vertices, likewise.
+    vertices: [u32; 5],
     /// For each corner, the next in its point's list.
     links: [u32; 3],
     alive: bool,
@@ -46,7 +57,8 @@ impl Fans {
                 links[which] = std::mem::replace(&mut first[point], (4 * index + which) as u32);
                 balance[point] = balance[point].wrapping_add(border_balance(points[which + 1], points[which + 2]));
             }
-            Triangle { points, vertices, links, alive: true }
+            let [a, b, c] = vertices;
+            Triangle { points, vertices: [a, b, c, a, b], links, alive: true }
         };
         let triangles = patch.triangles.iter().enumerate().map(link).collect();
         let mut seams = vec![false; patch.points.len()];
@@ -75,7 +87,9 @@ impl Fans {
         std::iter::from_fn(move || {
             let (triangle, which) = (self.triangles.get(index as usize / 4)?, (index as usize % 4).min(2));
             let (next, previous) = (triangle.points[which + 1], triangle.points[which + 2]);
-            let corner = Corner { index, vertex: triangle.vertices[which], next, previous };
+            let (next_vertex, previous_vertex) = (triangle.vertices[which + 1], triangle.vertices[which + 2]);
+            let corner =
+                Corner { index, vertex: triangle.vertices[which], next, previous, next_vertex, previous_vertex };
             index = triangle.links[which];
             Some((corner, triangle.alive))
         })
@@ -100,13 +114,7 @@ impl Fans {
 
     /// A buffer that is large enough for any fan.
     pub fn scratch(&self) -> Vec<Corner> {
-        vec![Corner { index: END, vertex: 0, next: 0, previous: 0 }; self.triangles.len() + 1]
-    }
-
-    /// The vertex that a corner's triangle has at `point`, which is one of its other two.
-    pub fn vertex_at(&self, corner: &Corner, point: u32) -> u32 {
-        let which = corner.index as usize % 4 + if corner.next == point { 1 } else { 2 };
-        self.triangles[corner.index as usize / 4].vertices[which % 3]
+        vec![Corner::default(); self.triangles.len() + 1]
     }
 
     /// Moves a corner to `point`, where it becomes `vertex`. A triangle that has that point already is removed.
@@ -118,7 +126,7 @@ impl Fans {
         self.alive -= usize::from(!stays);
         (triangle.points[which], triangle.vertices[which]) = (point, vertex);
         // Update the repeated copy without a branch. The third point has none, so it is written twice.
-        triangle.points[[3, 4, 2][which]] = point;
+        (triangle.points[[3, 4, 2][which]], triangle.vertices[[3, 4, 2][which]]) = (point, vertex);
         let first = &mut self.first[point as usize];
         triangle.links[which] = *first;
         *first = if stays { corner.index } else { *first };
@@ -136,7 +144,7 @@ impl Fans {
     pub fn remaining(&self) -> Vec<[u32; 3]> {
         let (mut remaining, mut count) = (vec![[0; 3]; self.alive + 1], 0);
         for triangle in &self.triangles {
-            remaining[count] = triangle.vertices;
+            remaining[count] = [0, 1, 2].map(|corner| triangle.vertices[corner]);
             count += usize::from(triangle.alive);
         }
         remaining.truncate(count);

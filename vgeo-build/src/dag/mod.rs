@@ -3,35 +3,48 @@
 //! After Karis, Stubbe and Wihlidal, "Nanite: A Deep Dive". Each group is one task, from gathering its clusters to
 //! encoding them, so its data stays in cache and nothing that it does depends on the order of tasks.
 
+mod blend;
+mod clearance;
 mod clusterize;
 mod collapse;
 mod components;
 mod coverage;
+mod creases;
+mod exposure;
 mod fans;
+mod fusion;
 mod grouping;
+mod halve;
+mod hidden;
+mod normals;
 mod opacity;
 mod patch;
 mod quadric;
+mod queue;
+mod raster;
 mod shape;
+mod simplify;
 mod sphere;
+mod stitching;
+mod strands;
 mod thinning;
 mod vertex_clustering;
+mod voxels;
 
 use std::time::Duration;
 
 use rayon::prelude::*;
-use vgeo_format::{
-    DagGroup, GridBox, GroupEncoder, Layout, Lod, MAX_CLUSTER_TRIANGLES, MAX_GROUP_CLUSTERS, MAX_LEVELS,
-};
+use vgeo_format::{DagGroup, GroupEncoder, Lod, MAX_GROUP_CLUSTERS, MAX_LEVELS};
 use web_time::Instant;
 
-use crate::hints::TriangleOpacity;
+use crate::hints::BuildHints;
 use crate::mesh::prepared::PreparedMesh;
 use crate::{BuildError, LevelReport};
 use clusterize::clusterize;
 use components::Components;
 use grouping::SharedPoints;
 use patch::{Cluster, Patch};
+use simplify::MeshFacts;
 
 /// The target number of clusters in a group above level 0. A group may get a third more.
 const GROUP_CLUSTERS: usize = 24;
@@ -61,26 +74,27 @@ pub(crate) struct Dag {
 
 impl Dag {
     /// Builds all levels. `on_group` is called with the triangle count of each finished group.
-    pub fn build(
-        source: PreparedMesh,
-        opacity: Option<TriangleOpacity>,
-        on_group: OnGroup,
-    ) -> Result<Self, BuildError> {
-        Self::with_largest_group(source, opacity, MAX_TARGET_CLUSTERS, on_group)
+    pub fn build(source: PreparedMesh, hints: &BuildHints, on_group: OnGroup) -> Result<Self, BuildError> {
+        Self::with_largest_group(source, hints, MAX_TARGET_CLUSTERS, on_group)
     }
 
     fn with_largest_group(
         source: PreparedMesh,
-        opacity: Option<TriangleOpacity>,
+        hints: &BuildHints,
         largest_group: usize,
         on_group: OnGroup,
     ) -> Result<Self, BuildError> {
         let mut dag = Self::default();
         let mut level = Level {
             on_group,
-            opacity,
-            layout: source.layout(),
-            bounds: source.tolerances.bounds,
+            mesh: MeshFacts {
+                layout: source.layout(),
+                bounds: source.bounds(),
+                is_closed: source.is_closed,
+                spare_bits: source.snapped.spare_bits,
+                opacity: hints.opacity,
+                slots: hints.slots,
+            },
             number: 0,
             stalled: false,
             stalls: 0,
@@ -89,15 +103,18 @@ impl Dag {
         let first = (0..source.group_count()).into_par_iter().map_init(GroupEncoder::default, |encoder, index| {
             let mut patch = Patch::of_group(&source, index);
             let components = Components::new(&patch);
-            let sizes = clusterize(&mut patch, components.as_ref());
-            level.finish_group(encoder, Group { index, patch, components, finer: vec![None; sizes.len()], sizes }, &[])
+            let sizes = clusterize(&mut patch, components.as_ref(), &level.mesh);
+            let (finer, stitched) = (vec![None; sizes.len()], stitching::stitched(&patch, &source.stitches));
+            level.finish_group(encoder, Group { index, patch, components, finer, sizes, stitched }, &[])
         });
         let mut outcomes: Vec<Outcome> = first.collect();
+        // One connected surface hides little of itself.
+        let mut wants_exposure = source.has_several_components;
         drop(source);
 
         let (mut size, mut futile) = (0, 0);
         loop {
-            let clusters = dag.add_level(outcomes);
+            let mut clusters = dag.add_level(outcomes);
             if clusters.is_empty() {
                 return Ok(dag);
             }
@@ -106,6 +123,10 @@ impl Dag {
             futile = if size == largest_group && left > before - before / 100 { futile + 1 } else { 0 };
             if futile == MAX_FUTILE_LEVELS || dag.levels.len() == MAX_LEVELS {
                 return Err(BuildError::Tangled);
+            }
+            if wants_exposure && exposure::TRIANGLES.contains(&left) {
+                exposure::measure(&mut clusters, &level.mesh);
+                wants_exposure = false;
             }
             level.stalled = has_stalled(left, before);
             if level.stalled {
@@ -122,7 +143,8 @@ impl Dag {
                 let sizes = group.iter().map(|cluster| cluster.triangles.len()).collect();
                 let finer = group.into_iter().map(|cluster| Some(cluster.finer)).collect();
                 let (index, components) = (dag.groups.len() + index, Components::new(&patch));
-                level.finish_group(encoder, Group { index, patch, components, sizes, finer }, &dag.groups)
+                let group = Group { index, patch, components, sizes, finer, stitched: None };
+                level.finish_group(encoder, group, &dag.groups)
             });
             outcomes = next.collect();
         }
@@ -152,10 +174,7 @@ fn has_stalled(after: usize, before: usize) -> bool {
 /// What the groups of a level have in common.
 struct Level<'a> {
     on_group: OnGroup<'a>,
-    opacity: Option<TriangleOpacity<'a>>,
-    layout: Layout,
-    /// The source's box, which no level leaves.
-    bounds: GridBox,
+    mesh: MeshFacts<'a>,
     number: usize,
     /// Whether the last level stalled, and how many levels have.
     stalled: bool,
@@ -173,6 +192,8 @@ struct Group {
     /// For each cluster, how many of the patch's triangles it has, and the group that it was simplified from.
     sizes: Vec<usize>,
     finer: Vec<Option<u32>>,
+    /// At level 0, the patch with its cracks closed, if it has any, and the farthest that this moved a point.
+    stitched: Option<(Patch, f32)>,
 }
 
 /// A finished group, and the clusters that replace it: none for the root.
@@ -188,26 +209,35 @@ struct Outcome {
 impl Level<'_> {
     /// Encodes a group and simplifies it. `earlier` holds the groups of all finer levels.
     fn finish_group(&self, encoder: &mut GroupEncoder, group: Group, earlier: &[DagGroup]) -> Outcome {
-        let Group { index, patch, components, sizes, finer } = group;
+        let Group { index, patch, components, sizes, finer, stitched } = group;
         let start = Instant::now();
-        let encoded = encoder.encode(&self.layout, &patch.vertices, &patch.runs(&sizes));
+        let encoded = encoder.encode(&self.mesh.layout, &patch.vertices, &patch.runs(&sizes));
         let encoding = start.elapsed();
 
-        let triangles = patch.triangles.len();
-        let may_be_root = self.is_single_group && sizes.len() == 1;
-        let halved =
-            (!may_be_root || triangles > ROOT_TRIANGLES * 5 / 4).then(|| self.halve(&patch, components.as_ref()));
-        let halved = halved.filter(|(halved, _)| !(may_be_root && has_stalled(halved.triangles.len(), triangles)));
-
-        let step = self.layout.position_step() as f32;
+        let step = self.mesh.layout.position_step() as f32;
         let mut parts: Vec<Lod> = finer.iter().flatten().map(|&group| earlier[group as usize].lod).collect();
         parts.dedup();
         let drawn_error = parts.iter().fold(0f32, |error, part| error.max(part.error));
+
+        let triangles = patch.triangles.len();
+        let may_be_root = self.is_single_group && sizes.len() == 1;
+        let halved = (!may_be_root || triangles > ROOT_TRIANGLES * 5 / 4).then(|| match stitched {
+            Some((stitched, moved)) => {
+                let (halved, error) = self.halve(&stitched, Components::new(&stitched).as_ref(), 0.0);
+                (halved, error.hypot(moved))
+            }
+            None => self.halve(&patch, components.as_ref(), drawn_error / step),
+        });
+        let halved = halved.filter(|(halved, _)| !(may_be_root && has_stalled(halved.triangles.len(), triangles)));
+
         let mut lod = sphere::enclose(parts, &patch, halved.as_ref().map(|(halved, _)| halved), step);
         let coarser = if let Some((mut halved, error)) = halved {
             // The errors of successive levels are nearly independent, so they add in quadrature.
-            lod.error = lod.error.hypot(error.max(MIN_ERROR) * step);
-            let sizes = clusterize(&mut halved, components.as_ref());
+            lod.error = lod.error.hypot(error.max(MIN_ERROR) * step).max(halved.drift() * step);
+            let components = (components.is_some() || halved.vertices.len() != patch.vertices.len())
+                .then(|| Components::new(&halved))
+                .flatten();
+            let sizes = clusterize(&mut halved, components.as_ref(), &self.mesh);
             halved.clusters(&sizes, index as u32)
         } else {
             lod.error = Lod::ROOT_ERROR;
@@ -219,9 +249,8 @@ impl Level<'_> {
     }
 
     /// Simplifies the patch to about half its triangles, but never to none. Returns it with the error in grid steps.
-    fn halve(&self, patch: &Patch, components: Option<&Components>) -> (Patch, f32) {
-        let (mut halved, target) = (patch.clone(), target_triangles(patch));
-        let mut error = collapse::collapse(&mut halved, components, &self.layout, self.opacity, self.bounds, target);
+    fn halve(&self, patch: &Patch, components: Option<&Components>, drawn_error: f32) -> (Patch, f32) {
+        let (mut halved, mut error) = halve::halve(patch, components, &self.mesh, drawn_error);
         if halved.triangles.is_empty() {
             (halved, error) = (patch.clone(), 0.0);
         }
@@ -229,25 +258,16 @@ impl Level<'_> {
         // only after a whole level has stalled, or in the last group.
         if (self.stalled || self.is_single_group)
             && has_stalled(halved.triangles.len(), patch.triangles.len())
-            && let Some(moved) =
-                vertex_clustering::cluster_vertices(&mut halved, target.min(patch.triangles.len() / 2), self.stalls > 2)
+            && let Some(moved) = vertex_clustering::cluster_vertices(
+                &mut halved,
+                halve::target_triangles(patch).min(patch.triangles.len() / 2),
+                self.stalls > 2,
+            )
         {
             error += moved;
         }
         (halved, error)
     }
-}
-
-/// The target triangle count: about half, rounded to whole clusters. It is higher if so many points are locked that
-/// halving would leave little else.
-fn target_triangles(patch: &Patch) -> usize {
-    const FULL: usize = MAX_CLUSTER_TRIANGLES;
-    let before = patch.triangles.len();
-    let free = patch.locked.iter().filter(|&&locked| !locked).count() as f64 / patch.locked.len() as f64;
-    let half = before - (before as f64 * (0.7 * free).min(0.5)) as usize;
-    // Round down less readily in a small group, where losing one more cluster would make the error jump.
-    let rounded = (half + if half < 4 * FULL { FULL / 2 } else { FULL * 3 / 8 }) / FULL * FULL;
-    if half > FULL && !has_stalled(rounded, before) { rounded } else { half.max(ROOT_TRIANGLES).min(before) }
 }
 
 #[cfg(test)]
@@ -262,8 +282,9 @@ mod tests {
         let (mut mesh, mut random) = (crate::samples::torus(60, 10), fastrand::Rng::with_seed(1));
         let vertices = mesh.positions.len() as u32;
         mesh.triangles = (0..30_000).map(|_| [0; 3].map(|_| random.u32(..vertices))).collect();
-        let (source, worked) = (PreparedMesh::new(mesh, &Default::default(), [0; 2]).unwrap(), AtomicUsize::new(0));
-        let built = Dag::with_largest_group(source, None, GROUP_CLUSTERS, &|triangles| {
+        let (source, worked) =
+            (PreparedMesh::new(mesh, &Default::default(), &Default::default()).unwrap(), AtomicUsize::new(0));
+        let built = Dag::with_largest_group(source, &Default::default(), GROUP_CLUSTERS, &|triangles| {
             worked.fetch_add(triangles, Relaxed);
         });
         assert!(matches!(built, Err(BuildError::Tangled)));

@@ -8,12 +8,14 @@
 use std::ops::{Add, AddAssign, Mul};
 
 use glam::{IVec2, IVec4, Vec3A, Vec3Swizzles, Vec4};
-use vgeo_format::{Layout, Vertex, decode_normal};
+use vgeo_format::{Vertex, decode_normal};
 
 use super::fans::Fans;
 use super::patch::Patch;
+use super::simplify::MeshFacts;
+use crate::hints::Slots;
 
-const NORMAL_WEIGHT: f32 = 0.5;
+const NORMAL_WEIGHT: f32 = 0.62;
 /// Less than a normal's, as turning a tangent turns only the part of a mapped normal that leans.
 const TANGENT_WEIGHT: f32 = 0.25;
 const COLOR_WEIGHT: f32 = 1.0;
@@ -112,7 +114,8 @@ pub(super) struct Quadrics {
 }
 
 impl Quadrics {
-    pub fn new(patch: &Patch, layout: &Layout, positions: &[Vec3A], fans: &Fans) -> Self {
+    pub fn new(patch: &Patch, mesh: &MeshFacts, positions: &[Vec3A], fans: &Fans) -> Self {
+        let layout = &mesh.layout;
         let normal = |vertex: &Vertex| (decode_normal(vertex.normal) * NORMAL_WEIGHT).extend(0.0);
         let color = |vertex: &Vertex| Vec4::from(vertex.color.map(f32::from)) * (COLOR_WEIGHT / 255.0);
         let first_scale = layout.uv_exponent.map_or(0.0, |_| UV_WEIGHT / mean_uv_edge(patch, |vertex| vertex.uv));
@@ -121,7 +124,7 @@ impl Quadrics {
         let uv_scale = Vec4::new(first_scale, first_scale, second_scale, second_scale);
         let both_uvs = |Vertex { uv, second_uv, .. }: &Vertex| IVec4::new(uv[0], uv[1], second_uv[0], second_uv[1]);
         let uv = |vertex: &Vertex| (both_uvs(vertex) - both_uvs(&patch.vertices[0])).as_vec4() * uv_scale;
-        let surface = Surface { patch, positions, fans };
+        let surface = Surface { patch, positions, fans, slots: mesh.slots };
         match (layout.colors, layout.uv_exponent.or(layout.second_uv_exponent).is_some()) {
             (false, false) => surface.quadrics(|vertex| [normal(vertex)]),
             (true, false) => surface.quadrics(|vertex| [normal(vertex), color(vertex)]),
@@ -143,8 +146,8 @@ impl Quadrics {
 /// How visible the seam between two vertices at one point is, from 0 to 1, given the squared jump in their attributes.
 ///
 /// Tangents count only here. Away from seams they follow the UVs and the normals, whose errors count already.
-fn seam_contrast(a: &Vertex, b: &Vertex, mut squared_jump: f32) -> f32 {
-    if (a.slot, a.mirrored) != (b.slot, b.mirrored) {
+fn seam_contrast(a: &Vertex, b: &Vertex, slots: Slots, mut squared_jump: f32) -> f32 {
+    if (slots.material(a.slot).id, a.mirrored) != (slots.material(b.slot).id, b.mirrored) {
         return 1.0;
     }
     if a.tangent != b.tangent {
@@ -235,11 +238,12 @@ struct Surface<'a> {
     patch: &'a Patch,
     positions: &'a [Vec3A],
     fans: &'a Fans,
+    slots: Slots<'a>,
 }
 
 impl Surface<'_> {
     fn quadrics<const N: usize>(&self, weigh: impl Fn(&Vertex) -> [Vec4; N]) -> Quadrics {
-        let Self { patch, positions, fans } = *self;
+        let Self { patch, positions, fans, .. } = *self;
         let attributes: Vec<[Vec4; N]> = patch.vertices.iter().map(weigh).collect();
         let mut sums = vec![Sums::<N>::ZERO; attributes.len()];
         for triangle in &patch.triangles {
@@ -307,7 +311,8 @@ impl Surface<'_> {
                 if across != corner.vertex {
                     let [a, b] = [across as usize, corner.vertex as usize];
                     let jump = difference(attributes[a], attributes[b]);
-                    let contrast = seam_contrast(&self.patch.vertices[a], &self.patch.vertices[b], dot(jump, jump));
+                    let contrast =
+                        seam_contrast(&self.patch.vertices[a], &self.patch.vertices[b], self.slots, dot(jump, jump));
                     seams += wall(corner.next, corner.previous) * (0.5 * contrast);
                 }
             }

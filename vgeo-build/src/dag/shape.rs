@@ -3,7 +3,7 @@
 use glam::Vec3A;
 
 /// The total area of the triangles, with `position` giving each corner's position.
-pub(super) fn area(triangles: &[[u32; 3]], position: impl Fn(u32) -> Vec3A) -> f32 {
+fn area(triangles: &[[u32; 3]], position: impl Fn(u32) -> Vec3A) -> f32 {
     let doubled = |&[a, b, c]: &[u32; 3]| (position(b) - position(a)).cross(position(c) - position(a)).length();
     triangles.iter().map(doubled).sum::<f32>() / 2.0
 }
@@ -47,11 +47,22 @@ impl Shape {
         Self { center, axis, half_length: length, radius: radius.sqrt(), area: weight / 2.0, projected_fraction }
     }
 
+    /// Whether it is nearer to a closed body than to a flat leaf.
+    pub fn is_solid(&self) -> bool {
+        self.projected_fraction < 0.35
+    }
+
+    /// Its length over its width.
+    pub fn aspect(&self) -> f32 {
+        self.half_length / self.radius
+    }
+
     /// How a point moves when the radius and the half length each grow by one unit. So a long component mostly widens.
     pub fn growth(&self, point: Vec3A) -> Vec3A {
         let offset = point - self.center;
         let along = self.axis * offset.dot(self.axis);
-        along / self.half_length + (offset - along) / self.radius
+        // A compact component keeps its shape.
+        along / if self.aspect() < 1.5 { self.radius } else { self.half_length } + (offset - along) / self.radius
     }
 
     /// The margin by which the cylinder must grow for the component to have the `wanted` area.

@@ -60,8 +60,7 @@ pub fn is_mesh_file(path: &Path) -> bool {
 
 /// Plans one scene from files, and from the mesh files in folders and ZIPs, on the current thread pool.
 ///
-/// Whatever cannot be read is listed in the plan's failures. With `merge` and one file, the primitives of each mesh
-/// become one part. With `merge` and several files, the whole scene becomes one part.
+/// Whatever cannot be read is listed in the plan's failures. With `merge`, the whole scene becomes one part.
 pub fn import(inputs: &[impl AsRef<Path>], merge: bool) -> ConversionPlan {
     let mut plan = ConversionPlan::default();
     let files = inputs::mesh_files(inputs, &mut plan.failures);
@@ -78,10 +77,8 @@ pub fn import(inputs: &[impl AsRef<Path>], merge: bool) -> ConversionPlan {
         }
     }
     plan.shared_bytes += cache.capacity();
-    match (merge, files.len()) {
-        (false, _) => {}
-        (true, 1) => plan.merge_parts(),
-        (true, _) => plan.merge_all("merged"),
+    if merge {
+        plan.merge_all("merged");
     }
     plan
 }
@@ -106,6 +103,8 @@ fn probe(file: &SourceFile, cache: &Arc<ViewCache>) -> Result<ConversionPlan> {
         }
         Format::Stl => part(source, stl::probe(file)?, move || stl::load(&owned)),
     }?;
+    // These formats do not say which side of a face is its front.
+    let part = part.with_any_winding();
     let placement = Placement { node: stem(path), world_from_object: DAffine3::IDENTITY };
     plan.models.push(Model { name: stem(path), parts: vec![part], placements: vec![placement] });
     Ok(plan)

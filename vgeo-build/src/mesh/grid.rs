@@ -2,7 +2,7 @@
 
 use glam::{DVec3, Vec2, Vec3};
 use rayon::prelude::*;
-use vgeo_format::{GridBox, MAX_GRID_COORDINATE};
+use vgeo_format::MAX_GRID_COORDINATE;
 
 use super::{parallel::MIN_TASK_LEN, validate::is_usable};
 use crate::{BuildError, BuildOptions, Mesh};
@@ -33,6 +33,15 @@ impl Grid {
         Self { exponent, steps_per_unit: 2f64.powi(-i32::from(exponent)) }
     }
 
+    /// The coarsest grid that moves no point farther than `distance`.
+    pub fn within(distance: f64) -> Self {
+        Self::at_most(distance / 0.75f64.sqrt())
+    }
+
+    pub fn snap_exact(&self, point: DVec3) -> [i32; 3] {
+        (point * self.steps_per_unit).to_array().map(round)
+    }
+
     /// The nearest grid point.
     pub fn snap<const N: usize>(&self, point: [f32; N]) -> [i32; N] {
         point.map(|value| round(f64::from(value) * self.steps_per_unit))
@@ -50,14 +59,19 @@ pub(crate) struct Tolerances {
     pub precision: f64,
     pub weld: f64,
     pub grid: Grid,
-    /// The mesh's box on the grid.
-    pub bounds: GridBox,
+    /// The finest precision whose grid reaches every vertex.
+    pub finest: f64,
+    /// The length of the diagonal of the mesh's box.
+    pub diagonal: f64,
+    /// A smaller distance is only rounding error.
+    pub noise: f64,
 }
 
 impl Tolerances {
-    pub fn new(mesh: &Mesh, options: &BuildOptions) -> Result<Self, BuildError> {
+    /// `default_precision` replaces the mesh's own.
+    pub fn new(mesh: &Mesh, options: &BuildOptions, default_precision: Option<f64>) -> Result<Self, BuildError> {
         let extent = Extent::of(mesh, &mesh.positions);
-        let precision = options.precision.unwrap_or_else(|| extent.default_precision(mesh));
+        let precision = options.precision.or(default_precision).unwrap_or_else(|| extent.default_precision(mesh));
         if !(precision.is_finite() && precision > 0.0) {
             return Err(BuildError::BadOption { option: "precision", value: precision });
         }
@@ -69,21 +83,21 @@ impl Tolerances {
         let for_weld =
             if weld < 0.45 * precision { weld.max(precision * WELD_FRACTION) } else { precision * WELD_FRACTION };
         let for_grid = precision - 2.0 * for_weld;
-        let grid = Grid::at_most(for_grid / 0.75f64.sqrt());
+        let grid = Grid::within(for_grid);
         if extent.reach() * grid.steps_per_unit > MAX_STEPS || precision < MIN_STEP {
             let finest = extent.finest_precision() * precision / for_grid;
             return Err(BuildError::PrecisionTooFine { precision, reach: extent.reach(), finest });
         }
-        let bounds = GridBox::around([extent.min, extent.max].map(|corner| grid.snap(corner.as_vec3().into())));
-        Ok(Self { precision, weld, grid, bounds })
+        let (finest, diagonal, noise) = (extent.finest_precision(), extent.diagonal(), extent.noise());
+        Ok(Self { precision, weld, grid, finest, diagonal, noise })
     }
 }
 
-/// The default for the farthest that [`build`](crate::build) moves a vertex. It is the smallest of 1/64 of the median
-/// edge, 1/32768 of the bounding box's diagonal, and 1/3 of the gap between a large face and a flat layer on it, but no
-/// less than [`finest_precision`].
+/// The default for the farthest that [`build`](crate::build) moves a vertex. It is the smaller of 1/64 of the median
+/// edge and 1/32768 of the bounding box's diagonal, but no less than [`finest_precision`]. Small parts and close layers
+/// get a finer precision of their own.
 ///
-/// The grid follows from the options alone, so meshes built with one precision share a grid.
+/// A precision that is given decides the grid alone, so meshes built with one precision share a grid.
 pub fn default_precision(mesh: &Mesh) -> f64 {
     Extent::of(mesh, &mesh.positions).default_precision(mesh)
 }
@@ -144,22 +158,27 @@ impl Extent {
         self.min.abs().max(self.max.abs()).max_element()
     }
 
+    fn diagonal(&self) -> f64 {
+        self.min.distance(self.max)
+    }
+
+    /// The largest distance that may be only rounding error, from `f32` or from decimal text.
+    fn noise(&self) -> f64 {
+        self.diagonal().max(self.reach()) / f64::from(1 << 20)
+    }
+
     fn finest_precision(&self) -> f64 {
         (2.0 * self.reach() / MAX_STEPS).max(MIN_STEP)
     }
 
     fn default_precision(&self, mesh: &Mesh) -> f64 {
         let by_edge = median_edge(mesh, &mesh.positions).map_or(f64::MAX, |edge| edge / 64.0);
-        let diagonal = self.min.distance(self.max);
-        // A smaller gap is only rounding error, from `f32` or from decimal text.
-        let noise = diagonal.max(self.reach()) / f64::from(1 << 20);
-        let by_layers = super::layers::smallest_gap(mesh, diagonal / 48.0, noise).map_or(f64::MAX, |gap| gap / 3.0);
-        by_edge.min(diagonal / 32768.0).min(by_layers).max(self.finest_precision())
+        by_edge.min(self.diagonal() / 32768.0).max(self.finest_precision())
     }
 }
 
 /// Up to [`SAMPLES`] indices below `count`, spread by the golden ratio to avoid aliasing with a mesh's rows.
-pub(super) fn sample_indices(count: usize) -> impl Iterator<Item = usize> {
+pub(crate) fn sample_indices(count: usize) -> impl Iterator<Item = usize> {
     (0..count.min(SAMPLES)).map(move |sample| {
         let fraction = u64::from((sample as u32).wrapping_mul(0x9E37_79B9));
         if count <= SAMPLES { sample } else { ((fraction * count as u64) >> 32) as usize }

@@ -1,13 +1,21 @@
 //! The builder's input, and its preparation: validation, quantisation, welding, normals and tangents.
 
+pub(crate) mod borders;
+mod copies;
 pub(crate) mod corners;
+mod flat_layers;
 pub(crate) mod grid;
-mod layers;
+pub(crate) mod layers;
 mod parallel;
+mod positions;
 pub(crate) mod prepared;
+pub(crate) mod probes;
+mod small_parts;
+mod snapped;
 mod tangents;
 mod validate;
 mod weld;
+mod winding;
 
 /// An indexed triangle mesh. Front faces are counter-clockwise.
 ///

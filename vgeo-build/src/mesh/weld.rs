@@ -7,35 +7,49 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use glam::{DVec3, Vec3};
+use glam::{DVec3, IVec3};
 use rayon::prelude::*;
 
 use super::{
+    borders::border_points,
     grid::Tolerances,
     parallel::{MIN_TASK_LEN, atomics},
+    positions::Positions,
+    snapped::Snapped,
 };
 use crate::Mesh;
-use crate::hash::{border_balance, hash_point};
+use crate::hash::hash_point;
 
-/// For each vertex, the vertex whose grid position it takes.
-pub(super) fn weld(mesh: &Mesh, tolerances: &Tolerances) -> Vec<u32> {
-    let mut points = weld_cells(mesh, tolerances);
-    if tolerances.weld > 0.0 {
-        weld_borders(mesh, tolerances, &mut points);
-    }
-    points
+pub(super) struct Welded {
+    /// For each vertex, the vertex whose grid position it takes.
+    pub points: Vec<u32>,
+    /// For each point, whether it lies on a border.
+    pub is_border: Vec<bool>,
 }
 
-fn weld_cells(mesh: &Mesh, tolerances: &Tolerances) -> Vec<u32> {
+pub(super) fn weld(mesh: &Mesh, positions: Positions, snapped: &Snapped, tolerances: &Tolerances) -> Welded {
+    let mut points = weld_cells(&snapped.cells);
+    let mut is_border = border_points(&mesh.triangles, &points);
+    if tolerances.weld > 0.0 {
+        // The weld distance goes with the coarse grid, and could flatten a detail.
+        let may_move = |vertex: usize| is_border[points[vertex] as usize] && snapped.is_fine.get(vertex) != Some(&true);
+        let border = near_cell_faces(positions, tolerances, may_move);
+        if weld_borders(&border, positions, tolerances, &mut points) {
+            is_border = border_points(&mesh.triangles, &points);
+        }
+    }
+    Welded { points, is_border }
+}
+
+fn weld_cells(cells: &[[i32; 3]]) -> Vec<u32> {
     const VACANT: u32 = u32::MAX;
-    let cell = |vertex: u32| tolerances.grid.snap(mesh.positions[vertex as usize]);
-    let buckets = (mesh.positions.len() as u64 * 2).min(u32::MAX.into());
+    let buckets = (cells.len() as u64 * 2).min(u32::MAX.into());
     let table = atomics(buckets as usize, |_| VACANT);
     let claim = |vertex: u32| {
-        let own = cell(vertex);
+        let own = cells[vertex as usize];
         let mut bucket = (((hash_point(own) >> 32) * buckets) >> 32) as usize;
         while let Err(other) = table[bucket].compare_exchange(VACANT, vertex, Relaxed, Relaxed) {
-            if cell(other) == own {
+            if cells[other as usize] == own {
                 if vertex < other {
                     table[bucket].fetch_min(vertex, Relaxed);
                 }
@@ -45,43 +59,32 @@ fn weld_cells(mesh: &Mesh, tolerances: &Tolerances) -> Vec<u32> {
         }
         bucket as u32
     };
-    let mut points: Vec<u32> =
-        (0..mesh.positions.len() as u32).into_par_iter().with_min_len(MIN_TASK_LEN).map(claim).collect();
+    let mut points: Vec<u32> = (0..cells.len() as u32).into_par_iter().with_min_len(MIN_TASK_LEN).map(claim).collect();
     points.par_iter_mut().with_min_len(MIN_TASK_LEN).for_each(|bucket| *bucket = table[*bucket as usize].load(Relaxed));
     points
 }
 
-/// The vertices on open borders that might have a neighbour in another cell.
-fn border_vertices(mesh: &Mesh, tolerances: &Tolerances, points: &[u32]) -> Vec<u32> {
-    let balance = atomics(points.len(), |_| 0);
-    mesh.triangles.par_iter().with_min_len(MIN_TASK_LEN).for_each(|triangle| {
-        let corners = triangle.map(|vertex| points[vertex as usize]);
-        for corner in 0..3 {
-            let change = border_balance(corners[(corner + 1) % 3], corners[(corner + 2) % 3]);
-            balance[corners[corner] as usize].fetch_add(change, Relaxed);
-        }
-    });
+/// The vertices that `may_move`, and might have a neighbour in another cell.
+fn near_cell_faces(positions: Positions, tolerances: &Tolerances, may_move: impl Fn(usize) -> bool + Sync) -> Vec<u32> {
     let steps_per_unit = tolerances.grid.steps_per_unit;
-    let near_face = |position: [f32; 3]| {
-        let centre = DVec3::from(tolerances.grid.snap(position).map(f64::from));
-        let offset = Vec3::from(position).as_dvec3() * steps_per_unit - centre;
+    let near_face = |position: DVec3| {
+        let offset = position * steps_per_unit - IVec3::from(tolerances.grid.snap_exact(position)).as_dvec3();
         offset.abs().max_element() + tolerances.weld * steps_per_unit >= 0.5
     };
-    (0..points.len() as u32)
+    (0..positions.rounded.len() as u32)
         .into_par_iter()
         .with_min_len(MIN_TASK_LEN)
-        .filter(|&vertex| balance[points[vertex as usize] as usize].load(Relaxed) != 0)
-        .filter(|&vertex| near_face(mesh.positions[vertex as usize]))
+        .filter(|&vertex| may_move(vertex as usize) && near_face(positions.at(vertex)))
         .collect()
 }
 
-fn weld_borders(mesh: &Mesh, tolerances: &Tolerances, points: &mut [u32]) {
+/// Returns whether any points were merged.
+fn weld_borders(border: &[u32], positions: Positions, tolerances: &Tolerances, points: &mut [u32]) -> bool {
     let weld = tolerances.weld;
-    let position = |vertex: u32| Vec3::from(mesh.positions[vertex as usize]).as_dvec3();
+    let position = |vertex: u32| positions.at(vertex);
     let buckets_per_unit = (0.25 / weld).min(2.0 * tolerances.grid.steps_per_unit);
     let bucket = |at: DVec3| (at * buckets_per_unit).floor().as_ivec3();
 
-    let border = border_vertices(mesh, tolerances, points);
     let mut sorted: Vec<(u64, u32)> =
         border.par_iter().map(|&vertex| (hash_point(bucket(position(vertex)).into()), vertex)).collect();
     sorted.par_sort_unstable();
@@ -118,7 +121,9 @@ fn weld_borders(mesh: &Mesh, tolerances: &Tolerances, points: &mut [u32]) {
         (vertex, points[target as usize])
     };
     let moved = border.par_iter().zip(&neighbours).filter(|(vertex, neighbour)| vertex != neighbour);
+    let mut has_merged = false;
     for (vertex, point) in moved.map(destination).collect::<Vec<_>>() {
-        points[vertex as usize] = point;
+        has_merged |= std::mem::replace(&mut points[vertex as usize], point) != point;
     }
+    has_merged
 }

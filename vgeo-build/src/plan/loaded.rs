@@ -29,6 +29,10 @@ pub struct LoadedPart {
     pub failures: Vec<Failure>,
     /// The local damage that loading dropped or repaired.
     pub repairs: Repairs,
+    /// For a merged part, the sources of the parts that were left out because all their triangles are degenerate.
+    pub degenerate: Vec<String>,
+    /// For a part that was joined from several models, the number of the one that each slot belongs to.
+    pub slot_members: Vec<u32>,
 }
 
 impl LoadedPart {
@@ -133,13 +137,19 @@ impl LoadedPart {
         points.fold(Bounds::EMPTY, |bounds, point| bounds.union(Bounds { min: point, max: point }))
     }
 
-    /// Makes the positions relative to `origin`, and rounds them to `f32`.
-    pub(crate) fn recentre(&mut self, origin: DVec3) {
-        if origin != DVec3::ZERO || !self.precise_positions.is_empty() {
-            let moved = |vertex| (self.position(vertex) - origin).as_vec3().to_array();
-            self.mesh.positions = (0..self.vertex_count()).map(moved).collect();
-            self.precise_positions = Vec::new();
+    /// Makes the positions relative to `origin`, and rounds them to `f32`. Returns what the rounding took from each, or
+    /// nothing if it was exact.
+    pub(crate) fn recentre(&mut self, origin: DVec3) -> Vec<[f32; 3]> {
+        if origin == DVec3::ZERO && self.precise_positions.is_empty() {
+            return Vec::new();
         }
+        let moved = (0..self.vertex_count()).map(|vertex| self.position(vertex) - origin);
+        let residual = |position: DVec3| (position - position.as_vec3().as_dvec3()).as_vec3().to_array();
+        let is_exact = moved.clone().all(|position| residual(position) == [0.0; 3]);
+        let residuals = if is_exact { Vec::new() } else { moved.clone().map(residual).collect() };
+        self.mesh.positions = moved.map(|position| position.as_vec3().to_array()).collect();
+        self.precise_positions = Vec::new();
+        residuals
     }
 }
 

@@ -23,6 +23,7 @@ pub(crate) use self::{
     image::{Channel, Content, ImageFile},
     image_use::{AlphaUse, ImageUse},
     materials::MaterialTable,
+    merge::MemberNames,
 };
 pub use self::{
     failure::{Failure, PartError},
@@ -54,7 +55,7 @@ pub struct ConversionPlan {
 pub struct Model {
     /// The mesh's name, in the manifest and in its containers' file names.
     pub name: String,
-    /// Each becomes one container.
+    /// They are joined into one container, unless the conversion is [split](crate::convert::ConvertOptions::split).
     pub parts: Vec<Part>,
     /// Each makes one instance of every part.
     pub placements: Vec<Placement>,
@@ -76,6 +77,12 @@ pub struct Part {
     /// An estimate, used to order the jobs and reserve their memory.
     pub size: MeshSize,
     pub(crate) image_uses: Vec<ImageUse>,
+    /// For a part that was joined from several models, their names. [`LoadedPart::slot_members`] indexes them.
+    pub(crate) members: Vec<MemberNames>,
+    /// Whether its faces may be turned to agree with their neighbours.
+    pub(crate) may_flip: bool,
+    /// Whether loading generates it, which is too slow to repeat in search of its neighbours.
+    pub(crate) is_generated: bool,
     loader: Box<dyn Fn() -> Result<LoadedPart, PartError> + Send + Sync>,
 }
 
@@ -87,7 +94,13 @@ impl Part {
         size: MeshSize,
         load: impl Fn() -> Result<LoadedPart, PartError> + Send + Sync + 'static,
     ) -> Self {
-        Self { source: source.into(), size, image_uses: Vec::new(), loader: Box::new(load) }
+        let (source, loader) = (source.into(), Box::new(load));
+        Self { source, size, image_uses: Vec::new(), members: Vec::new(), may_flip: false, is_generated: false, loader }
+    }
+
+    /// Lets the conversion turn faces that are wound the other way from their neighbours.
+    pub fn with_any_winding(self) -> Self {
+        Self { may_flip: true, ..self }
     }
 
     /// Declares the materials that loading may give. Only the images of declared materials are converted.
@@ -150,7 +163,7 @@ impl Model {
         let declared = materials.clone();
         let load = move || Ok(LoadedPart { mesh: generate(), materials: materials.clone(), ..LoadedPart::default() });
         let part = Part::new(&name, MeshSize { triangles, vertices: triangles / 2 }, load).with_images_of(&declared);
-        Self { name, parts: vec![part], placements }
+        Self { name, parts: vec![Part { is_generated: true, ..part }], placements }
     }
 }
 

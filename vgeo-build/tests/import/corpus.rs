@@ -57,7 +57,7 @@ fn check((path, expected): Row) {
     let (name, scratch) = (path.display(), Scratch::new());
     let out = scratch.path("out");
     // Other readers count clear triangles too.
-    let options = ConvertOptions { keep_alpha: true, ..Default::default() };
+    let options = ConvertOptions { keep_alpha: true, ..split() };
     let converted = convert(import(&[&path], false), &out, &options, |_| {});
     let Some(expected) = expected else {
         let Err(error @ ConvertError::NothingConverted(_)) = converted else { panic!("{name} is not refused") };

@@ -3,6 +3,7 @@
 mod corpus;
 mod damage;
 mod gltf;
+mod joining;
 mod mutation;
 mod obj;
 mod pipeline;

@@ -90,7 +90,7 @@ fn precision_holds_after_the_nodes_have_scaled_the_mesh() {
 }
 
 #[test]
-fn the_primitives_of_a_mesh_share_a_grid_and_an_origin() {
+fn split_primitives_of_a_mesh_share_a_grid_and_an_origin() {
     let (scratch, mut gltf, mut mesh) = (Scratch::new(), Gltf::new(), samples::torus(24, 12));
     mesh.positions.iter_mut().for_each(|position| position[0] += 1000.0);
     // Alone, the small one would take a finer grid and another origin.
@@ -99,7 +99,7 @@ fn the_primitives_of_a_mesh_share_a_grid_and_an_origin() {
         [small, large].map(|triangles| gltf.primitive(&Mesh { triangles: triangles.into(), ..mesh.clone() }));
     gltf.place(&primitives);
     let out = scratch.path("out");
-    let report = convert_into(import(&[scratch.write("a.glb", gltf.glb())], false), &out, &Default::default()).report;
+    let report = convert_into(import(&[scratch.write("a.glb", gltf.glb())], false), &out, &split()).report;
     let [small, large] = &report.geometries[..] else { panic!("{report:?}") };
     assert_eq!((small.origin, small.build.precision), (large.origin, large.build.precision));
     assert_eq!((small.origin[0], open_edges(&surface(&out, 0.0))), (1000.0, 0));
@@ -136,7 +136,8 @@ fn merged_primitives_keep_their_materials_and_instances_and_lose_only_the_bad_on
     gltf.json["materials"] = json!([{"name": "a"}, {"name": "b"}]);
     gltf.place(&primitives);
     gltf.root(json!({"mesh": 0}));
-    let plan = import(&[scratch.write("a.glb", gltf.glb())], true);
+    let mut plan = import(&[scratch.write("a.glb", gltf.glb())], false);
+    plan.merge_parts();
     let loaded = plan.models[0].parts[0].load().unwrap();
     assert_eq!((plan.models[0].parts.len(), plan.models[0].placements.len()), (1, 2));
     assert_eq!(loaded.mesh.slots, [[0; 12], [1; 12], [0; 12]].concat());
@@ -184,7 +185,7 @@ fn a_part_that_fails_or_cannot_fit_costs_only_itself() {
 fn a_scene_past_a_manifests_limits_is_refused_before_any_work() {
     let parts = (0..3000).map(|_| Part::new("", MeshSize::default(), || panic!("it is refused unread"))).collect();
     let model = Model { name: "a".into(), parts, placements: vec![placed("", [0.0; 3]); 3000] };
-    let error = convert(plan([model]), &Scratch::new().path(""), &Default::default(), |_| {}).unwrap_err();
+    let error = convert(plan([model]), &Scratch::new().path(""), &split(), |_| {}).unwrap_err();
     assert!(error.to_string().contains("9000000 instances are more than the limit"), "{error}");
 }
 

@@ -143,6 +143,10 @@ pub fn convert_into(plan: ConversionPlan, folder: &Path, options: &ConvertOption
     convert::convert(plan, folder, options, |_| {}).unwrap()
 }
 
+pub fn split() -> ConvertOptions {
+    ConvertOptions { split: true, ..Default::default() }
+}
+
 pub fn manifest(folder: &Path) -> Manifest {
     Manifest::parse(&fs::read(folder.join(Manifest::FILE_NAME)).unwrap()).unwrap()
 }

@@ -50,6 +50,13 @@ pub struct EncodedGroup {
     pub(crate) vram_words: Option<u32>,
 }
 
+impl EncodedGroup {
+    /// The box around its vertices.
+    pub fn bounds(&self) -> GridBox {
+        self.bounds
+    }
+}
+
 /// The scratch memory that encoder and decoder both need.
 #[derive(Default)]
 struct Scratch {

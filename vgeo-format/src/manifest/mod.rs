@@ -36,6 +36,8 @@ pub struct Manifest {
     pub geometries: Vec<Geometry>,
     /// Every placement of a geometry.
     pub instances: Vec<Instance>,
+    /// The source nodes within the instances that were joined from several, in the order of the instances.
+    pub members: Vec<Member>,
 }
 
 impl Manifest {
@@ -53,6 +55,22 @@ impl Manifest {
     pub const MAX_MATERIALS: usize = 1 << 20;
     /// The most textures.
     pub const MAX_TEXTURES: usize = 1 << 20;
+
+    /// The source nodes that an instance was joined from. Empty if it is just one.
+    pub fn members_of(&self, instance: u32) -> &[Member] {
+        let [start, end] = [instance, instance.saturating_add(1)]
+            .map(|first| self.members.partition_point(|member| member.instance < first));
+        &self.members[start..end]
+    }
+
+    /// The names of the source node and mesh that a material slot of an instance came from, as a pick gives them.
+    pub fn names_at(&self, instance: u32, slot: u16) -> Option<[&str; 2]> {
+        if let Some(member) = self.members_of(instance).iter().find(|member| member.slots.contains(&slot)) {
+            return Some([&member.node, &member.mesh]);
+        }
+        let instance = self.instances.get(instance as usize)?;
+        Some([&instance.node, &self.geometries.get(instance.geometry as usize)?.name])
+    }
 }
 
 /// One container.
@@ -68,7 +86,7 @@ pub struct Geometry {
     pub length: u64,
     /// The id that the container's head must have.
     pub content_id: ContentId,
-    /// The least and the greatest corner, in object units.
+    /// The least and the greatest corner at full detail, in object units.
     pub bounds: [[f64; 3]; 2],
     /// For each material slot, an index into [`Manifest::materials`]. A slot past the end has the default material.
     pub materials: Vec<u32>,
@@ -109,6 +127,19 @@ impl Instance {
         let reach = transform.matrix3.abs() * (max - min) * 0.5;
         [center - reach, center + reach]
     }
+}
+
+/// One source node of an instance whose geometry was joined from several. It has material slots of its own.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Member {
+    /// An index into [`Manifest::instances`].
+    pub instance: u32,
+    /// The source node's name.
+    pub node: String,
+    /// The source mesh's name.
+    pub mesh: String,
+    /// The slots of its triangles.
+    pub slots: Vec<u16>,
 }
 
 /// One texture file. This is enough to draw with its mean colour, and to number its tiles, before any of it is read.

@@ -12,7 +12,7 @@ use serde::{
     de::{Error as _, SeqAccess, Visitor},
 };
 
-use super::{Camera, Geometry, HeadsFile, Instance, Manifest, ManifestError, Material, Texture};
+use super::{Camera, Geometry, HeadsFile, Instance, Manifest, ManifestError, Material, Member, Texture};
 use crate::{ContentId, material::is_default};
 
 /// A manifest with fewer geometries and instances than this spells everything out, for people who edit it.
@@ -43,6 +43,9 @@ pub(super) struct Stored<'a, Bounds, Placement> {
     geometries: Vec<StoredGeometry<'a, Bounds>>,
     #[serde(deserialize_with = "at_most::<_, _, { Manifest::MAX_INSTANCES }>")]
     instances: Vec<Placement>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "at_most::<_, _, { Manifest::MAX_INSTANCES }>")]
+    members: Vec<Cow<'a, Member>>,
 }
 
 /// Which numbers stand for the `f32` nearest to them.
@@ -97,7 +100,7 @@ impl<const COUNT: usize> Serialize for Numbers<'_, COUNT> {
 
 impl<'a> Writing<'a> {
     pub fn of(manifest: &'a Manifest) -> Self {
-        let Manifest { camera, sun, heads, textures, materials, geometries, instances } = manifest;
+        let Manifest { camera, sun, heads, textures, materials, geometries, instances, members } = manifest;
         let terse = geometries.len() + instances.len() >= TERSE_FROM;
         let f32 = Singles {
             bounds: terse && are_shorter_as_f32(geometries.iter().flat_map(|geometry| geometry.bounds.as_flattened())),
@@ -125,13 +128,14 @@ impl<'a> Writing<'a> {
             materials: materials.iter().map(Cow::Borrowed).collect(),
             geometries: geometries.iter().map(store).collect(),
             instances: instances.iter().map(row).collect(),
+            members: members.iter().map(Cow::Borrowed).collect(),
         }
     }
 }
 
 impl Reading {
     pub fn into_manifest(self) -> Result<Manifest, ManifestError> {
-        let Self { f32, camera, sun, heads, textures, materials, geometries, instances } = self;
+        let Self { f32, camera, sun, heads, textures, materials, geometries, instances, members } = self;
         let geometries = geometries.into_iter().enumerate().map(|(index, stored)| {
             let no_id = || ManifestError::Invalid(format!("geometries[{index}]: it has no content_id"));
             Ok(Geometry {
@@ -153,7 +157,8 @@ impl Reading {
         let instances = instances.into_iter().map(instance).collect();
         let materials = materials.into_iter().map(Cow::into_owned).collect();
         let textures = textures.into_iter().map(Cow::into_owned).collect();
-        Ok(Manifest { camera, sun, heads, textures, materials, geometries, instances })
+        let members = members.into_iter().map(Cow::into_owned).collect();
+        Ok(Manifest { camera, sun, heads, textures, materials, geometries, instances, members })
     }
 }
 

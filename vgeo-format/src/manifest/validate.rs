@@ -37,10 +37,17 @@ impl Manifest {
         check_list("materials", &self.materials, Self::MAX_MATERIALS, |material| self.check_material(material))?;
         check_list("geometries", &self.geometries, Self::MAX_GEOMETRIES, |geometry| self.check_geometry(geometry))?;
         check_list("instances", &self.instances, Self::MAX_INSTANCES, |instance| self.check_instance(instance))?;
+        check_list("members", &self.members, Self::MAX_INSTANCES, |member| {
+            check_index("instance", member.instance, self.instances.len())
+        })?;
         self.check_settings().map_err(ManifestError::Invalid)
     }
 
     fn check_settings(&self) -> Result<(), String> {
+        require(
+            self.members.is_sorted_by_key(|member| member.instance),
+            "the members are not in the instances' order",
+        )?;
         if let Some(Camera { eye, at, fov }) = &self.camera {
             check_numbers("camera", [*eye, *at].as_flattened())?;
             require(eye != at, "the camera looks at its own eye")?;

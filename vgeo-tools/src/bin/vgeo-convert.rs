@@ -37,9 +37,12 @@ struct Arguments {
     /// Scales the scene, such as by 0.001 from millimetres to metres
     #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = values::positive, allow_negative_numbers = true)]
     scale: f64,
-    /// Welds the primitives of each glTF mesh, or all of several files, into one container
-    #[arg(long)]
+    /// Makes one container of everything, with a copy of every instance
+    #[arg(long, conflicts_with = "split")]
     merge: bool,
+    /// Makes a container of each glTF primitive or file, and joins none; their coarse levels can crack apart
+    #[arg(long)]
+    split: bool,
     /// Converts no image; UVs and the materials' factors are kept
     #[arg(long)]
     no_textures: bool,
@@ -74,7 +77,7 @@ const MAX_NOTES: usize = 20;
 
 const EXAMPLES: &str = "Examples:
   vgeo-convert statue.glb -o statue
-  vgeo-convert tiles -o site --up z --merge";
+  vgeo-convert tiles -o site --up z";
 
 fn page_size(text: &str) -> Result<u32, String> {
     let bytes = u32::try_from(values::size(text)?).ok().filter(|bytes| (256..=1 << 20).contains(bytes));
@@ -93,7 +96,8 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let build = BuildOptions { page_bytes: page_size.unwrap_or(vgeo_format::DEFAULT_PAGE_BYTES), precision, weld };
     let memory = memory.unwrap_or_else(convert::default_memory);
     let (textures, lighting, keep_alpha) = (!arguments.no_textures, arguments.lighting, arguments.keep_alpha);
-    let options = ConvertOptions { build, up, scale, memory, shard, textures, lighting, keep_alpha };
+    let split = arguments.split;
+    let options = ConvertOptions { build, up, scale, memory, shard, textures, lighting, keep_alpha, split };
 
     vgeo_tools::allocator::keep_within(options.memory);
 

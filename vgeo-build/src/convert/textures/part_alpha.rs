@@ -133,7 +133,7 @@ impl<'a> PartAlpha<'a> {
         if self.is_opaque() {
             return Vec::new();
         }
-        let LoadedPart { mesh, materials, .. } = part;
+        let LoadedPart { mesh, materials, slot_members, .. } = part;
         let mut by_slot: BTreeMap<u16, (SlotAlpha, Vec<u32>)> = BTreeMap::new();
         for triangle in 0..mesh.triangles.len() {
             let slot = mesh.slots.get(triangle).copied().unwrap_or(0);
@@ -162,6 +162,9 @@ impl<'a> PartAlpha<'a> {
             } else if let Ok(new_slot) = u16::try_from(slot_count) {
                 materials.resize_with(slot_count, SourceMaterial::default);
                 materials.push(materials[usize::from(slot)].clone());
+                if let Some(&member) = slot_members.get(usize::from(slot)) {
+                    slot_members.push(member);
+                }
                 slot_count += 1;
                 mesh.slots.resize(mesh.triangles.len(), 0);
                 solid.iter().for_each(|&triangle| mesh.slots[triangle as usize] = new_slot);

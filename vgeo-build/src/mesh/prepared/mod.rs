@@ -2,6 +2,7 @@
 //! level 0.
 
 mod normals;
+pub(crate) mod stitches;
 mod tangle;
 
 use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
@@ -9,11 +10,17 @@ use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use vgeo_format::{Layout, MAX_CLUSTER_TRIANGLES, Vertex, encode_normal};
+use vgeo_format::{GridBox, Layout, MAX_CLUSTER_TRIANGLES, Vertex, encode_normal};
 
+use self::stitches::Stitches;
+use super::borders::{self, BorderEdges};
 use super::grid::{self, Grid, Tolerances};
 use super::parallel::{MIN_TASK_LEN, atomics};
-use super::{validate, weld};
+use super::positions::Positions;
+use super::snapped::Snapped;
+use super::weld::{self, Welded};
+use super::{copies, flat_layers, layers, small_parts, validate, winding};
+use crate::hints::BuildHints;
 use crate::split::{Item, split};
 use crate::union_find::UnionFind;
 use crate::{BuildError, BuildOptions, Mesh};
@@ -26,9 +33,21 @@ const UNOWNED: u32 = u32::MAX;
 const SHARED: u32 = u32::MAX - 1;
 
 /// A valid mesh, and what the first level needs to know about it.
-pub(crate) struct PreparedMesh {
+pub(crate) struct PreparedMesh<'a> {
     pub tolerances: Tolerances,
+    pub snapped: Snapped,
+    pub stitches: Stitches,
+    /// How many triangles were turned to agree with their neighbours.
+    pub flipped: u64,
+    /// Whether every edge has an opposite.
+    pub is_closed: bool,
+    /// Whether over a tenth of the triangles lie outside the largest component.
+    pub has_several_components: bool,
     mesh: Mesh,
+    residuals: &'a [[f32; 3]],
+    /// For each triangle, the signed [gap](layers::Layered::gap) to the nearest other layer in grid steps, or infinity.
+    /// Empty if the mesh has no layers.
+    layer_gaps: Vec<f32>,
     uv_grid: Option<Grid>,
     second_uv_grid: Option<Grid>,
     /// For each vertex, its *point*: the representative of all the vertices that were welded with it.
@@ -41,41 +60,82 @@ pub(crate) struct PreparedMesh {
     owners: Vec<AtomicU32>,
 }
 
-impl PreparedMesh {
-    /// `image_sides` holds the longest side of each UV set's images, or 0.
-    pub fn new(mesh: Mesh, options: &BuildOptions, image_sides: [u32; 2]) -> Result<Self, BuildError> {
-        let mut source = Self::with_points_and_normals(mesh, options)?;
-        source.uv_grid = grid::uv_grid(&source.mesh, &source.mesh.uvs, image_sides[0]);
-        source.second_uv_grid = grid::uv_grid(&source.mesh, &source.mesh.second_uvs, image_sides[1]);
-        source.order = source.spatial_order();
+impl<'a> PreparedMesh<'a> {
+    pub fn new(mut mesh: Mesh, options: &BuildOptions, hints: &BuildHints<'a>) -> Result<Self, BuildError> {
+        validate::validate(&mesh)?;
+        if mesh.slots.par_iter().with_min_len(MIN_TASK_LEN).all(|&slot| slot == 0) {
+            mesh.slots = Vec::new();
+        }
+        let tolerances = Tolerances::new(&mesh, options, hints.default_precision)?;
+        copies::remove_surplus_copies(&mut mesh);
+        let positions = Positions { rounded: &mesh.positions, residuals: hints.residuals };
+        let layers = layers::find_layers(&mesh, positions, hints.slots, tolerances.diagonal);
+        let mut details = Vec::new();
+        if options.precision.is_none() {
+            details = small_parts::small_parts(&mesh, positions, &tolerances)?;
+            details.extend(flat_layers::flat_layers(&mesh, &tolerances));
+            details.extend(layers::close_layers(&mesh, &layers, &tolerances));
+        }
+        let snapped = Snapped::new(&mesh, positions, &tolerances, &details);
+        drop(details);
+
+        let Welded { points, is_border } = weld::weld(&mesh, positions, &snapped, &tolerances);
+        let mut edges = BorderEdges::new(&mesh.triangles, &points, &is_border);
+        let flipped = if hints.may_flip { winding::orient(&mut mesh, &points, &is_border, &edges) } else { 0 };
+        if flipped > 0 {
+            edges = BorderEdges::new(&mesh.triangles, &points, &is_border);
+        }
+        let open_edges = edges.open();
+        drop((edges, is_border));
+
+        let steps_per_unit = snapped.grid.steps_per_unit;
+        let mut source = Self::with_normals(mesh, hints.residuals, tolerances, snapped, points);
+        (source.flipped, source.is_closed) = (flipped, open_edges.is_empty());
+        source.layer_gaps = layers::gaps_by_triangle(&layers, source.mesh.triangles.len(), steps_per_unit);
+        source.uv_grid = grid::uv_grid(&source.mesh, &source.mesh.uvs, hints.image_sides[0]);
+        source.second_uv_grid = grid::uv_grid(&source.mesh, &source.mesh.second_uvs, hints.image_sides[1]);
+        (source.order, source.has_several_components) = source.spatial_order();
         if source.order.is_empty() {
             let Tolerances { precision, weld, .. } = source.tolerances;
             return Err(BuildError::AllDegenerate { precision, weld });
         }
         source.owners = source.find_owners();
-        if tangle::is_tangled(&source) { Err(BuildError::Tangled) } else { Ok(source) }
+        if tangle::is_tangled(&source) {
+            return Err(BuildError::Tangled);
+        }
+        let widest_crack = tolerances.diagonal * borders::GAP_PER_DIAGONAL * steps_per_unit;
+        source.stitches = Stitches::find(&open_edges, &source.snapped.cells, &source.owners, widest_crack);
+        Ok(source)
     }
 
     /// The encoded normal that each corner of each triangle gets under the default options.
     pub fn corner_normals(mesh: &Mesh) -> Result<Vec<[u8; 2]>, BuildError> {
         let (positions, normals, triangles) = (mesh.positions.clone(), mesh.normals.clone(), mesh.triangles.clone());
         let shape = Mesh { positions, normals, triangles, ..Mesh::default() };
-        let source = Self::with_points_and_normals(shape, &BuildOptions::default())?;
+        let (tolerances, snapped, Welded { points, .. }) = weld_by_default(&shape)?;
+        let source = Self::with_normals(shape, &[], tolerances, snapped, points);
         let normal = |(corner, &vertex): (usize, &u32)| source.normal(vertex as usize, source.computed_normal(corner));
         Ok(mesh.triangles.as_flattened().iter().enumerate().map(normal).collect())
     }
 
-    /// Validates and welds the mesh, and computes missing normals. It has no UV grids or groups yet.
-    fn with_points_and_normals(mut mesh: Mesh, options: &BuildOptions) -> Result<Self, BuildError> {
-        validate::validate(&mesh)?;
-        if mesh.slots.par_iter().with_min_len(MIN_TASK_LEN).all(|&slot| slot == 0) {
-            mesh.slots = Vec::new();
-        }
-        let tolerances = Tolerances::new(&mesh, options)?;
-        let points = weld::weld(&mesh, &tolerances);
+    /// Computes a welded mesh's missing normals. It has no UV grids or groups yet.
+    fn with_normals(
+        mesh: Mesh,
+        residuals: &'a [[f32; 3]],
+        tolerances: Tolerances,
+        snapped: Snapped,
+        points: Vec<u32>,
+    ) -> Self {
         let mut source = Self {
             tolerances,
+            snapped,
+            stitches: Stitches::default(),
+            flipped: 0,
+            is_closed: false,
+            has_several_components: false,
             mesh,
+            residuals,
+            layer_gaps: vec![],
             uv_grid: None,
             second_uv_grid: None,
             points,
@@ -90,18 +150,30 @@ impl PreparedMesh {
         {
             source.corner_normals = normals::corner_normals(&source);
         }
-        Ok(source)
+        source
+    }
+
+    /// The signed gap between a triangle and the nearest other layer, in grid steps, if one is known.
+    pub fn layer_gap(&self, triangle: u32) -> Option<f32> {
+        self.layer_gaps.get(triangle as usize).copied().filter(|gap| gap.is_finite())
     }
 
     pub fn layout(&self) -> Layout {
         Layout {
-            position_exponent: self.tolerances.grid.exponent,
+            position_exponent: self.snapped.grid.exponent,
             uv_exponent: self.uv_grid.map(|grid| grid.exponent),
             colors: !self.mesh.colors.is_empty(),
             slots: !self.mesh.slots.is_empty(),
             second_uv_exponent: self.second_uv_grid.map(|grid| grid.exponent),
             tangents: !self.mesh.tangents.is_empty(),
         }
+    }
+
+    /// The box around the points that triangles use.
+    pub fn bounds(&self) -> GridBox {
+        let used = self.snapped.cells.par_iter().zip(&self.owners).with_min_len(MIN_TASK_LEN);
+        let used = used.filter(|(_, owner)| owner.load(Relaxed) != UNOWNED);
+        used.map(|(&cell, _)| GridBox::around([cell])).reduce(|| GridBox::EMPTY, GridBox::union)
     }
 
     pub fn group_count(&self) -> usize {
@@ -121,16 +193,16 @@ impl PreparedMesh {
         for &triangle in triangles {
             let triangle = triangle as usize;
             let slot = self.mesh.slots.get(triangle).copied().unwrap_or(0);
-            let corners = [0, 1, 2].map(|corner| {
-                let vertex = self.mesh.triangles[triangle][corner];
+            let mut corners = self.mesh.triangles[triangle];
+            for (corner, vertex) in corners.iter_mut().enumerate() {
                 let computed = self.computed_normal(triangle * 3 + corner);
-                let key = u64::from(vertex) | u64::from(computed) << 32 | u64::from(slot) << 48;
-                *known.entry(key).or_insert_with(|| {
-                    let point = self.points[vertex as usize];
+                let key = u64::from(*vertex) | u64::from(computed) << 32 | u64::from(slot) << 48;
+                *vertex = *known.entry(key).or_insert_with(|| {
+                    let point = self.points[*vertex as usize];
                     let shared = self.owners[point as usize].load(Relaxed) == SHARED;
-                    add_vertex(self.vertex(vertex as usize, computed, slot), shared)
-                })
-            });
+                    add_vertex(self.vertex(*vertex as usize, computed, slot), shared)
+                });
+            }
             reindexed.push(corners);
         }
         reindexed
@@ -167,12 +239,14 @@ impl PreparedMesh {
     }
 
     fn position(&self, point: u32) -> [i32; 3] {
-        self.tolerances.grid.snap(self.mesh.positions[point as usize])
+        self.snapped.cells[point as usize]
     }
 
-    /// A vertex's unsnapped position, in grid steps. At that scale, products of lengths neither overflow nor underflow.
-    fn in_steps(&self, vertex: u32) -> Vec3A {
-        Vec3A::from(self.mesh.positions[vertex as usize]) * self.tolerances.grid.steps_per_unit as f32
+    /// The vector between two vertices before snapping, in grid steps. At that scale, products of lengths neither
+    /// overflow nor underflow.
+    fn edge_in_steps(&self, from: u32, to: u32) -> Vec3A {
+        let positions = Positions { rounded: &self.mesh.positions, residuals: self.residuals };
+        positions.edge(from, to) * self.snapped.grid.steps_per_unit as f32
     }
 
     /// A triangle's points, or `None` if it is degenerate.
@@ -182,8 +256,8 @@ impl PreparedMesh {
     }
 
     /// Orders the triangles group by group. All triangles of a small component get the same sort position, so that it
-    /// stays whole.
-    fn spatial_order(&self) -> Vec<u32> {
+    /// stays whole. Also returns [`Self::has_several_components`].
+    fn spatial_order(&self) -> (Vec<u32>, bool) {
         const DEGENERATE: u32 = u32::MAX;
         let triangles = &self.mesh.triangles;
         let components = UnionFind { parents: atomics(self.points.len(), |point| point) };
@@ -206,12 +280,16 @@ impl PreparedMesh {
             Item::at_centroid(corners.map(|point| self.position(point)), index as u32)
         };
         let mut items: Vec<Item> = triangles.par_iter().enumerate().with_min_len(MIN_TASK_LEN).map(item).collect();
+        let sample = grid::sample_indices(triangles.len()).take(256).filter_map(|at| self.points_of(triangles[at]));
+        let mut roots = Vec::from_iter(sample.map(|points| components.root(points[0])));
+        roots.sort_unstable();
+        let has_several = roots.chunk_by(u32::eq).all(|run| 10 * run.len() < 9 * roots.len());
         drop((components, sizes));
         if items.par_iter().with_min_len(MIN_TASK_LEN).any(|item| item.index == DEGENERATE) {
             items.retain(|item| item.index != DEGENERATE);
         }
         split(&mut items, GROUP_TRIANGLES);
-        items.par_iter().with_min_len(MIN_TASK_LEN).map(|item| item.index).collect()
+        (items.par_iter().with_min_len(MIN_TASK_LEN).map(|item| item.index).collect(), has_several)
     }
 
     fn find_owners(&self) -> Vec<AtomicU32> {
@@ -220,11 +298,30 @@ impl PreparedMesh {
             let group = group as u32;
             for vertex in triangles.iter().flat_map(|&triangle| self.mesh.triangles[triangle as usize]) {
                 let owner = &owners[self.points[vertex as usize] as usize];
-                if owner.load(Relaxed) != group && owner.compare_exchange(UNOWNED, group, Relaxed, Relaxed).is_err() {
+                if ![group, SHARED].contains(&owner.load(Relaxed))
+                    && owner.compare_exchange(UNOWNED, group, Relaxed, Relaxed).is_err()
+                {
                     owner.store(SHARED, Relaxed);
                 }
             }
         });
         owners
     }
+}
+
+/// Validates a mesh, and welds it on its default grid.
+fn weld_by_default(mesh: &Mesh) -> Result<(Tolerances, Snapped, Welded), BuildError> {
+    validate::validate(mesh)?;
+    let tolerances = Tolerances::new(mesh, &BuildOptions::default(), None)?;
+    let positions = Positions { rounded: &mesh.positions, residuals: &[] };
+    let snapped = Snapped::new(mesh, positions, &tolerances, &[]);
+    let welded = weld::weld(mesh, positions, &snapped, &tolerances);
+    Ok((tolerances, snapped, welded))
+}
+
+/// The edges that only one triangle has, once the mesh is welded. Their ends are vertices of the mesh.
+#[cfg(feature = "import")]
+pub(crate) fn open_edges(mesh: &Mesh) -> Result<Vec<borders::Edge>, BuildError> {
+    let (.., Welded { points, is_border }) = weld_by_default(mesh)?;
+    Ok(BorderEdges::new(&mesh.triangles, &points, &is_border).open())
 }

@@ -82,7 +82,7 @@ struct Fan {
 
 /// A linked list of corners for every point.
 struct Fans<'a> {
-    source: &'a PreparedMesh,
+    source: &'a PreparedMesh<'a>,
     first: Vec<AtomicU32>,
     next: Vec<u32>,
     /// Each triangle's unit normal and twice its area.
@@ -96,8 +96,8 @@ impl<'a> Fans<'a> {
         let link = |(triangle, &vertices): (usize, &[u32; 3])| {
             let Some(points) = source.points_of(vertices) else { return ([END; 3], (Vec3::ZERO, 0.0)) };
             let next = [0, 1, 2].map(|at| first[points[at] as usize].swap((triangle * 3 + at) as u32, Relaxed));
-            let [a, b, c] = vertices.map(|vertex| source.in_steps(vertex));
-            let (normal, area) = (b - a).cross(c - a).normalize_and_length();
+            let [a, b, c] = vertices;
+            let (normal, area) = source.edge_in_steps(a, b).cross(source.edge_in_steps(a, c)).normalize_and_length();
             (next, if area > 0.0 { (normal.into(), area) } else { (Vec3::ZERO, 0.0) })
         };
         let (next, faces): (Vec<[u32; 3]>, _) =
@@ -126,8 +126,8 @@ impl<'a> Fans<'a> {
 
     /// Weighting by angle keeps a cylinder's normals radial however its long quads were split.
     fn angle(&self, corner: u32) -> f32 {
-        let [at, a, b] = self.vertices(corner).map(|vertex| self.source.in_steps(vertex));
-        let angle = (a - at).angle_between(b - at);
+        let [at, a, b] = self.vertices(corner);
+        let angle = self.source.edge_in_steps(at, a).angle_between(self.source.edge_in_steps(at, b));
         if angle.is_finite() { angle } else { 0.0 }
     }
 

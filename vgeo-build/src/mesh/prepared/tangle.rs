@@ -60,6 +60,6 @@ mod tests {
         let scrambled = Mesh { triangles, ..tube.clone() };
 
         assert!(matches!(crate::build(scrambled, &Default::default()), Err(BuildError::Tangled)));
-        assert!(shares_most_points(&PreparedMesh::new(tube, &Default::default(), [0; 2]).unwrap()));
+        assert!(shares_most_points(&PreparedMesh::new(tube, &Default::default(), &Default::default()).unwrap()));
     }
 }

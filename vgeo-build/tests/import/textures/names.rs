@@ -84,7 +84,10 @@ fn an_image_is_known_by_its_content_and_a_missing_one_is_named_once() {
     }
     let scene = Scene::convert(&scratch, &scratch.path("in"));
     assert_eq!(scene.colors(), [Some(RED), Some([0, 0, 200])]);
-    assert_eq!(Vec::from_iter(scene.manifest.geometries.iter().map(|geometry| geometry.materials[0])), [0, 1, 0]);
+    assert_eq!(
+        scene.manifest.geometries.iter().flat_map(|geometry| geometry.materials.clone()).collect::<Vec<_>>(),
+        [0, 1, 0]
+    );
     assert_eq!(scene.report.textures.len(), 2);
     scene.assert_lacks("gone.png", "no such file");
 }

@@ -198,6 +198,7 @@ fn picking_answers_once_even_if_its_frame_is_dropped() {
         if let Some((hit, seen)) = picked.hit.zip(world.at(&view, pixel)) {
             let material_id = MATERIAL_IDS[usize::from(PIPE.mesh.slots[seen.triangle])];
             assert_eq!((hit.user_id as usize, hit.material_id), (500 + seen.instance, material_id));
+            assert_eq!(hit.slot, PIPE.mesh.slots[seen.triangle]);
             assert!(hit.position.distance(seen.position) < 2e-3);
             assert!(hit.normal.as_dvec3().distance(normal_at(&seen, matrices[seen.instance])) < 0.04);
         }

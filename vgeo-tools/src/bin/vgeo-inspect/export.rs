@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use bytesize::ByteSize;
 use vgeo_build::convert::{default_memory, largest_stretch};
 use vgeo_cli::output;
-use vgeo_format::{Cluster, Container, Head, PlyExport, Scene};
+use vgeo_format::{Cluster, Container, Head, Manifest, PlyExport, Scene};
 
 use crate::read;
 
@@ -40,10 +40,20 @@ pub fn export(scene: &Scene, heads: &[Head], error: f64, path: &Path) -> anyhow:
         let source = &scene.containers[instances[0].geometry as usize];
         let container: Container = read::whole(source)?;
         for alike in instances.chunk_by(|a, b| within(a) == within(b)) {
-            let cut: Vec<Cluster> = container.cut_within(within(alike[0])).with_context(|| read::name(source))?;
+            let mut cut: Vec<Cluster> = container.cut_within(within(alike[0])).with_context(|| read::name(source))?;
+            cut.iter_mut().for_each(|cluster| remove_hidden(cluster, &scene.manifest, alike[0].geometry));
             alike.iter().for_each(|instance| ply.add(&container.head().layout, &cut, instance.world_from_object()));
         }
     }
     output::write(path, |out| ply.write(out))?;
     Ok(ply.triangles.len() as u64)
+}
+
+/// Removes the triangles of the slots that the scene hides.
+fn remove_hidden(Cluster { vertices, triangles, .. }: &mut Cluster, manifest: &Manifest, geometry: u32) {
+    let materials = &manifest.geometries[geometry as usize].materials;
+    triangles.retain(|corners| {
+        let slot = corners.iter().map(|&corner| vertices[usize::from(corner)].slot).fold(u16::MAX, u16::min);
+        materials.get(usize::from(slot)).is_none_or(|&material| !manifest.materials[material as usize].is_hidden())
+    });
 }

@@ -1,12 +1,16 @@
-//! Measures surfaces against each other, for tests and benchmarks: ray casts, nearest distances and closedness.
+//! Measures surfaces against each other, for tests and benchmarks: ray casts, nearest distances, closedness and
+//! pictures.
 //!
 //! It works on bare triangles in double precision, and shares no geometry code with the builder or the renderer.
+
+mod picture;
 
 use glam::{DAffine3, DVec3, Vec3};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use vgeo_format::{Cluster, Layout};
 
+pub use self::picture::{Difference, Picture, Shot};
 use crate::Mesh;
 
 /// Three corners, counter-clockwise from the front.
