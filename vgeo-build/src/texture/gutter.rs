@@ -4,7 +4,9 @@
 //! take the mean of the smallest aligned square around them that has a known texel, which is flat and so nearly free to
 //! store.
 
-use glam::{UVec2, UVec4};
+use std::ops::Add;
+
+use glam::UVec2;
 
 /// How many rings of texels continue an island's edge.
 const RINGS: usize = 3;
@@ -50,8 +52,10 @@ fn grow(texels: &mut [[u8; 4]], width: usize, known: &mut [bool]) {
                 (right[at] && x + 1 < width, at + 1),
                 (below[at], at + width),
             ];
-            if let Some(mean) = mean(sources.iter().filter(|(is_known, _)| *is_known).map(|&(_, from)| texels[from])) {
-                texels[at] = mean;
+            let known_sources = sources.iter().filter(|(is_known, _)| *is_known);
+            let sum = known_sources.fold(TexelSum::default(), |sum, &(_, from)| sum + TexelSum::of(texels[from], true));
+            if sum.count() > 0 {
+                texels[at] = sum.mean();
                 known[at] = true;
             }
         }
@@ -64,32 +68,68 @@ fn fill_from_squares(texels: &mut [[u8; 4]], width: usize, height: usize, known:
         return;
     }
     let (coarse_width, coarse_height) = (width.div_ceil(2), height.div_ceil(2));
-    let mut coarse = vec![[0; 4]; coarse_width * coarse_height];
-    let mut coarse_known = vec![false; coarse.len()];
+    let mut coarse = Vec::with_capacity(coarse_width * coarse_height);
+    let mut coarse_known = Vec::with_capacity(coarse.capacity());
+    let row = |y: usize| y.min(height - 1) * width..(y.min(height - 1) + 1) * width;
+    // The sums of two rows, with the last column repeated.
+    let mut columns = vec![TexelSum::default(); 2 * coarse_width];
     for y in 0..coarse_height {
-        let (top, bottom) = (2 * y * width, (2 * y + 1).min(height - 1) * width);
-        for x in 0..coarse_width {
-            let (left, right) = (2 * x, (2 * x + 1).min(width - 1));
-            let square = [top + left, top + right, bottom + left, bottom + right];
-            if let Some(mean) = mean(square.iter().filter(|&&at| known[at]).map(|&at| texels[at])) {
-                coarse[y * coarse_width + x] = mean;
-                coarse_known[y * coarse_width + x] = true;
-            }
+        let sums_of = |y| texels[row(y)].iter().zip(&known[row(y)]).map(|(&texel, &known)| TexelSum::of(texel, known));
+        for (column, (top, bottom)) in columns.iter_mut().zip(sums_of(2 * y).zip(sums_of(2 * y + 1))) {
+            *column = top + bottom;
         }
+        columns[2 * coarse_width - 1] = columns[width - 1];
+        let squares = columns.as_chunks().0.iter().map(|&[left, right]| left + right);
+        coarse.extend(squares.clone().map(TexelSum::mean));
+        coarse_known.extend(squares.map(|square| square.count() > 0));
     }
     fill_from_squares(&mut coarse, coarse_width, coarse_height, &coarse_known);
     for (y, (row, row_known)) in texels.chunks_exact_mut(width).zip(known.chunks_exact(width)).enumerate() {
-        for x in (0..width).filter(|&x| !row_known[x]) {
-            row[x] = coarse[y / 2 * coarse_width + x / 2];
+        let coarse_row = &coarse[y / 2 * coarse_width..][..coarse_width];
+        for ((pair, pair_known), &mean) in row.chunks_mut(2).zip(row_known.chunks(2)).zip(coarse_row) {
+            for (texel, &known) in pair.iter_mut().zip(pair_known) {
+                *texel = if known { *texel } else { mean };
+            }
         }
     }
 }
 
-/// The mean of up to four texels.
-#[inline]
-fn mean(texels: impl Iterator<Item = [u8; 4]>) -> Option<[u8; 4]> {
-    const RECIPROCALS: [u32; 5] = [0, 1 << 16, 1 << 15, (1 << 16) / 3, 1 << 14];
-    let (sum, count) =
-        texels.fold((UVec4::ZERO, 0), |(sum, count), texel| (sum + UVec4::from(texel.map(u32::from)), count + 1));
-    (count > 0).then(|| (sum * RECIPROCALS[count]).to_array().map(|scaled| ((scaled + (1 << 15)) >> 16) as u8))
+/// The sum of up to four texels, in one word so that it takes one instruction to add two. Red, blue, green and alpha start
+/// at every sixteenth bit, and the top four bits count the texels.
+#[derive(Clone, Copy, Default)]
+struct TexelSum(u64);
+
+impl TexelSum {
+    const BYTES: u64 = 0x00ff_00ff_00ff_00ff;
+
+    /// Of one texel, or of none if that is not known.
+    #[inline]
+    fn of(texel: [u8; 4], is_known: bool) -> Self {
+        let word = u64::from(u32::from_le_bytes(texel));
+        Self(((word | word << 24) & Self::BYTES | 1 << 60) & u64::from(is_known).wrapping_neg())
+    }
+
+    #[inline]
+    fn count(self) -> usize {
+        (self.0 >> 60) as usize
+    }
+
+    /// Zero for no texels. A third is taken as 85 / 256, which the rounding makes exact where the texels are equal.
+    #[inline]
+    fn mean(self) -> [u8; 4] {
+        const SHARES: [u64; 8] = [0, 256, 128, 85, 64, 0, 0, 0];
+        const ROUNDINGS: [u64; 8] = [0, 128, 128, 255, 128, 0, 0, 0];
+        let (sums, count) = (self.0 & (u64::MAX >> 4), self.count() % 8);
+        let means = (sums * SHARES[count] + ROUNDINGS[count] * 0x0001_0001_0001_0001) >> 8 & Self::BYTES;
+        ((means | means >> 24) as u32).to_le_bytes()
+    }
+}
+
+impl Add for TexelSum {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
 }

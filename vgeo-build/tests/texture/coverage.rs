@@ -88,7 +88,11 @@ fn what_cannot_be_rasterised_counts_as_the_whole_image() {
     assert_eq!(of(&rectangle(Vec2::ZERO, Vec2::ONE)), Coverage::full(size));
     assert_eq!(of(&rectangle(Vec2::ZERO, vec2(f32::NAN, 0.1))), Coverage::full(size));
     assert_eq!(of(&rectangle(Vec2::ZERO, vec2(0.1, 1e30))), Coverage::full(size));
-    assert_eq!(of(&rectangle(Vec2::ZERO, Vec2::splat(0.9)).repeat(100_000)), Coverage::full(size));
+    let overlapping = (0..100_000).flat_map(|step| rectangle(Vec2::ZERO, Vec2::splat(0.8 + 1e-6 * step as f32)));
+    assert_eq!(of(&Vec::from_iter(overlapping)), Coverage::full(size));
+    // Copies cost nothing, so they stay exact.
+    let card = rectangle(Vec2::ZERO, Vec2::splat(0.9));
+    assert_eq!(of(&card.repeat(100_000)), of(&card));
     let image = Image::photo(size, 1);
     let with_none = image.build(&TextureOptions { coverage: Some(of(&[])), ..Default::default() });
     assert!(with_none.built.bytes == image.build(&Default::default()).built.bytes);

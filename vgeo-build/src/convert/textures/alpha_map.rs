@@ -72,7 +72,8 @@ impl AlphaMap {
             ControlFlow::Continue(())
         })?;
         let reach = (REACH_TEXELS * size + image.size - 1) / image.size;
-        let ranges = dilate(&dilate(&ranges, size, UVec2::X, reach.x), size, UVec2::Y, reach.y);
+        let width = size.x as usize;
+        let ranges = dilate(&dilate(&ranges, 1, width, reach.x), width, cells, reach.y);
         let opacities = sums.iter().zip(counts).map(|(&sum, count)| sum as f32 / (255 * count) as f32).collect();
         Ok(Self { hash: image.hash, size, ranges, opacities })
     }
@@ -101,15 +102,18 @@ impl AlphaMap {
     }
 }
 
-/// Widens each cell's range by those of `reach` cells on both sides along `axis`. The image is taken to repeat, which
-/// includes the texels that any other wrap mode reads.
-fn dilate(ranges: &[AlphaRange], size: UVec2, axis: UVec2, reach: u32) -> Vec<AlphaRange> {
-    let widened = |cell: u32| {
-        let first = UVec2::new(cell % size.x, cell / size.x) + (size - axis) * reach;
-        let near = (0..=2 * reach).map(|step| (first + axis * step) % size);
-        near.fold(AlphaRange::EMPTY, |all, at| all.union(ranges[(at.y * size.x + at.x) as usize]))
-    };
-    (0..size.element_product()).map(widened).collect()
+/// Widens each cell's range by those of `reach` cells on both sides along an axis. Along it, neighbours are `stride` apart and
+/// wrap around after `period`. The image is taken to repeat, which includes the texels that any other wrap mode reads.
+fn dilate(ranges: &[AlphaRange], stride: usize, period: usize, reach: u32) -> Vec<AlphaRange> {
+    let mut widened = ranges.to_vec();
+    for (widened, ranges) in widened.chunks_exact_mut(period).zip(ranges.chunks_exact(period)) {
+        let distances = (1..=reach as usize).map(|step| step * stride % period);
+        for shift in distances.flat_map(|distance| [distance, period - distance]) {
+            let shifted = ranges[shift..].iter().chain(&ranges[..shift]);
+            widened.iter_mut().zip(shifted).for_each(|(range, &near)| *range = range.union(near));
+        }
+    }
+    widened
 }
 
 /// Brings a texture coordinate into the range from 0 to 1.

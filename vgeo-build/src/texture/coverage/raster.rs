@@ -1,12 +1,17 @@
 //! Rasterises triangles conservatively in UV space: a texel counts if any part of a triangle lies in it.
 
-use glam::{DAffine2, DVec2, UVec2, Vec2};
+use std::hash::BuildHasher;
+
+use glam::{BVec2, DAffine2, DVec2, UVec2, Vec2};
+use rustc_hash::FxBuildHasher;
 use vgeo_format::{Sampling, Wrap};
 
 /// A triangle must enter a texel by this much, so that an island that ends on a texel's edge stays out of the next.
 const TOLERANCE_TEXELS: f64 = 1.0 / 64.0;
 /// Past this many texels from the image, a coordinate is too coarse to tell which texel it means.
 const MAX_COORDINATE: f64 = 1e9;
+/// The size of the hash table that finds triangles with the same UVs as an earlier one, as leaves and bricks have.
+const RECENT_TRIANGLES: usize = 256;
 
 /// The runs of touched texels, or `None` if the whole image should count as touched.
 pub(super) fn touched_runs(
@@ -19,7 +24,12 @@ pub(super) fn touched_runs(
     let mut bitmap = Bitmap { size, wrap: sampling.wrap, rows: vec![Vec::new(); size.y as usize], work: 0 };
     // Triangles that overlap heavily, as when each shows the whole image, run out of this allowance.
     let mut allowance = u64::from(size.element_product()) + (1 << 20);
+    let mut recent = [None; RECENT_TRIANGLES];
     for uvs in triangles {
+        let bits = uvs.map(|uv| uv.map(f32::to_bits));
+        if recent[FxBuildHasher.hash_one(bits) as usize % RECENT_TRIANGLES].replace(bits) == Some(bits) {
+            continue;
+        }
         let corners = uvs.map(|uv| texel_from_uv.transform_point2(Vec2::from(uv).as_dvec2()));
         allowance += 128;
         if bitmap.work > allowance
@@ -43,6 +53,11 @@ struct Bitmap {
 
 impl Bitmap {
     fn add_triangle(&mut self, mut corners: [DVec2; 3]) {
+        // Moved by whole repeats toward the image, most triangles need no wrapping row by row.
+        let repeats = BVec2::from(self.wrap.map(|wrap| wrap == Wrap::Repeat));
+        let copy = DVec2::from((corners[0] / self.size.as_dvec2()).to_array().map(|copy| floor(copy) as f64));
+        let shift = DVec2::select(repeats, copy * self.size.as_dvec2(), DVec2::ZERO);
+        corners = corners.map(|corner| corner - shift);
         corners.sort_unstable_by(|a, b| a.y.total_cmp(&b.y));
         let [top, middle, bottom] = corners;
         let [first_row, last_row] = texel_span(top.y, bottom.y);
@@ -78,7 +93,9 @@ impl Bitmap {
 
     fn add_span(&mut self, y: u32, columns: [i64; 2]) {
         let row = &mut self.rows[y as usize];
-        row.resize(self.size.x.div_ceil(64) as usize, 0);
+        if row.is_empty() {
+            *row = vec![0; self.size.x.div_ceil(64) as usize];
+        }
         for [first, last] in wrap_span(columns, self.size.x, self.wrap[0]).into_iter().flatten() {
             let (first_word, last_word) = (first as usize / 64, last as usize / 64);
             let (from_first, up_to_last) = (u64::MAX << (first % 64), u64::MAX >> (63 - last % 64));
@@ -120,10 +137,12 @@ fn texel_span(from: f64, to: f64) -> [i64; 2] {
     [first, floor(to - TOLERANCE_TEXELS).max(first)]
 }
 
-/// `f64::floor` is a library call on baseline x86.
+/// For magnitudes under 2⁵¹. `f64::floor` is a library call on baseline x86, and `as` is slow because it saturates.
 fn floor(value: f64) -> i64 {
-    let truncated = value as i64;
-    truncated.saturating_sub(i64::from(value < truncated as f64))
+    // Adding this rounds to a whole number, which is then in the low bits.
+    const ROUNDER: f64 = (3u64 << 51) as f64;
+    let shifted = value + ROUNDER;
+    shifted.to_bits().wrapping_sub(ROUNDER.to_bits()) as i64 - i64::from(value < shifted - ROUNDER)
 }
 
 fn wrap_texel(texel: i64, side: u32, wrap: Wrap) -> u32 {

@@ -11,11 +11,19 @@ use super::{code_planes, put_sized, split};
 
 /// A patch with at most this many colours is line art or pixel art, on which JPEG's ringing shows most.
 const FEW_COLORS: usize = 16;
-const DEFLATE_LEVEL: u8 = 4;
+/// Deflate's levels. Level 4 for differences too saves about 1% of most assets' bytes and 13% of very flat ones', but
+/// converts flat-coloured images a fifth more slowly.
+const LEVEL_FOR_RUNS: u8 = 4;
+const LEVEL_FOR_DIFFERENCES: u8 = 1;
 
 pub(super) fn patch(texels: &[[u8; 4]], size: UVec2, kind: TextureKind) -> Vec<u8> {
+    shorter_patch(texels, size, kind, Palette::of(texels))
+}
+
+/// The planar patch, or the paletted one if there is a palette and that is shorter.
+fn shorter_patch(texels: &[[u8; 4]], size: UVec2, kind: TextureKind, palette: Option<Palette>) -> Vec<u8> {
     let planar = planar_patch(texels, size, kind);
-    match Palette::of(texels).map(|palette| palette.patch()) {
+    match palette.map(|palette| palette.patch()) {
         Some(paletted) if paletted.len() < planar.len() => paletted,
         _ => planar,
     }
@@ -41,7 +49,7 @@ pub(super) fn patch_if_about_as_small(
             Some(palette.patch()).filter(|bytes| bytes.len() <= allowed_for_few_colors)
         }
         _ if changes + changes / 2 > allowed => None,
-        _ => Some(patch(texels, size, kind)).filter(|bytes| bytes.len() <= allowed),
+        palette => Some(shorter_patch(texels, size, kind, palette)).filter(|bytes| bytes.len() <= allowed),
     }
 }
 
@@ -75,8 +83,9 @@ pub(super) fn plane(plane: &[u8], size: UVec2) -> Vec<u8> {
 }
 
 fn deflated(coding: u8, bytes: &[u8]) -> Vec<u8> {
+    let level = if coding == coding::PREDICTED { LEVEL_FOR_DIFFERENCES } else { LEVEL_FOR_RUNS };
     let mut coded = vec![coding];
-    put_sized(&mut coded, &miniz_oxide::deflate::compress_to_vec(bytes, DEFLATE_LEVEL));
+    put_sized(&mut coded, &miniz_oxide::deflate::compress_to_vec(bytes, level));
     coded
 }
 
@@ -88,14 +97,21 @@ struct Palette {
 impl Palette {
     /// `None` for more than 256 colours.
     fn of(texels: &[[u8; 4]]) -> Option<Self> {
-        let mut palette = Self { colors: Vec::new(), indices: Vec::with_capacity(texels.len()) };
-        let mut index_of_color = FxHashMap::default();
-        for run in texels.chunk_by(|a, b| a == b) {
-            let index = *index_of_color.entry(u32::from_ne_bytes(run[0])).or_insert_with(|| {
-                palette.colors.push(run[0]);
-                palette.colors.len() - 1
-            });
-            palette.indices.extend(std::iter::repeat_n(u8::try_from(index).ok()?, run.len()));
+        let mut palette = Self { colors: Vec::new(), indices: vec![0; texels.len()] };
+        let mut index_of_color = FxHashMap::with_capacity_and_hasher(257, Default::default());
+        let mut last = None;
+        for (&texel, index) in texels.iter().zip(&mut palette.indices) {
+            *index = match last {
+                Some((color, index)) if color == texel => index,
+                _ => {
+                    let add_color = || {
+                        palette.colors.push(texel);
+                        palette.colors.len() - 1
+                    };
+                    u8::try_from(*index_of_color.entry(u32::from_ne_bytes(texel)).or_insert_with(add_color)).ok()?
+                }
+            };
+            last = Some((texel, *index));
         }
         Some(palette)
     }

@@ -1,5 +1,7 @@
 //! Chooses how a patch is coded. [`vgeo_format::texture::patch`] is the decoder.
 
+mod dct;
+mod huffman;
 mod jpeg;
 mod lossless;
 mod quantizer;
@@ -10,6 +12,7 @@ use vgeo_format::texture::{
     patch::{coding, layout, to_ycbcr},
 };
 
+use self::dct::Spectrum;
 use super::options::TextureOptions;
 
 /// The four planes of a patch.
@@ -24,18 +27,23 @@ pub(super) fn patch(texels: &[[u8; 4]], size: UVec2, options: &TextureOptions, m
 }
 
 fn lossy_patch(texels: &[[u8; 4]], size: UVec2, options: &TextureOptions) -> Vec<u8> {
-    let (layout, planes) = match options.kind {
-        TextureKind::Color => (layout::YCBCR, split(texels, to_ycbcr)),
-        TextureKind::Data | TextureKind::Normal => (layout::CHANNELS, split(texels, |texel| texel)),
+    let with_own_step = |plane: &[u8], choose_step: fn(&Spectrum) -> u8| {
+        let spectrum = Spectrum::of(plane, size);
+        jpeg::plane(&spectrum, choose_step(&spectrum))
     };
-    let color_step = (layout == layout::YCBCR).then(|| quantizer::color_step(&planes[..3], size));
-    code_planes(layout, &planes, |channel, plane| match (color_step, channel) {
-        (Some(_), 3) if options.uses_alpha => lossless::plane(plane, size),
-        (Some(step), 0..3) => jpeg::plane(plane, size, step),
-        (None, 0..2) if options.kind == TextureKind::Normal => {
-            jpeg::plane(plane, size, quantizer::normal_step(plane, size))
-        }
-        _ => jpeg::plane(plane, size, quantizer::data_step(plane, size)),
+    if options.kind != TextureKind::Color {
+        return code_planes(layout::CHANNELS, &split(texels, |texel| texel), |channel, plane| match channel {
+            0..2 if options.kind == TextureKind::Normal => with_own_step(plane, quantizer::normal_step),
+            _ => with_own_step(plane, quantizer::data_step),
+        });
+    }
+    let planes = split(texels, to_ycbcr);
+    let spectra = [0, 1, 2].map(|channel| Spectrum::of(&planes[channel], size));
+    let step = quantizer::color_step(&spectra);
+    code_planes(layout::YCBCR, &planes, |channel, plane| match channel {
+        0..3 => jpeg::plane(&spectra[channel], step),
+        _ if options.uses_alpha => lossless::plane(plane, size),
+        _ => with_own_step(plane, quantizer::data_step),
     })
 }
 

@@ -5,9 +5,9 @@
 //! the target. Smooth patches would meet it with steps so large that their blocks show, and they are cheap at any step,
 //! so the step is also limited by how much detail there is to hide the error.
 
-use std::sync::LazyLock;
+use glam::Vec4;
 
-use glam::{UVec2, Vec4};
+use super::dct::{Block, Spectrum, round};
 
 /// The mean squared error of a channel at 38.5 dB. That leaves a margin over 38 dB for the error of sampling.
 const TARGET_ERROR: f32 = 9.2;
@@ -19,28 +19,25 @@ const YCBCR_WEIGHTS: [f32; 3] = [1.0, 1.08, 0.83];
 const SAMPLE_STRIDE: usize = 7;
 
 /// The step for the three planes of a colour patch.
-pub(super) fn color_step(ycbcr: &[Vec<u8>], size: UVec2) -> u8 {
-    let samples: Vec<Sample> = ycbcr.iter().map(|plane| Sample::new(plane, size)).collect();
+pub(super) fn color_step(ycbcr: &[Spectrum]) -> u8 {
+    let samples: Vec<Sample> = ycbcr.iter().map(Sample::new).collect();
     let error = |step| samples.iter().zip(YCBCR_WEIGHTS).map(|(sample, weight)| weight * sample.error(step)).sum();
     largest_step(samples[0].masked_step(5, 12), error)
 }
 
-pub(super) fn data_step(plane: &[u8], size: UVec2) -> u8 {
-    let sample = Sample::new(plane, size);
+pub(super) fn data_step(plane: &Spectrum) -> u8 {
+    let sample = Sample::new(plane);
     largest_step(sample.masked_step(8, 16), |step| sample.error(step))
 }
 
 /// The step for a normal's x or y. Reflections magnify their errors, so it is finer than for other data.
-pub(super) fn normal_step(plane: &[u8], size: UVec2) -> u8 {
-    Sample::new(plane, size).masked_step(4, 10)
+pub(super) fn normal_step(plane: &Spectrum) -> u8 {
+    Sample::new(plane).masked_step(4, 10)
 }
 
 fn largest_step(limit: u8, error: impl Fn(u8) -> f32) -> u8 {
     (2..=limit).rev().find(|&step| error(step) <= TARGET_ERROR).unwrap_or(1)
 }
-
-/// A block of 8 × 8 numbers, as the left and right half of each row.
-type Block = [[Vec4; 2]; 8];
 
 /// The DCT coefficients of some blocks of a plane.
 struct Sample {
@@ -50,33 +47,21 @@ struct Sample {
 }
 
 impl Sample {
-    fn new(plane: &[u8], size: UVec2) -> Self {
-        let (width, height) = (size.x as usize, size.y as usize);
-        let (columns, rows) = (width.div_ceil(8), height.div_ceil(8));
-        // Past the plane's edges JPEG repeats the last texel.
-        let block = |index: usize| {
-            let (left, top) = (index % columns * 8, index / columns * 8);
-            dct(std::array::from_fn(|y| {
-                let row = &plane[(top + y).min(height - 1) * width..][..width];
-                std::array::from_fn(|x| f32::from(row[(left + x).min(width - 1)]) - 128.0)
-            }))
-        };
-        let stride = if columns * rows <= 64 { 1 } else { SAMPLE_STRIDE };
+    fn new(plane: &Spectrum) -> Self {
+        let stride = if plane.blocks.len() <= 64 { 1 } else { SAMPLE_STRIDE };
         Self {
-            blocks: (0..columns * rows).step_by(stride).map(block).collect(),
-            padding_factor: (64 * columns * rows) as f32 / plane.len() as f32,
+            blocks: plane.blocks.iter().step_by(stride).copied().collect(),
+            padding_factor: (64 * plane.blocks.len()) as f32 / plane.texels as f32,
         }
     }
 
     /// The mean squared error of a texel.
     fn error(&self, step: u8) -> f32 {
-        // Adding and subtracting this rounds to a whole number.
-        const ROUNDER: f32 = 12_582_912.0;
         let step = f32::from(step);
         let mut sum = Vec4::ZERO;
-        for &coefficients in self.blocks.as_flattened().as_flattened() {
+        for &coefficients in self.blocks.as_flattened() {
             let steps = coefficients * step.recip();
-            let error = steps - ((steps + ROUNDER) - ROUNDER);
+            let error = steps - round(steps);
             sum += error * error;
         }
         self.padding_factor * sum.element_sum() * step * step / (64 * self.blocks.len()) as f32 + ROUNDING_ERROR
@@ -85,39 +70,12 @@ impl Sample {
     /// The largest step whose error the plane's detail hides, from `least` to `most`.
     fn masked_step(&self, least: u8, most: u8) -> u8 {
         let deviation = |block: &Block| {
-            let energy: f32 = block.as_flattened().iter().map(|half| half.length_squared()).sum();
-            ((energy - block[0][0].x.powi(2)).max(0.0) / 64.0).sqrt()
+            let energy: f32 = block.iter().map(|coefficients| coefficients * coefficients).sum::<Vec4>().element_sum();
+            ((energy - block[0].x.powi(2)).max(0.0) / 64.0).sqrt()
         };
         let mut deviations: Vec<f32> = self.blocks.iter().map(deviation).collect();
         deviations.sort_unstable_by(f32::total_cmp);
         let median = deviations[deviations.len() / 2];
         (f32::from(least) + 1.5 * median).min(most.into()) as u8
     }
-}
-
-/// The orthonormal DCT of a block, as two products with its matrix.
-fn dct(texels: [[f32; 8]; 8]) -> Block {
-    /// By position, and then by frequency.
-    static BASIS: LazyLock<[[f32; 8]; 8]> = LazyLock::new(|| {
-        std::array::from_fn(|position| {
-            std::array::from_fn(|frequency| {
-                let angle = (2 * position + 1) as f32 * frequency as f32 * std::f32::consts::PI / 16.0;
-                angle.cos() * if frequency == 0 { 0.125f32.sqrt() } else { 0.5 }
-            })
-        })
-    });
-    let basis = &*BASIS;
-    let mut block = [[Vec4::ZERO; 2]; 8];
-    for (row, vertical) in texels.iter().zip(basis) {
-        let mut spectrum = [Vec4::ZERO; 2];
-        for (&texel, horizontal) in row.iter().zip(basis) {
-            spectrum[0] += Vec4::from_slice(&horizontal[..4]) * texel;
-            spectrum[1] += Vec4::from_slice(&horizontal[4..]) * texel;
-        }
-        for (coefficients, &factor) in block.iter_mut().zip(vertical) {
-            coefficients[0] += spectrum[0] * factor;
-            coefficients[1] += spectrum[1] * factor;
-        }
-    }
-    block
 }

@@ -177,6 +177,34 @@ fn ktx2_is_read_plain_compressed_and_in_blocks() {
     assert!(read("a.ktx2", &ktx2_of(BC1_RGB, 0, &blocks, blocks.len())).texels == expected.texels);
 }
 
+#[test]
+fn ktx2_is_read_in_bc3_bc4_bc5_and_bc7() {
+    let [bc3, bc4, bc5, bc7] = [137, 139, 141, 145];
+    // In every block the top row takes the first endpoint, and the rest the second.
+    let channel = |first: u8, second: u8| [first, second, 0, 0x90, 0x24, 0x49, 0x92, 0x24];
+    let red_over_blue = words(&[0xf800 | 0x001f << 16, 0x5555_5500]);
+    // Mode 6 has 7 bits of each endpoint's channels, a lowest bit for each endpoint, and 4 bits of index for each texel but
+    // the first, which has 3.
+    let endpoints =
+        (1..).zip([100, 5, 20, 60, 0, 127, 50, 127]).map(|(field, value): (u32, u128)| value << (7 * field));
+    let mode_6 = 1 << 6 | endpoints.sum::<u128>() | 1 << 64 | u128::MAX << 80;
+    for (format, block, top, rest) in [
+        (bc3, [&channel(200, 40)[..], &red_over_blue].concat(), [255, 0, 0, 200], [0, 0, 255, 40]),
+        (bc4, channel(200, 40).into(), [200, 200, 200, 255], [40, 40, 40, 255]),
+        (bc5, [channel(204, 128), channel(128, 26)].concat(), [204, 128, 229, 255], [128, 26, 205, 255]),
+        (bc7, mode_6.to_le_bytes().into(), [200, 40, 0, 100], [11, 121, 255, 255]),
+    ] {
+        let blocks = block.repeat(10 * 6);
+        let found = read("a.ktx2", &ktx2_of(format, 0, &blocks, blocks.len()));
+        // Where an image has no alpha, `map_d` makes one of its brightness.
+        let channels = if [bc4, bc5].contains(&format) { 3 } else { 4 };
+        for (y, row) in found.texels.chunks(SIZE.x as usize).enumerate() {
+            let expected: [u8; 4] = if y % 4 == 0 { top } else { rest };
+            assert!(row.iter().all(|texel| texel[..channels] == expected[..channels]), "{format}, row {y}: {row:?}");
+        }
+    }
+}
+
 fn one_of_each(image: &Image) -> [(&'static str, Vec<u8>); 7] {
     [
         ("a.png", png(image)),
