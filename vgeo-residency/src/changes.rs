@@ -17,7 +17,13 @@ pub struct Want {
     /// Its block id: its container's or texture's first, plus its number there.
     pub block: u32,
     /// The projected error without it, in units of τ; for a tile, the size in pixels of its parent's texels.
+    /// It is at least 1, unless it is [provisional](Self::PROVISIONAL_SCALE).
     pub priority: f32,
+}
+
+impl Want {
+    /// The factor on the priority of a tile that only clamped clusters want. Such a tile waits for the geometry to load.
+    pub const PROVISIONAL_SCALE: f32 = 1.0 / (1u128 << 100) as f32;
 }
 
 /// Words to write into the pool.

@@ -144,7 +144,8 @@ impl Residency {
         let is_tile = |want: &&Want| !self.geometry.is_resident(want.block) && self.textures.is_tile(want.block);
         let (tiles, others): (Vec<Want>, Vec<Want>) = wants.iter().partition(is_tile);
         self.geometry.report(&mut self.shared, &others, still);
-        self.textures.report(&tiles, still);
+        let is_refining = !self.geometry.is_idle() && self.geometry.wanted_bytes().is_some();
+        self.textures.report(&tiles, still, is_refining);
     }
 
     /// Takes in what has arrived, starts what is missing, and says how pool, atlas and table change. Call it once a frame.

@@ -6,7 +6,9 @@
 
 mod atlas;
 mod plan;
+mod provisional;
 mod registry;
+mod selection;
 mod tiles;
 
 use std::{ops::Range, sync::Arc, time::Duration};
@@ -17,6 +19,7 @@ use web_time::Instant;
 use self::{
     atlas::{Atlas, CELL_BYTES, cells_within},
     plan::Plan,
+    provisional::ProvisionalWants,
     registry::{HeadState, Registry},
     tiles::{Tiles, loading_bytes},
 };
@@ -45,6 +48,7 @@ struct Candidate {
 pub(crate) struct TextureStreamer {
     share: Budgets,
     registry: Registry,
+    provisional: ProvisionalWants,
     plan: Plan,
     tiles: Tiles,
     atlas: Atlas,
@@ -110,11 +114,14 @@ impl TextureStreamer {
     }
 
     pub fn is_idle(&self) -> bool {
-        !self.plan.is_stale && self.plan.missing.is_empty() && self.tiles.decoded.is_empty()
+        let will_want_more = self.provisional.is_holding_back && !self.is_empty();
+        !will_want_more && !self.plan.is_stale && self.plan.missing.is_empty() && self.tiles.decoded.is_empty()
     }
 
-    pub fn report(&mut self, wants: &[Want], still: bool) {
-        self.plan.report(&self.atlas, &self.tiles, wants, still);
+    /// `is_refining` says that geometry is loading, and has room for all that it wants.
+    pub fn report(&mut self, wants: &[Want], still: bool, is_refining: bool) {
+        let wants = self.provisional.resolve(&self.registry, &self.atlas, wants, is_refining);
+        self.plan.report(&self.atlas, &self.tiles, &wants, still);
     }
 
     pub fn update(&mut self, shared: &mut Shared) {

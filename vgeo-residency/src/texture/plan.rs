@@ -1,11 +1,16 @@
-//! Chooses which tiles should be resident: the wanted ones and all above them, by falling priority, until the atlas is full.
+//! Chooses which tiles should be resident: the wanted ones and their fallbacks, by falling priority, until the atlas is full.
 //!
 //! A tile's priority is the size in pixels of its parent's texels, which would be drawn without it. So stopping at a budget
 //! is the same as a mip bias: every texture blurs evenly.
 
 use rustc_hash::FxHashMap;
 
-use super::{atlas::Atlas, registry::Registry, tiles::Tiles};
+use super::{
+    atlas::Atlas,
+    registry::Registry,
+    selection::{Node, Selection},
+    tiles::Tiles,
+};
 use crate::{Want, changes::RESIDENT_PRIORITY_BONUS};
 
 #[derive(Default)]
@@ -42,7 +47,9 @@ impl Plan {
             let previous = self.wants.get(&want.block).copied();
             self.wants.insert(want.block, previous.map_or(want.priority, |previous| previous.max(want.priority)));
             let is_absent = !atlas.tiles.contains_key(&want.block) && !tiles.left_out.contains(&want.block);
-            self.is_stale |= is_absent && previous.is_none() && !self.chosen.contains_key(&want.block);
+            // Where wants add up, a resident tile that the plan does not keep could be evicted and never count as new again.
+            let needs_plan = is_absent || adds_up;
+            self.is_stale |= needs_plan && previous.is_none() && !self.chosen.contains_key(&want.block);
         }
     }
 
@@ -54,61 +61,72 @@ impl Plan {
     /// Plans for an atlas of `cells`.
     pub fn make(&mut self, registry: &mut Registry, atlas: &mut Atlas, tiles: &Tiles, cells: u32) {
         (self.serial, self.is_stale) = (self.serial + 1, false);
-        self.choose_wanted_and_ancestors(registry, atlas);
-
-        self.failed.clear();
-        self.chosen.retain(|id, _| {
-            if atlas.tiles.contains_key(id) {
-                return true;
-            }
-            let Some(texture) = registry.owner(*id).filter(|_| !tiles.left_out.contains(id)) else { return false };
-            let has_failed = texture.backoff.is_some() || tiles.failures.contains_key(id);
-            self.failed.extend(has_failed.then_some(*id));
-            !has_failed
-        });
+        let nodes = self.ranked_nodes(registry, atlas, tiles);
+        let mut selection = Selection::of_first(&nodes, nodes.len());
+        self.refused = (selection.selected.len() as u32).saturating_sub(cells);
+        if self.refused > 0 {
+            selection = Selection::within(&nodes, cells as usize);
+        }
+        let unavailable = selection.unavailable.iter().map(|&index| nodes[index].id);
+        self.failed = unavailable.filter(|id| !tiles.left_out.contains(id)).collect();
         self.failed.sort_unstable();
 
-        self.refused = 0;
-        if self.chosen.len() > cells as usize {
-            let is_held = |id: u32| atlas.tiles.contains_key(&id) || tiles.is_under_way(id);
-            let bonus = |id: u32| if is_held(id) { RESIDENT_PRIORITY_BONUS } else { 1.0 };
-            let mut ranked: Vec<_> = self.chosen.iter().map(|(&id, priority)| rank(id, priority * bonus(id))).collect();
-            ranked.select_nth_unstable(cells as usize);
-            for (_, id) in &ranked[cells as usize..] {
-                self.chosen.remove(id);
-                self.refused += 1;
+        // A resident ancestor may be on the screen until its descendants arrive. Unless it is selected it can be evicted, but
+        // only after the tiles of older plans.
+        for node in &nodes {
+            if let Some(tile) = atlas.tiles.get_mut(&node.id) {
+                (tile.planned_in, tile.priority) = (self.serial - 1, node.priority);
             }
         }
-
-        let mut missing = Vec::new();
-        for (&id, &priority) in &self.chosen {
+        self.chosen.clear();
+        self.missing.clear();
+        for &Node { id, priority, .. } in selection.selected.iter().rev().map(|&index| &nodes[index]) {
+            self.chosen.insert(id, priority);
             match atlas.tiles.get_mut(&id) {
-                Some(tile) => (tile.planned_in, tile.priority) = (self.serial, priority),
+                Some(tile) => tile.planned_in = self.serial,
                 None => {
-                    missing.push(rank(id, priority));
-                    registry.owner_mut(id).expect("it was found above").needed_in = self.serial;
+                    self.missing.push(id);
+                    registry.owner_mut(id).expect("an available tile's texture is open").needed_in = self.serial;
                 }
             }
         }
-        missing.sort_unstable();
-        self.missing = missing.into_iter().map(|(_, id)| id).collect();
     }
 
-    /// A parent has twice its child's priority, so it is always loaded before the child and evicted after it.
-    fn choose_wanted_and_ancestors(&mut self, registry: &Registry, atlas: &Atlas) {
-        self.chosen.clear();
+    /// The wanted tiles and all their ancestors, the most important first. A parent has twice its child's priority, so it
+    /// comes before the child.
+    fn ranked_nodes(&self, registry: &Registry, atlas: &Atlas, tiles: &Tiles) -> Vec<Node> {
+        let parent_of = |id: u32| atlas.tiles.get(&id).map_or_else(|| registry.parent(id), |tile| tile.parent);
+        let mut priorities = FxHashMap::default();
         for (&id, &priority) in &self.wants {
             let mut next = Some((id, priority));
             while let Some((id, priority)) = next {
-                let known = self.chosen.entry(id).or_insert(0.0);
+                let known = priorities.entry(id).or_insert(0.0);
                 if *known >= priority {
                     break;
                 }
                 *known = priority;
-                let parent = atlas.tiles.get(&id).map_or_else(|| registry.parent(id), |tile| tile.parent);
-                next = parent.map(|parent| (parent, 2.0 * priority));
+                next = parent_of(id).map(|parent| (parent, 2.0 * priority));
             }
         }
+
+        let is_held = |id: u32| atlas.tiles.contains_key(&id) || tiles.is_under_way(id);
+        let bonus = |id: u32| if is_held(id) { RESIDENT_PRIORITY_BONUS } else { 1.0 };
+        let mut ranked: Vec<_> = priorities.iter().map(|(&id, priority)| rank(id, priority * bonus(id))).collect();
+        ranked.sort_unstable();
+        let indices: FxHashMap<u32, usize> = ranked.iter().zip(0..).map(|(&(_, id), index)| (id, index)).collect();
+
+        let can_load = |id: u32| {
+            let is_sound = registry.owner(id).is_some_and(|texture| texture.backoff.is_none());
+            is_sound && !tiles.left_out.contains(&id) && !tiles.failures.contains_key(&id)
+        };
+        let node = |(_, id): (u32, u32)| Node {
+            id,
+            priority: priorities[&id],
+            parent: parent_of(id).map(|parent| indices[&parent]),
+            is_wanted: self.wants.contains_key(&id),
+            is_available: atlas.tiles.contains_key(&id) || can_load(id),
+        };
+        ranked.into_iter().map(node).collect()
     }
 
     /// Drops the tiles of a texture that was closed, whose ids may be given to something else.

@@ -62,7 +62,7 @@ impl Machine {
         }
     }
 
-    fn apply_changes(&mut self) {
+    pub(crate) fn apply_changes(&mut self) {
         let mut changes = self.residency.update();
         self.apply_atlas_changes(&mut changes);
         if let Some(rebuild) = changes.rebuild {

@@ -1,7 +1,14 @@
 //! Tiles under the budgets that they share with geometry.
 
+use std::{
+    ops::Range,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
 use glam::vec3;
-use vgeo_residency::Budgets;
+use vgeo_format::source::{ByteSource, Reply};
+use vgeo_residency::{Budgets, Want};
 
 use crate::{machine::*, tiles::*};
 
@@ -26,6 +33,70 @@ fn an_ample_budget_brings_the_wanted_level_and_nothing_finer() {
     machine.settle(NEAR);
     assert_eq!(machine.finest_whole_levels(), [Some(0); 3]);
     assert_eq!(machine.residency.stats().refused, 0);
+}
+
+fn machine_with_one_texture() -> Machine {
+    let mut machine = Machine::new(AMPLE, []);
+    machine.add_texture(0, texture_in_memory(0));
+    machine
+}
+
+/// The resident tiles, once a still view that wants `tiles` has settled.
+fn settle_wanting(machine: &mut Machine, tiles: &[u32], priority: f32) -> Vec<u32> {
+    for _ in 0..60_000 {
+        let resident = machine.frame_wanting(tiles, priority);
+        if machine.residency.is_idle() {
+            return resident;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    panic!("it never settles: {:?}", machine.residency.stats());
+}
+
+#[test]
+fn a_tile_that_only_one_jitter_wants_arrives() {
+    // A load takes more than a frame, and by then the next jitter wants another tile. If the first were dropped, its jitter
+    // would ask for it in every cycle, and the picture would never settle.
+    let [a, b] = [0, 1].map(|offset| tiles_of_level(0).start + offset);
+    let machine = &mut machine_with_one_texture();
+    machine.frame_wanting(&[a], 2.0);
+    assert_eq!(settle_wanting(machine, &[b], 2.0), [0, a, b]);
+}
+
+#[test]
+fn scattered_tiles_bring_only_an_ancestor_that_four_of_them_share() {
+    // Level 0 has 8 by 8 tiles. These are its corners, which first meet in level 3.
+    let corners = [0, 7, 56, 63].map(|offset| tiles_of_level(0).start + offset);
+    let machine = &mut machine_with_one_texture();
+    assert_eq!(settle_wanting(machine, &corners[..3], 2.0), [&[0], &corners[..3]].concat());
+    assert_eq!(settle_wanting(machine, &corners, 2.0), [&[0, tiles_of_level(3).start], &corners[..]].concat());
+}
+
+/// Keeps every reply unanswered.
+#[derive(Default)]
+struct Stalled(Mutex<Vec<Reply>>);
+
+impl ByteSource for Stalled {
+    fn name(&self) -> &str {
+        "stalled"
+    }
+
+    fn read(&self, _: Range<u64>, reply: Reply) {
+        self.0.lock().unwrap().push(reply);
+    }
+}
+
+#[test]
+fn a_provisional_tile_waits_while_geometry_loads_and_then_arrives() {
+    let (machine, tile) = (&mut machine_with_one_texture(), tiles_of_level(0).start);
+    let priority = 2.0 * Want::PROVISIONAL_SCALE;
+    let loading = machine.residency.open((Arc::new(Stalled::default()) as Arc<dyn ByteSource>).into());
+    for _ in 0..500 {
+        assert!(!machine.frame_wanting(&[tile], priority).contains(&tile));
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    machine.residency.close(loading);
+    assert_eq!(settle_wanting(machine, &[tile], priority), [0, tile]);
 }
 
 #[test]
@@ -53,7 +124,7 @@ fn tiles_stay_right_through_flights_and_changes_of_budget() {
             machine.residency.set_budgets(budgets).unwrap();
         }
         machine.frame(flight(frame / 3));
-        std::thread::sleep(std::time::Duration::from_millis(1));
+        std::thread::sleep(Duration::from_millis(1));
     }
     machine.residency.set_budgets(AMPLE).unwrap();
     machine.settle(NEAR);

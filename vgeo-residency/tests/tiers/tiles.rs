@@ -43,7 +43,7 @@ fn grid() -> TileGrid {
     TileGrid::new(UVec2::splat(SIDE)).unwrap()
 }
 
-fn tiles_of_level(level: u32) -> std::ops::Range<u32> {
+pub fn tiles_of_level(level: u32) -> std::ops::Range<u32> {
     grid().first_tile(level)..grid().first_tile(level) + grid().level_tiles(level).element_product()
 }
 
@@ -81,6 +81,15 @@ impl Machine {
             let priority = texel_pixels * (2 << level) as f32;
             wants.extend(tiles_of_level(level).map(|tile| Want { block: first_tile + tile, priority }));
         }
+    }
+
+    /// A frame of a still view that wants only these tiles of the first texture. It gives those that were resident.
+    pub fn frame_wanting(&mut self, tiles: &[u32], priority: f32) -> Vec<u32> {
+        self.apply_changes();
+        let first_tile = self.residency.first_tile(self.textures[0].0).unwrap();
+        let wants: Vec<_> = tiles.iter().map(|tile| Want { block: first_tile + tile, priority }).collect();
+        self.residency.report(&wants, true);
+        (0..grid().tile_count()).filter(|tile| self.table[(first_tile + tile) as usize] != 0).collect()
     }
 
     /// For each texture, the finest level whose tiles are all resident.
