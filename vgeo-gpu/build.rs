@@ -35,8 +35,8 @@ const SHADERS: &[Entry] = &[
     ("environment_prefilter", "environment::prefilter", &[], &["from_panorama"]),
     ("shading_shadow_copy", "shading::shadow_copy", &[], &[]),
     ("shading_ambient_occlusion", "shading::ambient_occlusion", &[], &[]),
-    ("shading_lighting", "shading::lighting", &[], &["is_last_pass", "textured", "layered"]),
-    ("shading_present_layers", "shading::present_layers", &["textured"], &[]),
+    ("shading_lighting", "shading::lighting", &[], &["is_last_pass", "layered"]),
+    ("shading_present_layers", "shading::present_layers", &[], &[]),
     ("shading_debug", "shading::debug", &[], &["is_last_pass"]),
     ("post_taa", "post::taa", &[], &["hdr"]),
     ("post_finish", "post::finish", &[], &["hdr"]),
@@ -85,7 +85,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 }
             }
             fs::write(out.join(format!("{name}.wgsl")), link(compiler, module)?.to_string())?;
-            write!(variants, r#"Shader {{ name: "{name}", wgsl: include_str!("{name}.wgsl") }},"#)?;
+            write!(variants, r#"Shader::new("{name}", include_str!("{name}.wgsl")),"#)?;
         }
         let parameters: String = conditions.iter().map(|condition| format!("{condition}: bool,")).collect();
         let set_bits =

@@ -70,7 +70,8 @@ fn structs_have_the_same_layout() {
             instance_count,
             moved_count,
             blocks_start,
-            atlas_size
+            atlas_texel_size,
+            inverse_size
         }
     );
     assert_same_layout!(pyramid, "Shape", Shape { levels, size });
@@ -83,10 +84,11 @@ fn constants_have_the_same_values() {
     let constant = |name: &str| {
         let value_in = |module: &naga::Module| {
             let (_, constant) = module.constants.iter().find(|(_, constant)| constant.name.as_deref() == Some(name))?;
-            let Expression::Literal(Literal::U32(value)) = module.global_expressions[constant.init] else {
-                return None;
-            };
-            Some(value as usize)
+            match module.global_expressions[constant.init] {
+                Expression::Literal(Literal::U32(value)) => Some(value as usize),
+                Expression::Literal(Literal::F32(value)) => Some(value.to_bits() as usize),
+                _ => None,
+            }
         };
         modules.iter().find_map(value_in).expect(name)
     };
@@ -184,10 +186,15 @@ fn constants_have_the_same_values() {
         ("VGEO_ROLE_TRANSMISSION", TextureRole::Transmission as usize),
         ("VGEO_TRANSMISSIVE", materials::TRANSMISSIVE as usize),
         ("VGEO_BINDING_COVERAGE_MIPS", textures::COVERAGE_MIPS as usize),
+        ("VGEO_EXTENDED", materials::EXTENDED as usize),
+        ("VGEO_STACK_SLOTS", textures::STACK_SLOTS as usize),
+        ("VGEO_STACK_SHIFT", textures::STACK_SHIFT as usize),
+        ("VGEO_SRGB_STACK_SHIFT", textures::SRGB_STACK_SHIFT as usize),
         ("VGEO_ROLES_SHIFT", materials::ROLES_SHIFT as usize),
         ("VGEO_WRAP_REPEAT", Wrap::Repeat as usize),
         ("VGEO_WRAP_CLAMP", Wrap::Clamp as usize),
         ("VGEO_ATLAS_COLUMNS", vgeo_residency::ATLAS_COLUMNS as usize),
+        ("VGEO_PROVISIONAL_SCALE", vgeo_residency::Want::PROVISIONAL_SCALE.to_bits() as usize),
         ("VGEO_MAX_TRIANGLES", vgeo_format::MAX_CLUSTER_TRIANGLES),
         ("VGEO_MAX_VERTICES", vgeo_format::MAX_CLUSTER_VERTICES),
     ] {

@@ -10,7 +10,7 @@ use vgeo_residency::{Handle, Handles, TextureId};
 use crate::{
     CutError,
     table::Table,
-    textures::{SceneTexture, flag},
+    textures::{STACK_SLOTS, SceneTexture, flag, mark_stacks},
 };
 
 /// A material of a running scene.
@@ -54,6 +54,7 @@ pub(crate) const ALPHA_BLEND: u32 = 4;
 pub(crate) const UNLIT: u32 = 8;
 pub(crate) const SPECULAR_GLOSSINESS: u32 = 16;
 pub(crate) const TRANSMISSIVE: u32 = 32;
+pub(crate) const EXTENDED: u32 = 64;
 /// From here up, a bit for each role that it has a texture for.
 pub(crate) const ROLES_SHIFT: u32 = 8;
 
@@ -87,13 +88,7 @@ impl GpuMaterial {
         Self {
             base_color: material.base_color,
             id,
-            flags: flag(material.double_sided, DOUBLE_SIDED)
-                | flag(material.alpha_mode == AlphaMode::Mask, ALPHA_MASK)
-                | flag(material.alpha_mode == AlphaMode::Blend, ALPHA_BLEND)
-                | flag(material.unlit, UNLIT)
-                | flag(is_transmissive(material), TRANSMISSIVE)
-                | flag(gloss.is_some(), SPECULAR_GLOSSINESS)
-                | material.textures.keys().map(|&role| 1 << (ROLES_SHIFT + role as u32)).sum::<u32>(),
+            flags: flags_of(material),
             alpha_cutoff: material.alpha_cutoff,
             metallic: material.metallic,
             roughness: gloss.map_or(material.roughness, |gloss| 1.0 - gloss.glossiness),
@@ -110,6 +105,28 @@ impl GpuMaterial {
             textures,
         }
     }
+}
+
+fn flags_of(material: &Material) -> u32 {
+    flag(material.double_sided, DOUBLE_SIDED)
+        | flag(material.alpha_mode == AlphaMode::Mask, ALPHA_MASK)
+        | flag(material.alpha_mode == AlphaMode::Blend, ALPHA_BLEND)
+        | flag(material.unlit, UNLIT)
+        | flag(is_transmissive(material), TRANSMISSIVE)
+        | flag(material.specular_glossiness.is_some(), SPECULAR_GLOSSINESS)
+        | flag(is_extended(material), EXTENDED)
+        | material.textures.keys().map(|&role| 1 << (ROLES_SHIFT + role as u32)).sum::<u32>()
+}
+
+/// Whether it uses more than glTF's core material, or the second UV set.
+fn is_extended(material: &Material) -> bool {
+    let extensions = |material: &Material| {
+        let clearcoat = [material.clearcoat, material.clearcoat_roughness, material.clearcoat_normal_scale];
+        (material.ior, material.specular, material.specular_color, clearcoat, material.transmission)
+    };
+    extensions(material) != extensions(&Material::default())
+        || material.specular_glossiness.is_some()
+        || material.textures.iter().any(|(&role, binding)| role as u32 >= STACK_SLOTS || binding.sampling.uv_set != 0)
 }
 
 fn is_transmissive(material: &Material) -> bool {
@@ -150,6 +167,8 @@ pub(crate) struct Materials {
     pub entries: Handles<OfMaterial, MaterialEntry>,
     pub textures: FxHashMap<TextureId, SceneTexture>,
     pub alpha_counts: AlphaCounts,
+    /// Every flag that a material has had, and those that cost a shader too little to be worth compiling it again.
+    pub possible_flags: u32,
     /// That of the material of slots that were given none.
     pub default_address: u32,
 }
@@ -162,6 +181,7 @@ impl Materials {
             entries: Handles::default(),
             textures: FxHashMap::default(),
             alpha_counts: AlphaCounts::default(),
+            possible_flags: DOUBLE_SIDED | ALPHA_MASK | ALPHA_BLEND | UNLIT,
             default_address: place.start,
         })
     }
@@ -172,6 +192,7 @@ impl Materials {
         let place = table.insert(bytemuck::cast_slice(&[record]));
         let place = place.inspect_err(|_| self.unbind_textures(table, &material, bindings.clone()))?;
         self.alpha_counts.add(&material, 1);
+        self.possible_flags |= flags_of(&material);
         Ok(self.entries.insert(MaterialEntry { material, host_id, place, bindings, users: 0 }))
     }
 
@@ -182,6 +203,7 @@ impl Materials {
         let entry = &mut self.entries[id];
         self.alpha_counts.add(&entry.material, -1);
         self.alpha_counts.add(&material, 1);
+        self.possible_flags |= flags_of(&material);
         table.write(
             entry.place.start,
             bytemuck::cast_slice(&[GpuMaterial::new(&material, entry.host_id, bindings.start)]),
@@ -208,10 +230,13 @@ impl Materials {
         if let Some((field, _)) = material.numbers().find(|(_, number)| !number.is_finite()) {
             return Err(CutError::InvalidMaterial(field));
         }
-        let mut records = Vec::new();
-        for binding in material.textures.values() {
-            records.push(self.textures.get(&binding.texture).ok_or(CutError::Removed)?.binding(&binding.sampling));
+        let mut bindings = Vec::new();
+        for (&role, binding) in &material.textures {
+            let texture = self.textures.get(&binding.texture).ok_or(CutError::Removed)?;
+            bindings.push((role, texture.binding(&binding.sampling)));
         }
+        mark_stacks(&mut bindings);
+        let records: Vec<_> = bindings.into_iter().map(|(_, record)| record).collect();
         let place = if records.is_empty() { 0..0 } else { table.insert(bytemuck::cast_slice(&records))? };
         for binding in material.textures.values() {
             self.textures.entry(binding.texture).and_modify(|texture| texture.users += 1);

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use vgeo_format::{
-    Filter, Sampling, Texture,
+    Filter, Sampling, Texture, TextureRole,
     texture::{MAX_TEXTURE_SIDE, TAIL_TEXELS, TextureKind, TileGrid},
 };
 
@@ -18,6 +18,11 @@ pub(crate) const COVERAGE_MIPS: u32 = 1 << 16;
 pub(crate) const WRAP_SHIFT: u32 = 4;
 pub(crate) const TAIL_LEVEL_SHIFT: u32 = 8;
 pub(crate) const LAST_LEVEL_SHIFT: u32 = 12;
+pub(crate) const STACK_SHIFT: u32 = 17;
+pub(crate) const SRGB_STACK_SHIFT: u32 = 22;
+
+/// How many roles can stack: those of glTF's core material, which come first.
+pub(crate) const STACK_SLOTS: u32 = TextureRole::Emissive as u32 + 1;
 
 pub(crate) fn flag(is_set: bool, bit: u32) -> u32 {
     if is_set { bit } else { 0 }
@@ -34,6 +39,20 @@ pub(crate) struct GpuTextureBinding {
     pub transform: [f32; 6],
     /// The block id of each level's first tile.
     pub first_tiles: [u32; TILED_LEVELS],
+}
+
+/// Marks the *stacks* among a material's bindings, which are in the order of their roles: the runs that have one size and
+/// one sampling. Shaders sample a stack's textures together.
+pub(crate) fn mark_stacks(bindings: &mut [(TextureRole, GpuTextureBinding)]) {
+    let layout =
+        |binding: &GpuTextureBinding| (binding.size, binding.flags & !(SRGB | COVERAGE_MIPS), binding.transform);
+    let stackable = bindings.partition_point(|&(role, _)| (role as u32) < STACK_SLOTS);
+    for stack in bindings[..stackable].chunk_by_mut(|(_, a), (_, b)| layout(a) == layout(b)) {
+        let bits = |&(role, binding): &(TextureRole, GpuTextureBinding)| {
+            (1 << STACK_SHIFT | flag(binding.flags & SRGB != 0, 1 << SRGB_STACK_SHIFT)) << role as u32
+        };
+        stack[0].1.flags |= stack.iter().map(bits).sum::<u32>();
+    }
 }
 
 pub(crate) struct SceneTexture {

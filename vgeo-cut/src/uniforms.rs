@@ -96,8 +96,8 @@ pub(crate) struct Camera {
     pub moved_count: u32,
     pub blocks_start: u32,
     padding: u32,
-    pub atlas_size: Vec2,
-    more_padding: UVec2,
+    pub atlas_texel_size: Vec2,
+    pub inverse_size: Vec2,
 }
 
 impl Camera {
@@ -118,8 +118,8 @@ impl Camera {
             moved_count: scene.counts.moved,
             blocks_start: scene.blocks_start,
             padding: 0,
-            atlas_size: scene.atlas_size,
-            more_padding: UVec2::ZERO,
+            atlas_texel_size: scene.atlas_size.recip(),
+            inverse_size: view.size.as_vec2().recip(),
         }
     }
 }

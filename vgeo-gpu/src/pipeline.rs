@@ -7,7 +7,7 @@ use std::{
 
 use rustc_hash::FxHashMap;
 
-use crate::{Gpu, Shader};
+use crate::{Gpu, Shader, shaders::Overrides};
 
 fn compile_module(device: &wgpu::Device, shader: Shader) -> wgpu::ShaderModule {
     let source = wgpu::ShaderSource::Wgsl(shader.wgsl().into());
@@ -45,7 +45,7 @@ impl Gpu {
             }))
         };
         let mut kernels = self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
-        kernels.entry((shader.name(), entry_point)).or_insert_with(create).clone()
+        kernels.entry((shader.name(), shader.overrides(), entry_point)).or_insert_with(create).clone()
     }
 
     /// The pipeline of the entry point `vertex` and one fragment entry point. It culls no face, and writes depth
@@ -90,8 +90,8 @@ impl Gpu {
     }
 }
 
-/// A device's kernels, by shader and entry point.
-pub(crate) type KernelCache = Mutex<FxHashMap<(&'static str, &'static str), Kernel>>;
+/// A device's kernels, by shader, overrides and entry point.
+pub(crate) type KernelCache = Mutex<FxHashMap<(&'static str, Overrides, &'static str), Kernel>>;
 
 #[derive(Debug)]
 struct LazyPipeline {
@@ -114,13 +114,14 @@ impl Kernel {
     pub(crate) fn compile(&self) -> &wgpu::ComputePipeline {
         let LazyPipeline { device, shader, entry_point, layout, pipeline, .. } = &*self.0;
         pipeline.get_or_init(|| {
+            let overrides = shader.overrides().into_iter().flatten();
             device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: Some(entry_point),
                 layout: Some(layout),
                 module: &compile_module(device, *shader),
                 entry_point: Some(entry_point),
                 compilation_options: wgpu::PipelineCompilationOptions {
-                    constants: &[],
+                    constants: &overrides.map(|(name, value)| (name, value.into())).collect::<Vec<_>>(),
                     zero_initialize_workgroup_memory: false,
                 },
                 cache: None,

@@ -2,14 +2,22 @@
 //!
 //! There is a function for each shader, whose arguments choose the variant.
 
+/// The names and values of some of a shader's `override`s.
+pub(crate) type Overrides = [Option<(&'static str, u32)>; 4];
+
 /// One of vgeo's own shaders. Only this module can make one, which is what lets them run without loop counters.
 #[derive(Clone, Copy, Debug)]
 pub struct Shader {
     name: &'static str,
     wgsl: &'static str,
+    overrides: Overrides,
 }
 
 impl Shader {
+    const fn new(name: &'static str, wgsl: &'static str) -> Self {
+        Self { name, wgsl, overrides: [None; _] }
+    }
+
     /// Its module's path, and the conditions that hold in this variant.
     pub fn name(self) -> &'static str {
         self.name
@@ -18,6 +26,20 @@ impl Shader {
     /// Its linked text.
     pub fn wgsl(self) -> &'static str {
         self.wgsl
+    }
+
+    /// The same shader, with a value for its `override` of this name. Only kernels take these.
+    ///
+    /// # Panics
+    /// If it already has four.
+    pub fn with_override(mut self, name: &'static str, value: impl Into<u32>) -> Self {
+        let free = self.overrides.iter_mut().find(|place| place.is_none()).expect("there is room for an override");
+        *free = Some((name, value.into()));
+        self
+    }
+
+    pub(crate) fn overrides(self) -> Overrides {
+        self.overrides
     }
 }
 

@@ -1,7 +1,7 @@
 //! Every shader is valid for every backend, without a GPU.
 
 use naga::{
-    back::{hlsl, msl},
+    back::{hlsl, msl, pipeline_constants::process_overrides},
     valid::{Capabilities, ValidationFlags, Validator},
 };
 use vgeo_gpu::shaders;
@@ -21,6 +21,8 @@ fn every_shader_is_plain_webgpu_and_translates_to_msl_and_hlsl() {
         }
         let info = Validator::new(ValidationFlags::all(), capabilities).validate(&module);
         let info = info.unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&source)));
+
+        let (module, info) = process_overrides(&module, &info, None, &Default::default()).unwrap();
 
         // Metal has no such device.
         if name.contains("atomic64+loads64") {

@@ -20,7 +20,7 @@ fn structs_have_the_same_layout() {
     let [filter, raster, shade, pick, taa, present] = [
         shaders::environment_prefilter(false),
         shaders::raster_small(false, true),
-        shaders::shading_lighting(false, true, true),
+        shaders::shading_lighting(false, true),
         shaders::surface_pick(),
         shaders::post_taa(false),
         shaders::post_present(),

@@ -5,8 +5,9 @@ use vgeo_gpu::{Gpu, Kernel, Shader, Use};
 
 use crate::recorder::Recorder;
 
-/// The pixels on a side of a workgroup.
-const WORKGROUP_SIDE: u32 = 8;
+/// The pixels of a workgroup, which each kernel must declare too. With 8 × 8, starting the workgroups takes longer than a
+/// simple kernel does.
+const WORKGROUP_SIZE: UVec2 = UVec2::new(16, 8);
 
 pub(crate) struct PixelPass {
     /// Its name among the GPU's times.
@@ -35,6 +36,6 @@ impl PixelPass {
         for (index, group) in (0..).zip(shared_groups.iter().chain([&&self.group])) {
             compute.set_bind_group(index, *group, &[]);
         }
-        compute.dispatch_workgroups(size.x.div_ceil(WORKGROUP_SIDE), size.y.div_ceil(WORKGROUP_SIDE), 1);
+        compute.dispatch_workgroups(size.x.div_ceil(WORKGROUP_SIZE.x), size.y.div_ceil(WORKGROUP_SIZE.y), 1);
     }
 }

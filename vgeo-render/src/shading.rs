@@ -22,7 +22,7 @@ use crate::{
 struct Config {
     size: UVec2,
     shows_materials: bool,
-    textured: bool,
+    material_flags: u32,
     has_translucency: bool,
     /// Stands for the environment.
     panorama: wgpu::TextureView,
@@ -40,7 +40,7 @@ impl Config {
         Self {
             size: view.size,
             shows_materials: look.shows_materials(),
-            textured: context.scene.has_textures(),
+            material_flags: context.scene.possible_material_flags(),
             has_translucency: context.scene.alpha_counts().translucent > 0,
             panorama: context.environment.panorama.clone(),
             shadows: look.is_lit() && look.shadow_distance.is_some() && context.environment.scale == 0.0,

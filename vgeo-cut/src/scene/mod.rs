@@ -33,8 +33,8 @@ pub struct Scene {
     pub(crate) atlas: Atlas,
     pub(crate) table: Table,
     materials: Materials,
-    /// The materials' counts, and whether there are textures, when this frame began.
-    frame_materials: (AlphaCounts, bool),
+    /// The materials' counts, whether there are textures, and the materials' possible flags, when this frame began.
+    frame_materials: (AlphaCounts, bool, u32),
     geometries: FxHashMap<GeometryId, Geometry>,
     pub(crate) instances: Instances,
     /// Whether a material has changed in a way that instances' flags repeat.
@@ -121,7 +121,8 @@ impl Scene {
             self.geometries.values_mut().for_each(|geometry| geometry.update_instance_flags(&self.materials));
             self.instances.update_material_flags(|id| self.geometries[&id].instance_flags);
         }
-        self.frame_materials = (self.materials.alpha_counts, !self.materials.textures.is_empty());
+        let Materials { alpha_counts, textures, possible_flags, .. } = &self.materials;
+        self.frame_materials = (*alpha_counts, !textures.is_empty(), *possible_flags);
         self.progress.begin_frame(!changes.table.is_empty() || !changes.geometries.is_empty());
 
         let (gpu, mut encoder) = (&self.gpu, None);
@@ -173,6 +174,11 @@ impl Scene {
     /// Whether there are textures in this frame.
     pub fn has_textures(&self) -> bool {
         self.frame_materials.1
+    }
+
+    /// Every bit that `VgeoMaterial::flags` may have in this frame. A shader can leave out the code for the others.
+    pub fn possible_material_flags(&self) -> u32 {
+        self.frame_materials.2
     }
 
     /// The layout of [`ViewCut::bind_group`](crate::ViewCut::bind_group), for all shader stages.

@@ -6,7 +6,7 @@
 
 const GAIN = 16.0;
 
-@compute @workgroup_size(8, 8)
+@compute @workgroup_size(16, 8)
 fn subtract(@builtin(global_invocation_id) id: vec3u) {
     if all(id.xy < textureDimensions(current)) {
         let change = abs(textureLoad(current, id.xy, 0) - textureLoad(previous, id.xy, 0));

@@ -61,7 +61,7 @@ fn reprojected_history(pixel: vec2u, size: vec2u, current: vec4f) -> vec4f {
     return select(current, max(clamped, vec4f(0.0)), was_in_view);
 }
 
-@compute @workgroup_size(8, 8)
+@compute @workgroup_size(16, 8)
 fn resolve(@builtin(global_invocation_id) id: vec3u) {
     let size = textureDimensions(frame);
     if any(id.xy >= size) {

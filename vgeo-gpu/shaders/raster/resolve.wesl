@@ -4,7 +4,7 @@
 @group(0) @binding(1) var depths: texture_depth_2d;
 @group(0) @binding(2) var<storage, read_write> visibility: array<vec2u>;
 
-@compute @workgroup_size(8, 8)
+@compute @workgroup_size(16, 8)
 fn resolve(@builtin(global_invocation_id) id: vec3u) {
     let size = textureDimensions(ids);
     if all(id.xy < size) {

@@ -14,8 +14,8 @@ import package::scene::material::{
 };
 import package::scene::table::{vgeo_table, vgeo_table_f32};
 import package::scene::texture::{
-    VGEO_BINDING_COVERAGE_MIPS, VGEO_ROLE_BASE_COLOR, VgeoLevelSample, VgeoUv, vgeo_binding, vgeo_finer_level,
-    vgeo_has_texture, vgeo_is_on_second_uv, vgeo_lookup, vgeo_sample_level,
+    VGEO_BINDING_COVERAGE_MIPS, VGEO_ROLE_BASE_COLOR, VgeoSample, VgeoUv, vgeo_binding, vgeo_finer_level,
+    vgeo_has_texture, vgeo_is_on_second_uv, vgeo_lookup, vgeo_sample,
 };
 
 // A blended fragment at least this opaque is drawn as opaque, and one at most this clear is not drawn.
@@ -74,13 +74,14 @@ fn vgeo_fragment_color(fragment: VgeoFragment) -> vec4f {
     if (flags & (VGEO_ALPHA_MASK | VGEO_ALPHA_BLEND)) == 0u {
         return vec4f(factor.rgb, 1.0);
     }
-    var sample = VgeoLevelSample(vec4f(1.0), 0u);
+    var sample = VgeoSample(vec4f(1.0), 0u);
     var is_coverage = false;
     var noise = vgeo_screen_noise(fragment);
     if vgeo_has_texture(flags, VGEO_ROLE_BASE_COLOR) {
-        var lookup = vgeo_lookup(vgeo_binding(material, flags, VGEO_ROLE_BASE_COLOR), fragment.at);
+        let binding = vgeo_binding(material, flags, VGEO_ROLE_BASE_COLOR);
+        var lookup = vgeo_lookup(binding, fragment.at, 0.0);
         lookup.axis = vec2f(0.0);
-        sample = vgeo_sample_level(lookup, vgeo_finer_level(lookup));
+        sample = vgeo_sample(binding, lookup, 0.0);
         is_coverage = sample.level > 0u && (lookup.flags & VGEO_BINDING_COVERAGE_MIPS) != 0u;
         if all(vgeo_camera.jitter == vec2f(0.0)) {
             // Nothing will average the noise, so it is tied to the surface, where it at least holds still. It must not repeat

@@ -25,9 +25,10 @@ struct VgeoCamera {
     // Where the blocks' addresses start in the table.
     blocks_start: u32,
     padding: u32,
-    // Of a layer of the texture atlas, in texels.
-    atlas_size: vec2f,
-    more_padding: vec2u,
+    // Of a texel of the atlas, in its UVs.
+    atlas_texel_size: vec2f,
+    // One over `size`.
+    inverse_size: vec2f,
 }
 
 const VGEO_SIDE_MATERIAL = 0u;
@@ -43,7 +44,7 @@ const VGEO_MIRROR_DOUBLE = 2u;
 
 // Where a pixel position (centres at halves) with a reversed depth lies, in world axes with the eye at the origin.
 fn vgeo_unproject(pixel: vec2f, depth: f32) -> vec3f {
-    let ndc = (pixel / vec2f(vgeo_camera.size) - 0.5) * vec2f(2.0, -2.0);
+    let ndc = (pixel * vgeo_camera.inverse_size - 0.5) * vec2f(2.0, -2.0);
     let point = vgeo_camera.eye_from_clip * vec4f(ndc, depth, 1.0);
     return point.xyz / point.w;
 }

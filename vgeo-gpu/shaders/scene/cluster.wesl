@@ -51,7 +51,8 @@ fn vgeo_pool_vec3(address: u32) -> vec3u {
 
 // The 32 bits that start `shift` bits, less than 32, into `low`.
 fn vgeo_funnel_shift(low: u32, high: u32, shift: u32) -> u32 {
-    return (low >> shift) | ((high << 1u) << (31u - shift));
+    // The factor is 2^(32 - shift), which wraps to 0 for no shift. A multiply and add is one instruction on a GPU.
+    return (low >> shift) + high * ((0xffffffffu >> shift) + 1u);
 }
 
 // The 32 bits that start `bit` bits into an array.
@@ -119,27 +120,47 @@ fn vgeo_decode_octahedral(stored: u32) -> vec3f {
     return normalize(vec3f(sides + select(vec2f(fold), vec2f(-fold), sides < vec2f(0.0)), z));
 }
 
-fn vgeo_attributes(cluster: VgeoCluster, vertex: u32) -> VgeoAttributes {
-    let bytes = vgeo_pool[cluster.address + VGEO_CLUSTER_LAYOUT];
+// A vertex's attributes are its normal in 16 bits, and then its slot, u, v and colour in these many.
+fn vgeo_attribute_widths(cluster: VgeoCluster) -> vec4u {
     let packed = vgeo_pool[cluster.address + VGEO_CLUSTER_ATTRIBUTES];
-    // Of the slot, u and v.
-    let widths = (vec3u(packed) >> vec3u(0u, 5u, 10u)) & vec3u(31u);
-    let color_width = (bytes >> 16u) & 255u;
-    let bit = vertex * (16u + widths.x + widths.y + widths.z + color_width);
-    let u_bit = bit + 16u + widths.x;
+    let color_width = (vgeo_pool[cluster.address + VGEO_CLUSTER_LAYOUT] >> 16u) & 255u;
+    return vec4u((vec3u(packed) >> vec3u(0u, 5u, 10u)) & vec3u(31u), color_width);
+}
 
-    var attributes: VgeoAttributes;
+fn vgeo_attribute_bits(cluster: VgeoCluster) -> u32 {
+    let widths = vgeo_attribute_widths(cluster);
+    return 16u + widths.x + widths.y + widths.z + widths.w;
+}
+
+fn vgeo_has_colors(cluster: VgeoCluster) -> bool {
+    return vgeo_attribute_widths(cluster).w != 0u;
+}
+
+// Linear. The cluster must have colours.
+fn vgeo_color(cluster: VgeoCluster, vertex: u32) -> vec4f {
+    let bit = (vertex + 1u) * vgeo_attribute_bits(cluster) - vgeo_attribute_widths(cluster).w;
+    let color = unpack4x8unorm(vgeo_bits_at(cluster.attributes, bit));
+    return vec4f(vgeo_linear_from_srgb(color.rgb), color.a);
+}
+
+fn vgeo_attributes(cluster: VgeoCluster, vertex: u32) -> VgeoAttributes {
+    let widths = vgeo_attribute_widths(cluster);
+    let bit = vertex * vgeo_attribute_bits(cluster);
     let first = vgeo_bits_at(cluster.attributes, bit);
+    var attributes: VgeoAttributes;
     attributes.normal = vgeo_decode_octahedral(first);
-    attributes.slot = (packed >> 16u) + vgeo_low_bits(first >> 16u, widths.x);
-    let u = vgeo_low_bits(vgeo_bits_at(cluster.attributes, u_bit), widths.y);
-    let v = vgeo_low_bits(vgeo_bits_at(cluster.attributes, u_bit + widths.y), widths.z);
+    attributes.slot = vgeo_slot_range(cluster).x + vgeo_low_bits(first >> 16u, widths.x);
+
+    let u_bit = bit + 16u + widths.x;
+    let from_u = vgeo_bits_at(cluster.attributes, u_bit);
+    let from_v = vgeo_funnel_shift(from_u, vgeo_bits_at(cluster.attributes + 1u, u_bit), widths.y);
+    let offset = vec2u(vgeo_low_bits(from_u, widths.y), vgeo_low_bits(from_v, widths.z));
     let origin = vgeo_pool_vec3(cluster.address + VGEO_CLUSTER_UV_ORIGIN).xy;
-    attributes.uv = vec2f(bitcast<vec2i>(origin + vec2u(u, v))) * vgeo_grid_step(bytes >> 8u);
+    let step = vgeo_grid_step(vgeo_pool[cluster.address + VGEO_CLUSTER_LAYOUT] >> 8u);
+    attributes.uv = vec2f(bitcast<vec2i>(origin + offset)) * step;
     attributes.color = vec4f(1.0);
-    if color_width != 0u {
-        let color = unpack4x8unorm(vgeo_bits_at(cluster.attributes, u_bit + widths.y + widths.z));
-        attributes.color = vec4f(vgeo_linear_from_srgb(color.rgb), color.a);
+    if vgeo_has_colors(cluster) {
+        attributes.color = vgeo_color(cluster, vertex);
     }
     return attributes;
 }

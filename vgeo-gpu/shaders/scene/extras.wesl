@@ -1,7 +1,7 @@
 // Decodes a cluster's tangents and second UVs. The layout is that of `vgeo_format::gpu::ExtrasHeader`.
 
 import package::scene::cluster::{
-    VGEO_CLUSTER_ATTRIBUTES, VGEO_CLUSTER_LAYOUT, VgeoCluster, vgeo_bits_at, vgeo_decode_octahedral, vgeo_grid_step,
+    VGEO_CLUSTER_ATTRIBUTES, VgeoCluster, vgeo_attribute_bits, vgeo_bits_at, vgeo_decode_octahedral, vgeo_grid_step,
     vgeo_low_bits, vgeo_pool, vgeo_pool_vec3,
 };
 
@@ -21,9 +21,7 @@ fn vgeo_extras(cluster: VgeoCluster) -> VgeoExtras {
     let packed = vgeo_pool[cluster.address + VGEO_CLUSTER_ATTRIBUTES];
     var extras: VgeoExtras;
     if (packed & VGEO_HAS_EXTRAS) != 0u {
-        let color_width = (vgeo_pool[cluster.address + VGEO_CLUSTER_LAYOUT] >> 16u) & 255u;
-        let attribute_bits = 16u + (packed & 31u) + ((packed >> 5u) & 31u) + ((packed >> 10u) & 31u) + color_width;
-        extras.address = cluster.attributes + (cluster.vertex_count * attribute_bits + 31u) / 32u;
+        extras.address = cluster.attributes + (cluster.vertex_count * vgeo_attribute_bits(cluster) + 31u) / 32u;
         extras.format = vgeo_pool[extras.address];
         extras.tangent_width = select(0u, 17u, (extras.format & VGEO_HAS_TANGENTS) != 0u);
         extras.uv_widths = vec2u(extras.format, extras.format >> 5u) & vec2u(31u);

@@ -32,6 +32,8 @@ const VGEO_UNLIT = 8u;
 // `specular_color` is then the reflectance, and `roughness` one minus the glossiness.
 const VGEO_SPECULAR_GLOSSINESS = 16u;
 const VGEO_TRANSMISSIVE = 32u;
+// It uses more than glTF's core material, or the second UV set.
+const VGEO_EXTENDED = 64u;
 
 // The id of the material of slots that were given none.
 const VGEO_DEFAULT_MATERIAL_ID = 0xffffffffu;
@@ -73,27 +75,38 @@ fn vgeo_base_color_at(address: u32) -> vec4f {
     return vec4f(vgeo_table_vec3f(address + VGEO_MATERIAL_BASE_COLOR), vgeo_table_f32(address + VGEO_MATERIAL_BASE_COLOR + 3u));
 }
 
-// The compiler drops the loads of fields that the caller does not use.
 fn vgeo_material(instance: VgeoInstance, slot: u32) -> VgeoMaterial {
-    let at = vgeo_material_address(instance, slot);
+    return vgeo_material_at(vgeo_material_address(instance, slot), ~0u);
+}
+
+// The compiler drops the loads of fields that the caller does not use. `possible_flags` has every flag that the material may
+// have, and where it is a constant, the compiler also drops the code for the others.
+fn vgeo_material_at(at: u32, possible_flags: u32) -> VgeoMaterial {
     var material: VgeoMaterial;
     material.base_color = vgeo_base_color_at(at);
     material.id = vgeo_table[at + VGEO_MATERIAL_ID];
     material.address = at;
-    material.flags = vgeo_table[at + VGEO_MATERIAL_FLAGS];
+    material.flags = vgeo_table[at + VGEO_MATERIAL_FLAGS] & possible_flags;
     material.double_sided = material.flags & VGEO_DOUBLE_SIDED;
     material.alpha_cutoff = vgeo_table_f32(at + VGEO_MATERIAL_ALPHA_CUTOFF);
     material.metallic = vgeo_table_f32(at + VGEO_MATERIAL_METALLIC);
     material.roughness = vgeo_table_f32(at + VGEO_MATERIAL_ROUGHNESS);
     material.normal_scale = vgeo_table_f32(at + VGEO_MATERIAL_NORMAL_SCALE);
     material.occlusion_strength = vgeo_table_f32(at + VGEO_MATERIAL_OCCLUSION_STRENGTH);
-    material.ior = vgeo_table_f32(at + VGEO_MATERIAL_IOR);
-    material.specular = vgeo_table_f32(at + VGEO_MATERIAL_SPECULAR);
-    material.clearcoat = vgeo_table_f32(at + VGEO_MATERIAL_CLEARCOAT);
-    material.clearcoat_roughness = vgeo_table_f32(at + VGEO_MATERIAL_CLEARCOAT_ROUGHNESS);
-    material.clearcoat_normal_scale = vgeo_table_f32(at + VGEO_MATERIAL_CLEARCOAT_NORMAL_SCALE);
-    material.transmission = vgeo_table_f32(at + VGEO_MATERIAL_TRANSMISSION);
     material.emissive = vgeo_table_vec3f(at + VGEO_MATERIAL_EMISSIVE);
-    material.specular_color = vgeo_table_vec3f(at + VGEO_MATERIAL_SPECULAR_COLOR);
+    // The extensions' defaults, where they are not 0.
+    material.ior = 1.5;
+    material.specular = 1.0;
+    material.specular_color = vec3f(1.0);
+    material.clearcoat_normal_scale = 1.0;
+    if (material.flags & VGEO_EXTENDED) != 0u {
+        material.ior = vgeo_table_f32(at + VGEO_MATERIAL_IOR);
+        material.specular = vgeo_table_f32(at + VGEO_MATERIAL_SPECULAR);
+        material.specular_color = vgeo_table_vec3f(at + VGEO_MATERIAL_SPECULAR_COLOR);
+        material.clearcoat = vgeo_table_f32(at + VGEO_MATERIAL_CLEARCOAT);
+        material.clearcoat_roughness = vgeo_table_f32(at + VGEO_MATERIAL_CLEARCOAT_ROUGHNESS);
+        material.clearcoat_normal_scale = vgeo_table_f32(at + VGEO_MATERIAL_CLEARCOAT_NORMAL_SCALE);
+        material.transmission = vgeo_table_f32(at + VGEO_MATERIAL_TRANSMISSION);
+    }
     return material;
 }

@@ -1,6 +1,6 @@
 // Image-based light.
 
-import package::shading::look::look;
+import package::shading::look::{has_environment, look};
 import package::shading::sky::{GROUND_LIGHT, HORIZON, SKY_LIGHT, ZENITH, bilinear};
 
 // Its mips are filtered for ever rougher surfaces, at even steps of the perceptual roughness.
@@ -10,7 +10,7 @@ import package::shading::sky::{GROUND_LIGHT, HORIZON, SKY_LIGHT, ZENITH, bilinea
 
 // The radiance of white paper with this normal.
 fn ambient_diffuse(normal: vec3f) -> vec3f {
-    if look.environment_scale > 0.0 {
+    if has_environment() {
         return textureSampleLevel(irradiance_cube, bilinear, normal, 0.0).rgb * look.environment_scale;
     }
     return mix(GROUND_LIGHT, SKY_LIGHT, 0.5 + 0.5 * normal.y);
@@ -21,7 +21,7 @@ fn ambient_specular(normal: vec3f, toward_eye: vec3f, roughness: f32) -> vec3f {
     // A rough lobe leans from the mirror direction toward the normal (Lagarde and de Rousiers).
     let alpha = roughness * roughness;
     let direction = normalize(mix(normal, reflect(-toward_eye, normal), (1.0 - alpha) * (sqrt(1.0 - alpha) + alpha)));
-    if look.environment_scale > 0.0 {
+    if has_environment() {
         // A lobe widens with the square of the roughness. Between the mirror's mip and the next, blending by the roughness
         // itself would put a haze around every lamp in a polished surface.
         let steps = roughness * f32(textureNumLevels(radiance_cube) - 1u);

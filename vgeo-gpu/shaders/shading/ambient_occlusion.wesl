@@ -23,7 +23,7 @@ fn surface_step(pixel: vec2i, position: vec3f, step: vec2i) -> vec3f {
     return normalize(select(ahead, behind, dot(behind, behind) < dot(ahead, ahead)));
 }
 
-@compute @workgroup_size(8, 8)
+@compute @workgroup_size(16, 8)
 fn occlude(@builtin(global_invocation_id) id: vec3u) {
     if any(id.xy >= vgeo_camera.size) {
         return;

@@ -9,7 +9,7 @@ import package::shading::look::{
     COLORS_CLAMPED, COLORS_CLUSTER, COLORS_INSTANCE, COLORS_LEVEL, COLORS_NORMALS, COLORS_OVERDRAW, COLORS_PAGE,
     COLORS_TRIANGLE, look,
 };
-import package::shading::output::{store_background, store_pixel};
+import package::shading::output::{store_background, store_color, store_motion};
 import package::surface::reconstruct::vgeo_surface;
 
 @group(2) @binding(5) var<storage> overdraw: array<u32>;
@@ -23,7 +23,7 @@ fn heat(share: f32) -> vec3f {
     return saturate(1.5 - abs(4.0 * saturate(share) - vec3f(3.2, 2.0, 0.8)));
 }
 
-@compute @workgroup_size(8, 8)
+@compute @workgroup_size(16, 8)
 fn diagnose(@builtin(global_invocation_id) id: vec3u) {
     if store_background(id.xy) {
         return;
@@ -46,5 +46,6 @@ fn diagnose(@builtin(global_invocation_id) id: vec3u) {
         case COLORS_OVERDRAW: { color = heat(f32(overdraw[id.y * vgeo_camera.size.x + id.x] - 1u) / 7.0); relief = 1.0; }
         case COLORS_CLAMPED, default: { color = select(vec3f(0.8), vec3f(1.0, 0.15, 0.1), surface.drawn.clamped); }
     }
-    store_pixel(id.xy, exact(vgeo_linear_from_srgb(color * relief), 1.0), surface.motion);
+    store_color(id.xy, exact(vgeo_linear_from_srgb(color * relief), 1.0));
+    store_motion(id.xy, surface.motion);
 }

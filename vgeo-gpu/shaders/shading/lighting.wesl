@@ -4,8 +4,8 @@ import package::scene::camera::vgeo_camera;
 import package::scene::planes::{VGEO_LAYERS, vgeo_plane_index};
 import package::shading::composite::{Blended, Composite, add_behind, blend, blend_tail, texel_of};
 import package::shading::lit::light_surface;
-import package::shading::look::{look, view_ray};
-import package::shading::output::{background, background_motion, store_background, store_pixel};
+import package::shading::look::{look, may_have_occlusion, view_ray};
+import package::shading::output::{background, background_motion, store_background, store_color, store_motion};
 import package::surface::layers::{vgeo_layer_count, vgeo_layer_tail};
 import package::surface::reconstruct::{vgeo_surface, vgeo_surface_of};
 import package::surface::visibility::{vgeo_depth, vgeo_visibility};
@@ -15,7 +15,7 @@ import package::surface::visibility::{vgeo_depth, vgeo_visibility};
 
 // The share of ambient light that reaches a pixel: the mean over 4 x 4 neighbours of about the same depth.
 fn ambient_occlusion(pixel: vec2u, depth: f32) -> f32 {
-    if look.has_occlusion == 0u {
+    if !may_have_occlusion || look.has_occlusion == 0u {
         return 1.0;
     }
     var sum = vec2f(0.0);
@@ -27,18 +27,19 @@ fn ambient_occlusion(pixel: vec2u, depth: f32) -> f32 {
     return sum.x / sum.y;
 }
 
-@if(!layered) @compute @workgroup_size(8, 8)
+@if(!layered) @compute @workgroup_size(16, 8)
 fn shade(@builtin(global_invocation_id) id: vec3u) {
     if store_background(id.xy) {
         return;
     }
     let surface = vgeo_surface(id.xy);
+    store_motion(id.xy, surface.motion);
     let shaded = light_surface(id.xy, surface, ambient_occlusion(id.xy, vgeo_depth(id.xy)));
-    store_pixel(id.xy, vec4f(shaded.light.reflected, select(1.0, -1.0, shaded.is_exact)), surface.motion);
+    store_color(id.xy, vec4f(shaded.light.reflected, select(1.0, -1.0, shaded.is_exact)));
 }
 
 // The layers come first, and the opaque surface last, in one loop so that the lighting is compiled once.
-@if(layered) @compute @workgroup_size(8, 8)
+@if(layered) @compute @workgroup_size(16, 8)
 fn shade(@builtin(global_invocation_id) id: vec3u) {
     let pixel = id.xy;
     if any(pixel >= vgeo_camera.size) {
@@ -57,8 +58,8 @@ fn shade(@builtin(global_invocation_id) id: vec3u) {
         }
         let plane = select(1u + index, 0u, is_opaque);
         let surface = vgeo_surface_of(pixel, vgeo_visibility[vgeo_plane_index(plane, pixel.y * vgeo_camera.size.x + pixel.x)]);
-        let shaded = light_surface(pixel, surface, ambient_share);
         moved = select(moved, surface.motion, composite.through.g > 0.5);
+        let shaded = light_surface(pixel, surface, ambient_share);
         var blended = blend(shaded);
         if is_opaque {
             blended = Blended(vec4f(shaded.light.reflected, 1.0), vec3f(0.0));
@@ -78,5 +79,6 @@ fn shade(@builtin(global_invocation_id) id: vec3u) {
     } else {
         composite.through = vec3f(0.0);
     }
-    store_pixel(pixel, texel_of(composite), moved);
+    store_color(pixel, texel_of(composite));
+    store_motion(pixel, moved);
 }

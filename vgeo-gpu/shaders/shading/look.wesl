@@ -46,6 +46,16 @@ struct Look {
 
 @group(2) @binding(0) var<uniform> look: Look;
 
+// A kernel that is compiled with one of these false has no code for that feature, and is faster even than one that skips it.
+override may_have_shadows = true;
+override may_have_occlusion = true;
+override may_have_environment = true;
+
+// Whether the light comes from an environment, and not from the built-in sun and sky.
+fn has_environment() -> bool {
+    return may_have_environment && look.environment_scale > 0.0;
+}
+
 // A pixel's size in world units, at a point in the eye's space.
 fn pixel_size_at(position: vec3f) -> f32 {
     return look.pixel_size * (vgeo_camera.clip_from_eye * vec4f(position, 1.0)).w;

@@ -16,12 +16,16 @@ import package::surface::visibility::vgeo_depth;
 // The largest half.
 const MAX_LIGHT = 65504.0;
 
-// `texel` is as `post/tone_map.wesl` describes, and `moved` as `VgeoSurface::motion`.
-fn store_pixel(pixel: vec2u, texel: vec4f, moved: vec2f) {
+// `texel` is as `post/tone_map.wesl` describes.
+fn store_color(pixel: vec2u, texel: vec4f) {
     let held = vec4f(clamp(texel.rgb, vec3f(0.0), vec3f(MAX_LIGHT)), texel.a);
     @if(is_last_pass) textureStore(frame, pixel, encode(tone_map(held)));
     @if(!is_last_pass) textureStore(frame, pixel, held);
-    if look.has_motion != 0u {
+}
+
+// `moved` is as `VgeoSurface::motion`. Only a pass that follows can use it.
+fn store_motion(pixel: vec2u, moved: vec2f) {
+    @if(!is_last_pass) if look.has_motion != 0u {
         textureStore(motion, pixel, vec4u(pack2x16float(clamp(moved, vec2f(-3e4), vec2f(3e4)))));
     }
 }
@@ -49,6 +53,7 @@ fn store_background(pixel: vec2u) -> bool {
     }
     let center = vec2f(pixel) + 0.5;
     let ray = view_ray(center);
-    store_pixel(pixel, background(ray), background_motion(center, ray));
+    store_color(pixel, background(ray));
+    store_motion(pixel, background_motion(center, ray));
     return true;
 }

@@ -1,6 +1,6 @@
 // Reads the sun's shadow map.
 
-import package::shading::look::{CASCADES, dither, look, pixel_size_at, spiral};
+import package::shading::look::{CASCADES, dither, look, may_have_shadows, pixel_size_at, spiral};
 import package::surface::type::VgeoSurface;
 
 // The cascades' reversed depths, side by side.
@@ -11,7 +11,7 @@ const SHADOW_TAPS = 6u;
 // From 0 in shadow to 1 in sunlight.
 fn sun_visibility(pixel: vec2u, surface: VgeoSurface) -> f32 {
     let side = f32(textureDimensions(shadow_map).y);
-    for (var cascade = 0u; cascade < CASCADES * look.has_shadows; cascade++) {
+    for (var cascade = 0u; may_have_shadows && cascade < CASCADES * look.has_shadows; cascade++) {
         // The sun's cut and the camera's may each be off the source by their tau, so the point is lifted clear of both.
         let lift = 2.2 * look.cascade_texels[cascade] + look.tau * pixel_size_at(surface.position);
         let lifted = surface.position + lift * (surface.normal + 0.5 * look.toward_sun);

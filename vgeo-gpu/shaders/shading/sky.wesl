@@ -1,7 +1,7 @@
 // The light from all around: the built-in sun and sky, or an environment's panorama and the cube maps made from it.
 
 import package::environment::panorama::panorama_uv;
-import package::shading::look::look;
+import package::shading::look::{has_environment, look};
 
 @group(2) @binding(3) var bilinear: sampler;
 @group(2) @binding(4) var panorama: texture_2d<f32>;
@@ -23,7 +23,7 @@ fn sky(ray: vec3f) -> vec3f {
 
 // What is seen in a direction where nothing is drawn.
 fn backdrop(ray: vec3f) -> vec3f {
-    if look.environment_scale > 0.0 {
+    if has_environment() {
         return textureSampleLevel(panorama, bilinear, panorama_uv(ray), 0.0).rgb * look.environment_scale;
     }
     return sky(ray);

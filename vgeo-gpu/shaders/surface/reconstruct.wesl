@@ -1,7 +1,7 @@
 // From a pixel of the visibility buffer to the surface that it shows.
 
 import package::scene::camera::{vgeo_camera, vgeo_unproject};
-import package::scene::cluster::{VGEO_MAX_TRIANGLES, vgeo_attributes, vgeo_position};
+import package::scene::cluster::{VGEO_MAX_TRIANGLES, vgeo_attributes, vgeo_color, vgeo_has_colors, vgeo_position};
 import package::scene::drawn::{vgeo_drawn, vgeo_is_mirrored, vgeo_shows, vgeo_world_corners, vgeo_world_normal};
 import package::scene::extras::{vgeo_extras, vgeo_tangent};
 import package::scene::instance::{vgeo_from_eye, vgeo_instances, vgeo_place};
@@ -14,6 +14,29 @@ fn vgeo_barycentrics(x: vec3f, y: vec3f) -> vec3f {
     let areas = cross(x, y);
     let sum = areas.x + areas.y + areas.z;
     return select(vec3f(1.0 / 3.0), areas / sum, sum != 0.0);
+}
+
+fn vgeo_face_normal(edge_b: vec3f, edge_c: vec3f) -> vec3f {
+    let face = cross(normalize(edge_b), normalize(edge_c));
+    return face * inverseSqrt(max(dot(face, face), 1e-30));
+}
+
+// Simplifying moves a vertex by up to a pixel but keeps its UV, which can squeeze the UVs of a thin triangle to a line. Its
+// few pixels would then fetch tiles of much finer mips than their neighbours'. So on a triangle that is only this many pixels
+// high, a footprint's narrowness is limited. On a higher one, the limit falls in proportion.
+const VGEO_THIN_TRIANGLE_PIXELS = 2.0;
+// The limit is this many times narrower than the slant of the surface explains, which spares UVs that an artist stretched.
+const VGEO_THIN_TRIANGLE_STRETCH = 2.0;
+
+// `dx` and `dy` are the changes of the barycentrics over one pixel.
+fn vgeo_least_aspect(edges: mat2x3f, dx: vec2f, dy: vec2f) -> f32 {
+    let right = edges * dx;
+    let down = edges * dy;
+    let side = inverseSqrt(max(max(dot(right, right), dot(down, down)), 1e-30));
+    // A barycentric changes by one over the triangle's height.
+    let slopes = vec3f(dx, dx.x + dx.y) * vec3f(dx, dx.x + dx.y) + vec3f(dy, dy.x + dy.y) * vec3f(dy, dy.x + dy.y);
+    let thinness = VGEO_THIN_TRIANGLE_PIXELS * sqrt(max(slopes.x, max(slopes.y, slopes.z)));
+    return length(cross(right * side, down * side)) * min(thinness, 1.0) / VGEO_THIN_TRIANGLE_STRETCH;
 }
 
 // From a pixel position to where the previous frame showed `previous`, a point or, with w = 0, a direction.
@@ -45,7 +68,7 @@ fn vgeo_surface_of(pixel: vec2u, texel: vec2u) -> VgeoSurface {
     let clip_b = vgeo_camera.clip_from_eye * vec4f(edge_b, 0.0);
     let clip_c = vgeo_camera.clip_from_eye * vec4f(edge_c, 0.0);
     let center = vec2f(pixel) + 0.5;
-    let step = vec2f(2.0, -2.0) / vec2f(vgeo_camera.size);
+    let step = vec2f(2.0, -2.0) * vgeo_camera.inverse_size;
     let ndc = center * step + vec2f(-1.0, 1.0);
     let from_pixel = clip_a.xy - ndc * clip_a.w;
     let x = from_pixel.x + vec3f(0.0, clip_b.x - ndc.x * clip_b.w, clip_c.x - ndc.x * clip_c.w);
@@ -62,17 +85,24 @@ fn vgeo_surface_of(pixel: vec2u, texel: vec2u) -> VgeoSurface {
     surface.user_id = drawn.instance.user_id;
     surface.material = vgeo_material(drawn.instance, min(a.slot, min(b.slot, c.slot)));
     surface.position = vgeo_unproject(center, bitcast<f32>(texel.y));
-    surface.color = a.color * weights.x + b.color * weights.y + c.color * weights.z;
+    surface.color = vec4f(1.0);
+    if vgeo_has_colors(cluster) {
+        surface.color = mat3x4f(vgeo_color(cluster, corners.x), vgeo_color(cluster, corners.y), vgeo_color(cluster, corners.z)) * weights;
+    }
 
     let areas = cross(x, y);
     surface.front = areas.x + areas.y + areas.z >= 0.0;
     // A face seen edge-on may round either way, but one that is not drawn from its back was seen from its front.
     surface.front = vgeo_shows(drawn, corners, surface.front) == surface.front;
     let side = select(-1.0, 1.0, surface.front);
-    let face = cross(normalize(edge_b), normalize(edge_c));
-    surface.face_normal = side * face * inverseSqrt(max(dot(face, face), 1e-30));
+    surface.face_normal = side * vgeo_face_normal(edge_b, edge_c);
     let normal = mat3x3f(a.normal, b.normal, c.normal) * weights;
-    surface.normal = select(surface.face_normal, side * vgeo_world_normal(drawn, normal), dot(normal, normal) > 1e-6);
+    if dot(normal, normal) > 1e-6 {
+        surface.normal = side * vgeo_world_normal(drawn, normal);
+    } else {
+        // Computed again here, so that a caller that ignores `face_normal` hardly ever pays for it.
+        surface.normal = side * vgeo_face_normal(edge_b, edge_c);
+    }
 
     let uv_b = b.uv - a.uv;
     let uv_c = c.uv - a.uv;
@@ -84,6 +114,9 @@ fn vgeo_surface_of(pixel: vec2u, texel: vec2u) -> VgeoSurface {
     surface.uv = a.uv + uv_edges * surface.barycentrics;
     surface.uv_dx = uv_edges * surface.barycentrics_dx;
     surface.uv_dy = uv_edges * surface.barycentrics_dy;
+    if cluster.level > 0u {
+        surface.least_aspect = vgeo_least_aspect(mat2x3f(edge_b, edge_c), surface.barycentrics_dx, surface.barycentrics_dy);
+    }
 
     let winding = select(-1.0, 1.0, determinant(uv_edges) >= 0.0);
     var tangent = vec4f(select(edge_b, winding * (edge_b * uv_c.y - edge_c * uv_b.y), determinant(uv_edges) != 0.0), -winding);

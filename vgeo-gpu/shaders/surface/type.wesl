@@ -17,6 +17,8 @@ struct VgeoSurface {
     // Its change over one pixel to the right, and one down, for `textureSampleGrad`.
     uv_dx: vec2f,
     uv_dy: vec2f,
+    // The width over the length of the pixel's footprint in a texture is at least this, but for the errors of simplification.
+    least_aspect: f32,
     // As in glTF: xyz points along rising u, and cross(normal, xyz) * w along falling v, which is up in an image.
     // It is interpolated from the vertices' where the container has tangents, and is otherwise the triangle's own.
     tangent: vec4f,

@@ -41,7 +41,12 @@ impl Lighting {
             Use::Texture(Binding::sampled(TextureViewDimension::Cube), &context.environment.irradiance),
             Use::Texture(Binding::sampled(TextureViewDimension::D2), context.reflectance_table()),
         ];
-        let kernel = (shaders::shading_lighting(frame.is_picture(), context.scene.has_textures(), has_layers), "shade");
+        let shader = shaders::shading_lighting(frame.is_picture(), has_layers)
+            .with_override("possible_flags", context.scene.possible_material_flags())
+            .with_override("may_have_shadows", shadows.is_some())
+            .with_override("may_have_occlusion", ambient_occlusion.is_some())
+            .with_override("may_have_environment", context.environment.scale > 0.0);
+        let kernel = (shader, "shade");
         let shade = PixelPass::new(gpu, "shade", kernel, layouts, &[&frame.shared_uses(context)[..], &inputs].concat());
         Self { ambient_occlusion, shade }
     }

@@ -121,14 +121,18 @@ fn an_unlit_image_shows_its_exact_texels_and_its_mips_under_any_light() {
     }
 }
 
+fn damage_tile(image: &mut Image, tile: Tile) {
+    let head = TextureHead::parse(&image.built.bytes).unwrap();
+    let range = head.tile_range(head.grid.index_of(tile)).unwrap();
+    image.built.bytes[range.start.midpoint(range.end) as usize] ^= 1;
+}
+
 #[test]
 fn a_damaged_tile_is_counted_and_drawn_from_the_next_mip() {
     let mut image = Image::new(uvec2(256, 256), Default::default(), |at| {
         [255 * (at.x % 2) as u8, at.y.abs_diff(128) as u8 / 2, 0, 255]
     });
-    let head = TextureHead::parse(&image.built.bytes).unwrap();
-    let range = head.tile_range(head.grid.index_of(Tile { level: 0, position: uvec2(1, 0) })).unwrap();
-    image.built.bytes[range.start.midpoint(range.end) as usize] ^= 1;
+    damage_tile(&mut image, Tile { level: 0, position: uvec2(1, 0) });
     let (mut stage, _) = plain_stage(&image);
     let view = flat_view(2.0, image.size);
     stage.settle(&view);
@@ -275,6 +279,52 @@ fn a_hosts_shader_streams_and_samples_the_textures_by_itself() {
         let is_close =
             results.iter().zip(expected).all(|(result, expected)| result.as_dvec4().abs_diff_eq(expected, 0.012));
         assert!(is_close, "{pixel}: {results:?}, not {expected:?}");
+    }
+}
+
+const TOGETHER_AND_APART: &str = "
+alias Result = array<vec4f, 2>;
+
+fn of_pixel(pixel: vec2u) -> Result {
+    if vgeo_depth(pixel) == 0.0 {
+        return Result();
+    }
+    let surface = vgeo_surface(pixel);
+    let inputs = vgeo_inputs(surface);
+    let apart = vec4f(
+        vgeo_texture(surface, VGEO_ROLE_BASE_COLOR).r,
+        vgeo_texture(surface, VGEO_ROLE_METALLIC_ROUGHNESS).b,
+        vgeo_texture(surface, VGEO_ROLE_OCCLUSION).r,
+        vgeo_texture(surface, VGEO_ROLE_EMISSIVE).g,
+    );
+    return Result(vec4f(inputs.base_color.r, inputs.metallic, inputs.occlusion, inputs.emissive.g), apart);
+}";
+
+#[test]
+fn textures_of_one_size_give_the_same_together_as_apart_though_some_lack_tiles() {
+    let kinds = [
+        (TextureRole::BaseColor, TextureKind::Color),
+        (TextureRole::MetallicRoughness, TextureKind::Data),
+        (TextureRole::Occlusion, TextureKind::Data),
+        (TextureRole::Emissive, TextureKind::Color),
+    ];
+    let mut images = kinds
+        .map(|(role, kind)| Image::noise(uvec2(256, 256), TextureOptions { kind, ..Default::default() }, role as u64));
+    damage_tile(&mut images[1], Tile { level: 1, position: UVec2::ZERO });
+    damage_tile(&mut images[3], Tile { level: 0, position: UVec2::ONE });
+    let textures = kinds.iter().zip(&images).map(|(&(role, _), image)| (role, image.into())).collect();
+    let material =
+        SourceMaterial { base_color: [1.0; 4], metallic: 1.0, emissive: [1.0; 3], textures, ..Default::default() };
+    // It recedes, so that pixels blend several levels and take several taps.
+    let props = [Prop::quad(material, posed(2.5, dvec3(-1.0, 0.0, 0.0), DVec3::ZERO))];
+    let (mut stage, view) = (Stage::on(&Default::default()), front_view(3.0, uvec2(96, 96)));
+    stage.place_props(&props);
+    let shader = HostShader::new(&stage, TOGETHER_AND_APART);
+    stage.settle_with(&view, |stage, encoder| drop(shader.record::<[Vec4; 2]>(stage, encoder)));
+    assert_eq!(stage.runtime.scene().residency().stats().failed_tiles, 2);
+
+    for (pixel, [together, apart]) in pixels(view.size).zip(shader.read::<[Vec4; 2]>(&stage)) {
+        assert!(together.abs_diff_eq(apart, 0.005), "{pixel}: {together}, not {apart}");
     }
 }
 
