@@ -24,7 +24,7 @@ pub fn run(table: &mut Table, options: &Options) -> anyhow::Result<()> {
         let plan = vgeo_build::import::import(&[path], false);
         let one = converting::measure(table, &format!("converting {name}"), plan, folder.path(), Default::default())?;
         ensure!(!one.manifest.instances.is_empty(), "{} has nothing to draw", path.display());
-        stream(table, &name, &one, folder.path())?;
+        stream(table, options, &name, &one, folder.path())?;
 
         let (scene, mut rig) = (field_of_copies(&one), Rig::new(table)?);
         rig.runtime.scene_mut().add_scene(&scene)?;
@@ -56,7 +56,7 @@ fn field_of_copies(one: &Scene) -> Scene {
 }
 
 /// From a cold start, with the bounding sphere as high as the picture.
-fn stream(table: &mut Table, name: &str, scene: &Scene, folder: &Path) -> anyhow::Result<()> {
+fn stream(table: &mut Table, options: &Options, name: &str, scene: &Scene, folder: &Path) -> anyhow::Result<()> {
     let (center, size) = bounds(&scene.manifest);
     let view = View::look_at(center + size.length() * dvec3(0.55, 0.4, 0.73).normalize(), center, 60.0, HD);
     let (mut rig, served) = (Rig::new(table)?, Served::over_http2(folder)?);
@@ -74,5 +74,5 @@ fn stream(table: &mut Table, name: &str, scene: &Scene, folder: &Path) -> anyhow
         megabytes(rig.runtime.scene().residency().stats().texture_bytes_read - before.texture_bytes_read),
     );
     table.row(format_args!("{name} over HTTP/2, 20 ms"), measured);
-    Ok(())
+    rig.save_picture(options, name)
 }

@@ -77,16 +77,8 @@ pub fn measure(
     );
     rig.runtime.set_profiling(Profiling::Off)?;
 
-    rig.settle(&view_at(0))?;
-    if let Some(folder) = &options.pictures {
-        while !rig.target.is_converged() {
-            rig.frame(&view_at(0))?;
-        }
-        std::fs::create_dir_all(folder)?;
-        let words: Vec<&str> =
-            name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        rig.save_picture(&folder.join(words.join("-") + ".png"))?;
-    }
+    rig.converge(&view_at(0))?;
+    rig.save_picture(options, &name)?;
     if !options.no_accuracy {
         table.row("· distance from the source", accuracy::of_picture(rig, scene, &view_at(0))?);
     }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::VecDeque,
-    path::Path,
     sync::OnceLock,
     time::{Duration, Instant},
 };
@@ -10,7 +9,7 @@ use std::{
 use anyhow::{Context, ensure};
 use vgeo_render::{Look, ResidencyStats, Runtime, Target, View, format::Scene, wgpu};
 
-use crate::table::Table;
+use crate::{Options, table::Table};
 
 const FRAMES_IN_FLIGHT: usize = 2;
 const SETTLING_LIMIT: Duration = Duration::from_secs(120);
@@ -96,6 +95,15 @@ impl Rig {
         }
     }
 
+    /// Settles, and draws on until TAA has its final picture.
+    pub fn converge(&mut self, view: &View) -> anyhow::Result<()> {
+        self.settle(view)?;
+        while !self.target.is_converged() {
+            self.settle(view)?;
+        }
+        Ok(())
+    }
+
     /// Draws the scene and removes it again, so that a cold start times streaming and not the compiling of pipelines. Nothing
     /// of it stays in RAM or VRAM. It gives the counts that later ones must be taken from.
     pub fn compile_pipelines_for(&mut self, scene: &Scene, view: &View) -> anyhow::Result<ResidencyStats> {
@@ -108,8 +116,14 @@ impl Rig {
         Ok(stats)
     }
 
-    pub fn save_picture(&self, path: &Path) -> anyhow::Result<()> {
+    /// Saves the last picture under a workload's name, if the options ask for pictures.
+    pub fn save_picture(&self, options: &Options, name: &str) -> anyhow::Result<()> {
+        let Some(folder) = &options.pictures else { return Ok(()) };
+        std::fs::create_dir_all(folder)?;
+        let words: Vec<&str> =
+            name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
         let size = self.target.view().context("nothing was drawn")?.size;
-        Ok(vgeo_cli::output::write_png(path, size, &self.target.read_picture(&self.runtime)?)?)
+        let path = folder.join(words.join("-") + ".png");
+        Ok(vgeo_cli::output::write_png(&path, size, &self.target.read_picture(&self.runtime)?)?)
     }
 }

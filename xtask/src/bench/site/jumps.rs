@@ -35,33 +35,49 @@ fn ensure(table: &mut Table, folder: &Path, scale: f64) -> anyhow::Result<Scene>
 
 pub fn run(table: &mut Table, options: &Options, folder: &Path) -> anyhow::Result<()> {
     let scene = ensure(table, folder, options.site_scale)?;
+    jump(table, options, &scene, folder, true)?;
+    jump(table, options, &scene, folder, false)
+}
+
+/// Starts cold at the first pose, and jumps to each of the others. Without TAA, it then times the drawing of one.
+fn jump(table: &mut Table, options: &Options, scene: &Scene, folder: &Path, taa: bool) -> anyhow::Result<()> {
     let views = poses().map(|(name, camera)| (name, View::of_camera(&camera, HD)));
     let (mut rig, served) = (Rig::new(table)?, Served::over_http2(folder)?);
     let budgets = Budgets { vram_bytes: VRAM_BYTES, ..rig.runtime.scene().residency().budgets() };
     rig.runtime.scene_mut().set_budgets(budgets)?;
-    rig.look.colors = Colors::BaseColor;
-    rig.compile_pipelines_for(&scene, &views[0].1)?;
+    (rig.look.colors, rig.look.taa) = (Colors::BaseColor, taa);
+    let mut before = rig.compile_pipelines_for(scene, &views[0].1)?;
 
     for (index, (name, view)) in views.iter().enumerate() {
+        let name = format!("site{}, {name}", if taa { " with TAA" } else { "" });
         let (start, bytes_before, requests_before) = (Instant::now(), served.server.bytes(), served.server.requests());
         if index == 0 {
             served.open(&mut rig, view)?;
         }
-        rig.settle(view)?;
+        rig.converge(view)?;
         let (seconds, stats) = (start.elapsed().as_secs_f64(), rig.runtime.scene().residency().stats());
         let measured = format!(
-            "settled in {seconds:.2} s on {} in {} requests; {} in VRAM, {} blocks refused; {:.1} dB",
+            "settled in {seconds:.2} s on {}, of which {} are textures, in {} requests; {} in VRAM, with {} tiles; \
+             {} blocks refused; {:.2}M triangles; {:.1} dB",
             megabytes(served.server.bytes() - bytes_before),
+            megabytes(stats.texture_bytes_read - before.texture_bytes_read),
             served.server.requests() - requests_before,
             megabytes(stats.vram_bytes),
+            stats.resident_tiles,
             stats.refused,
+            f64::from(rig.target.stats().triangles_drawn) * 1e-6,
             psnr(&rig, view)?,
         );
-        table.row(format_args!("site over HTTP/2, 20 ms: {name}"), measured);
+        table.row(format_args!("{name}, over HTTP/2, 20 ms"), measured);
+        rig.save_picture(options, &name)?;
+        before = stats;
+    }
+    if taa {
+        return Ok(());
     }
     rig.look.colors = Colors::default();
     let (name, view) = views[1];
-    drawing::measure(table, options, &mut rig, &scene, &format!("site, {name}"), crate::town::swaying(view))
+    drawing::measure(table, options, &mut rig, scene, &format!("site, {name}"), crate::town::swaying(view))
 }
 
 /// The picture's PSNR against the colour function, taken where its depth puts each pixel and blurred to a pixel's size.
