@@ -5,7 +5,7 @@ use web_time::Instant;
 
 use crate::dag::Dag;
 use crate::hints::BuildHints;
-use crate::mesh::prepared::PreparedMesh;
+use crate::mesh::prepared::{PreparedMesh, stitches::ALWAYS_STITCHED_EDGES};
 use crate::{BuildError, BuildOptions, BuildReport, Mesh};
 
 /// A container and its build report.
@@ -64,5 +64,6 @@ pub(crate) fn build_with_hints(
 
 /// An upper bound on the peak memory of [`build`] for a mesh of this size, in bytes, including the mesh itself.
 pub fn estimate_build_memory(triangles: u64, vertices: u64) -> u64 {
-    triangles.saturating_mul(72).saturating_add(vertices.saturating_mul(64)).saturating_add(4 << 20)
+    let for_stitching = vertices.min(ALWAYS_STITCHED_EDGES as u64) * 128;
+    triangles.saturating_mul(72).saturating_add(vertices.saturating_mul(64)).saturating_add(for_stitching + (4 << 20))
 }

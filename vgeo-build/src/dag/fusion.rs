@@ -77,20 +77,28 @@ pub(super) fn fuse(
         return None;
     }
 
+    // One component has no joints to open. Its outer area is rarely under a quarter of all, which spares rasterising it.
+    let area = corners.iter().map(|&corners| area_normal(corners).length()).sum::<f32>() / 2.0;
+    let side_for = |outer_area: f32| (outer_area / (FACES_PER_TRIANGLE * loose.len() as f32)).sqrt().max(1.0);
+    let is_cheap = |side: f32| simplified_error * frame.scale < MIN_ERROR_PER_SIDE * side;
+    if components.is_none() && is_cheap(side_for(area / 4.0)) {
+        return None;
+    }
+
     let views = Views::new(&positions, patch.triangles.len());
     let silhouettes = |patch: &Patch| views.silhouettes(&frame.positions(patch), &patch.triangles);
     let before = silhouettes(patch);
     let solid = before.solid_part();
-    if solid.area() < MIN_SOLID_SHARE * before.area() {
+    let gaps = solid.area_outside(&before);
+    if solid.area() < MIN_SOLID_SHARE * before.area() || gaps > MAX_COVERAGE_CHANGE * before.area() {
         return None;
     }
     // A convex body's surface is four times its mean projected area.
-    let outer_area = 4.0 * before.area() * views.pixel_area();
-    let side = (outer_area / (FACES_PER_TRIANGLE * loose.len() as f32)).sqrt().max(1.0);
-    let allowed_holes = solid.area_outside(&before) + MAX_HOLES * solid.area();
+    let side = side_for(4.0 * before.area() * views.pixel_area());
+    let allowed_holes = gaps + MAX_HOLES * solid.area();
     let is_holed = |silhouettes: &Silhouettes| solid.area_outside(silhouettes) > allowed_holes;
     let mends_holes = components.is_some() && is_holed(&silhouettes(simplified));
-    if !mends_holes && simplified_error * frame.scale < MIN_ERROR_PER_SIDE * side {
+    if !mends_holes && is_cheap(side) {
         return None;
     }
 

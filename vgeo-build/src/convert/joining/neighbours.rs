@@ -3,7 +3,7 @@
 //! The models may not fit in memory together. So each is loaded once to take samples of its borders and its surface, and
 //! again, if another's samples lie in its box, to test those against its triangles.
 
-use std::{collections::BTreeMap, convert::Infallible};
+use std::{cmp::Reverse, collections::BTreeMap, convert::Infallible};
 
 use glam::{DAffine3, DVec3};
 
@@ -32,6 +32,8 @@ const MAX_BORDER_SAMPLES: usize = 4096;
 const JOINING_WEIGHT: usize = SAMPLES * 3 / 4;
 const LAYER_WEIGHT: usize = 3;
 const BACK_TO_BACK_WEIGHT: usize = 1;
+/// The samples of this many instances take about 200 MiB. Of more, those with the fewest triangles are not tested.
+const MAX_INSTANCES: usize = 1 << 15;
 /// How many samples all parts together are tested against, at most. It keeps a heap of parts in one place linear.
 const MAX_TESTS: usize = 1 << 23;
 /// One edge is compared with at most this many samples.
@@ -61,8 +63,7 @@ enum Sample {
 
 /// The pairs of models to join, in ascending order. A part that fails to load here fails again when it is built.
 pub(super) fn find(models: &[Model], budget: Budget) -> Vec<(usize, usize)> {
-    let of_model = |(index, model)| Vec::from_iter(imported_parts(model).map(|part| (index, part)));
-    let parts: Vec<(usize, &Part)> = models.iter().enumerate().flat_map(of_model).collect();
+    let parts = largest_parts(models);
     if parts.first().map(|part| part.0) == parts.last().map(|part| part.0) {
         return Vec::new();
     }
@@ -107,8 +108,24 @@ pub(super) fn find(models: &[Model], budget: Budget) -> Vec<(usize, usize)> {
     pairs
 }
 
-fn imported_parts(model: &Model) -> impl Iterator<Item = &Part> {
-    model.parts.iter().filter(|part| !part.is_generated)
+/// How many of a model's placements are tested. One that is not copied is joined only to those that go wherever it goes,
+/// so one placement shows them all.
+fn tested_placements(model: &Model) -> usize {
+    if may_be_copied(model) { model.placements.len() } else { 1 }
+}
+
+/// The imported parts, each with its model's index, up to [`MAX_INSTANCES`].
+fn largest_parts(models: &[Model]) -> Vec<(usize, &Part)> {
+    let all = models.iter().enumerate().flat_map(|(index, model)| model.parts.iter().map(move |part| (index, part)));
+    let mut parts = Vec::from_iter(all.filter(|(_, part)| !part.is_generated));
+    parts.sort_by_key(|(_, part)| Reverse(part.size.triangles));
+    let (placements, mut instances) = (Vec::from_iter(models.iter().map(tested_placements)), 0);
+    parts.retain(|&(model, _)| {
+        instances += placements[model];
+        instances <= MAX_INSTANCES
+    });
+    parts.sort_by_key(|&(model, _)| model);
+    parts
 }
 
 /// Runs `work` for the parts at `indices`, and keeps the results of those for which it succeeds.
@@ -139,12 +156,11 @@ fn place<'a>(
     samples: &'a BTreeMap<usize, Samples>,
 ) -> (Vec<Instance<'a>>, BTreeMap<usize, Vec<usize>>) {
     let (mut instances, mut by_part, mut centre) = (Vec::new(), BTreeMap::<usize, Vec<usize>>::new(), None);
-    let may_be_copied = Vec::from_iter(models.iter().map(may_be_copied));
+    let counts = Vec::from_iter(models.iter().map(tested_placements));
     for (&part, samples) in samples {
         let model = parts[part].0;
-        // A model that is not copied is joined only to those that go wherever it goes, so one placement shows them all.
-        let count = if may_be_copied[model] { usize::MAX } else { 1 };
-        for world_from_object in models[model].placements.iter().take(count).map(|each| each.world_from_object) {
+        for world_from_object in models[model].placements.iter().take(counts[model]).map(|each| each.world_from_object)
+        {
             let centre = *centre.get_or_insert(world_from_object.transform_point3(samples.bounds.center()));
             let scene_from_object = DAffine3::from_translation(-centre) * world_from_object;
             let diagonal = (world_from_object.matrix3.abs() * (samples.bounds.max - samples.bounds.min)).length();

@@ -85,12 +85,16 @@ impl<'a> PreparedMesh<'a> {
         if flipped > 0 {
             edges = BorderEdges::new(&mesh.triangles, &points, &is_border);
         }
-        let open_edges = edges.open();
+        let mut open_edges = edges.open();
+        let is_closed = open_edges.is_empty();
+        if open_edges.len() > stitches::max_open_edges(mesh.triangles.len()) {
+            open_edges = Vec::new();
+        }
         drop((edges, is_border));
 
         let steps_per_unit = snapped.grid.steps_per_unit;
         let mut source = Self::with_normals(mesh, hints.residuals, tolerances, snapped, points);
-        (source.flipped, source.is_closed) = (flipped, open_edges.is_empty());
+        (source.flipped, source.is_closed) = (flipped, is_closed);
         source.layer_gaps = layers::gaps_by_triangle(&layers, source.mesh.triangles.len(), steps_per_unit);
         source.uv_grid = grid::uv_grid(&source.mesh, &source.mesh.uvs, hints.image_sides[0]);
         source.second_uv_grid = grid::uv_grid(&source.mesh, &source.mesh.second_uvs, hints.image_sides[1]);

@@ -28,6 +28,15 @@ const SAMPLED_EDGES: usize = 1024;
 /// An edge is compared with at most this many others.
 const MAX_NEIGHBOURS: usize = 256;
 
+/// Any mesh may have this many open edges stitched. [`estimate_build_memory`](crate::estimate_build_memory) allows for it.
+pub(crate) const ALWAYS_STITCHED_EDGES: usize = 1 << 17;
+
+/// A mesh with more open edges is foliage or a soup of loose triangles. Stitching it would take several times the memory
+/// of its build, so its gaps are left to fusion.
+pub(super) fn max_open_edges(triangles: usize) -> usize {
+    ALWAYS_STITCHED_EDGES.max(triangles / 4)
+}
+
 type Position = [i32; 3];
 
 /// A point that splits an edge, and whether several groups use it.
