@@ -5,7 +5,8 @@
 //! memory.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
+    convert::Infallible,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -80,6 +81,23 @@ impl Budget {
         }
         let (need, memory) = (need.div_ceil(1 << 20), ByteSize(self.memory));
         Err(format!("it needs {need} MiB of memory and the budget is {memory}; allow it with --memory {need}MiB"))
+    }
+
+    /// [Runs](Self::run) the jobs, and returns the results of those that succeed, by their numbers.
+    pub fn successes<T: Send>(
+        self,
+        jobs: impl IntoIterator<Item = (u64, usize)>,
+        work: impl Fn(usize) -> Result<T, JobError> + Sync,
+    ) -> BTreeMap<usize, T> {
+        let mut results = BTreeMap::new();
+        let keep = |event| {
+            if let Event::Finished(job, Ok(result)) = event {
+                results.insert(job, result);
+            }
+            Ok::<_, Infallible>(())
+        };
+        let Ok(()) = self.run(jobs, |job, _| work(job), keep);
+        results
     }
 
     /// Runs `work` for each job, given as its memory in bytes and its number. `on_event` gets the results on this

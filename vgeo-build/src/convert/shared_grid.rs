@@ -1,10 +1,8 @@
 //! One grid for the parts of a model that stay separate containers.
 
-use std::convert::Infallible;
-
 use super::{
     job::load_memory,
-    schedule::{Budget, Event, JobError},
+    schedule::{Budget, JobError},
 };
 use crate::{
     default_precision,
@@ -56,16 +54,10 @@ pub(super) fn choose_shared_grids(
     wanted.dedup();
     let parts: Vec<_> = wanted.iter().flat_map(|&at| models[at].parts.iter().map(move |part| (at, part))).collect();
     let mut grids: Vec<Option<SharedGrid>> = vec![None; models.len()];
-    let Ok(()) = budget.run(
-        parts.iter().map(|(_, part)| load_memory(part.size)).zip(0..),
-        |job, _| SharedGrid::of(parts[job].1),
-        |event| {
-            if let Event::Finished(job, Ok(Some(grid))) = event {
-                let all = &mut grids[parts[job].0];
-                *all = Some(all.map_or(grid, |all| all.union(grid)));
-            }
-            Ok::<_, Infallible>(())
-        },
-    );
+    let jobs = parts.iter().map(|(_, part)| load_memory(part.size)).zip(0..);
+    for (job, grid) in budget.successes(jobs, |job| SharedGrid::of(parts[job].1)) {
+        let all = &mut grids[parts[job].0];
+        *all = all.iter().copied().chain(grid).reduce(SharedGrid::union);
+    }
     grids
 }

@@ -1,7 +1,6 @@
 //! Finds what is hidden inside a mesh, and what stands against the background, by rendering depth from many directions.
 //!
-//! This runs once, on the first level that is small enough, and
-//! the result is handed to the coarser ones.
+//! This runs once, on the first level that is small enough, and the result is handed to the coarser ones.
 
 use glam::{IVec3, Mat3A, Vec2, Vec3A};
 use rayon::prelude::*;

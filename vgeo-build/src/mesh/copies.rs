@@ -15,7 +15,7 @@ pub(super) fn remove_surplus_copies(mesh: &mut Mesh) {
     let key = |mesh: &Mesh, triangle: usize| {
         let [a, b, c] = mesh.triangles[triangle]
             .map(|vertex| hash_point(mesh.positions[vertex as usize].map(|at| at.to_bits() as i32)));
-        ([a, b, c].min([b, c, a]).min([c, a, b]), mesh.slots.get(triangle).copied().unwrap_or(0))
+        ([a, b, c].min([b, c, a]).min([c, a, b]), mesh.slot_of(triangle))
     };
     let mut sample = Vec::from_iter(sample_indices(mesh.triangles.len()).map(|triangle| key(mesh, triangle)));
     sample.sort_unstable();

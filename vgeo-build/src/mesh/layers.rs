@@ -45,7 +45,7 @@ pub(super) fn find_layers(mesh: &Mesh, positions: Positions, slots: Slots, diago
         return Vec::new();
     }
     let count = mesh.triangles.len();
-    let slot = |triangle: u32| mesh.slots.get(triangle as usize).copied().unwrap_or(0);
+    let slot = |triangle: u32| mesh.slot_of(triangle as usize);
     let corners = |triangle: u32| positions.corners(mesh.triangles[triangle as usize]);
     let doubled_area = |triangle: u32| {
         let [a, b, c] = mesh.triangles[triangle as usize];
@@ -122,7 +122,7 @@ pub(super) fn close_layers(mesh: &Mesh, layers: &[Layered], tolerances: &Toleran
     // Surfaces that cross have gaps of every size, so the smallest do not count.
     let needed = gaps.get(gaps.len() / 4)? / GAP_PER_PRECISION;
 
-    let slot = |triangle: u32| mesh.slots.get(triangle as usize).copied().unwrap_or(0);
+    let slot = |triangle: u32| mesh.slot_of(triangle as usize);
     let mut excess: FxHashMap<u16, f64> = FxHashMap::default();
     for layered in layers {
         *excess.entry(slot(layered.triangle)).or_default() += f64::from(is_close(&layered)) - CLOSE_SLOT_SHARE;

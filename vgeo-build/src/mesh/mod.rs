@@ -40,3 +40,11 @@ pub struct Mesh {
     /// A material slot for each triangle, or empty where all use slot 0.
     pub slots: Vec<u16>,
 }
+
+impl Mesh {
+    /// A triangle's slot, which is 0 in a mesh without slots.
+    #[inline]
+    pub(crate) fn slot_of(&self, triangle: usize) -> u16 {
+        self.slots.get(triangle).copied().unwrap_or(0)
+    }
+}

@@ -74,9 +74,8 @@ fn find_parts(mesh: &Mesh, positions: Positions, precision: f64, grid: Grid) -> 
         .with_min_len(MIN_TASK_LEN)
         .map(|vertex| first_users.contains_key(&cell(vertex)))
         .collect();
-    let place = |triangle: usize, vertex: u32| {
-        (positions.at(vertex).to_array().map(f64::to_bits), mesh.slots.get(triangle).copied().unwrap_or(0))
-    };
+    let place =
+        |triangle: usize, vertex: u32| (positions.at(vertex).to_array().map(f64::to_bits), mesh.slot_of(triangle));
     let (mut sound_cells, mut sound_places) = (FxHashSet::default(), FxHashSet::default());
     let mut last_slots = vec![u32::MAX; mesh.positions.len()];
     for (triangle, vertices) in mesh.triangles.iter().enumerate().filter(|&(triangle, _)| is_sound[triangle]) {

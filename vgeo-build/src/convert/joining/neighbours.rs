@@ -3,7 +3,7 @@
 //! The models may not fit in memory together. So each is loaded once to take samples of its borders and its surface, and
 //! again, if another's samples lie in its box, to test those against its triangles.
 
-use std::{cmp::Reverse, collections::BTreeMap, convert::Infallible};
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use glam::{DAffine3, DVec3};
 
@@ -12,7 +12,7 @@ use crate::{
     box_tree::{Aabb, BoxTree},
     convert::{
         job::job_memory,
-        schedule::{Budget, Event, JobError},
+        schedule::{Budget, JobError},
     },
     mesh::{
         borders::{self, face_each_other, widest_gap},
@@ -67,7 +67,8 @@ pub(super) fn find(models: &[Model], budget: Budget) -> Vec<(usize, usize)> {
     if parts.first().map(|part| part.0) == parts.last().map(|part| part.0) {
         return Vec::new();
     }
-    let samples = for_parts(&parts, 0..parts.len(), budget, |index| take_samples(parts[index].1));
+    let job = |index: usize| (job_memory(parts[index].1.size), index);
+    let samples = budget.successes((0..parts.len()).map(job), |index| take_samples(parts[index].1));
     let (instances, by_part) = place(models, &parts, &samples);
     let placed: Vec<(usize, Sample)> = instances
         .iter()
@@ -86,7 +87,7 @@ pub(super) fn find(models: &[Model], budget: Budget) -> Vec<(usize, usize)> {
 
     let of_part = |index: usize| by_part.get(&index).into_iter().flatten().map(|&instance| &instances[instance]);
     let tested = (0..parts.len()).filter(|&index| of_part(index).any(|each| !foreign_samples(each).is_empty()));
-    let touches = for_parts(&parts, tested, budget, |index| {
+    let touches = budget.successes(tested.map(job), |index| {
         let target = Target::load(parts[index].1)?;
         let touched = of_part(index).flat_map(|each| target.touched(each, &foreign_samples(each), &instances));
         Ok(Vec::from_iter(touched))
@@ -126,27 +127,6 @@ fn largest_parts(models: &[Model]) -> Vec<(usize, &Part)> {
     });
     parts.sort_by_key(|&(model, _)| model);
     parts
-}
-
-/// Runs `work` for the parts at `indices`, and keeps the results of those for which it succeeds.
-fn for_parts<T: Send>(
-    parts: &[(usize, &Part)],
-    indices: impl Iterator<Item = usize>,
-    budget: Budget,
-    work: impl Fn(usize) -> Result<T, JobError> + Sync,
-) -> BTreeMap<usize, T> {
-    let mut results = BTreeMap::new();
-    let Ok(()) = budget.run(
-        indices.map(|index| (job_memory(parts[index].1.size), index)),
-        |index, _| work(index),
-        |event| {
-            if let Event::Finished(index, Ok(result)) = event {
-                results.insert(index, result);
-            }
-            Ok::<_, Infallible>(())
-        },
-    );
-    results
 }
 
 /// The instances to test, and the indices of each part's. They are placed around the first, for precision.

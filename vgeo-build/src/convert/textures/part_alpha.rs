@@ -136,7 +136,7 @@ impl<'a> PartAlpha<'a> {
         let LoadedPart { mesh, materials, slot_members, .. } = part;
         let mut by_slot: BTreeMap<u16, (SlotAlpha, Vec<u32>)> = BTreeMap::new();
         for triangle in 0..mesh.triangles.len() {
-            let slot = mesh.slots.get(triangle).copied().unwrap_or(0);
+            let slot = mesh.slot_of(triangle);
             if let Some(&Some(alpha)) = self.slots.get(usize::from(slot)) {
                 by_slot.entry(slot).or_insert_with(|| (alpha, Vec::new())).1.push(triangle as u32);
             }

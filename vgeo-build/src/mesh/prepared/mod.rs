@@ -196,7 +196,7 @@ impl<'a> PreparedMesh<'a> {
         let mut known = FxHashMap::with_capacity_and_hasher(triangles.len(), Default::default());
         for &triangle in triangles {
             let triangle = triangle as usize;
-            let slot = self.mesh.slots.get(triangle).copied().unwrap_or(0);
+            let slot = self.mesh.slot_of(triangle);
             let mut corners = self.mesh.triangles[triangle];
             for (corner, vertex) in corners.iter_mut().enumerate() {
                 let computed = self.computed_normal(triangle * 3 + corner);

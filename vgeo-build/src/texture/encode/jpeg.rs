@@ -1,8 +1,8 @@
 //! Codes a plane as the scan of a grey baseline JPEG, with a flat quantiser and fitted Huffman tables.
 //!
 //! The work grows with the coefficients that are not zero, which are few, and the transform is the one that the step was
-//! chosen from. The version on the jpeg-encoder crate, which repeats that transform, took 1.3 to 1.7 times as long to
-//! convert real assets' images.
+//! chosen from. A library encoder repeats that transform: with jpeg-encoder, real assets' images take 1.3 to 1.7 times
+//! as long to convert.
 
 use glam::Vec4;
 use vgeo_format::texture::patch::coding;
